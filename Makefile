@@ -1,0 +1,51 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint format bench lab catalog lock servers
+
+demo: .venv/.product
+	@$(BIN)/trimtab demo
+
+test: servers
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/.dev
+	$(BIN)/ruff check --fix-only --quiet .
+	$(BIN)/ruff format --quiet .
+
+bench: .venv/.dev
+	$(BIN)/python -m bench $(ARGS)
+
+lab: servers
+	$(BIN)/python -m tests.rig.lab
+
+catalog: servers
+	$(BIN)/python -m tests.rig.catalog
+
+servers: .venv/.dev
+	$(BIN)/python -m tests.rig.install
+
+lock:
+	rm -rf .tools/lock && $(PYTHON) -m venv .tools/lock
+	.tools/lock/bin/pip install --quiet --upgrade pip
+	.tools/lock/bin/pip install --quiet --group dev --editable '.[all]'
+	echo '# The development set. Written by `make lock`.' > requirements-dev.txt
+	.tools/lock/bin/pip freeze --exclude-editable >> requirements-dev.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "trimtab needs Python 3.11 or later: try make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/.product: pyproject.toml requirements-dev.txt | $(BIN)/python
+	$(BIN)/pip install --quiet --constraint requirements-dev.txt --editable '.[all]'
+	@touch $@
+
+.venv/.dev: .venv/.product
+	$(BIN)/pip install --quiet --requirement requirements-dev.txt
+	@touch $@
