@@ -1,0 +1,1 @@
+"""Tests that run against a real Kubernetes control plane and a mock of AWS."""

@@ -1,0 +1,108 @@
+"""The mock of AWS: moto's server in a child process, and short ways to set up and read its groups."""
+
+import re
+import socket
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import boto3
+import httpx2
+from botocore.config import Config
+
+from tests.rig import tools
+from tests.rig.environment import REGION, isolated
+from tests.rig.ports import LOOPBACK, free_port
+from tests.rig.processes import Child
+
+DISCOVERY_TAG = "k8s.io/cluster-autoscaler/enabled"
+# Linux images that moto starts with.
+_X86_IMAGE = "ami-076f415166b04f5fe"
+_ARM_IMAGE = "ami-0e9271c829888680e"
+_GRAVITON = re.compile(r"[a-z]+\d+g")
+
+
+class Aws:
+    def __init__(self, directory: Path) -> None:
+        """Start the server. Entering the context waits for it, so other work can go in between."""
+        tools.require(tools.OLD_MOTO)
+        self._port = free_port()
+        self.url = f"http://{LOOPBACK}:{self._port}"
+        self.server = Child(
+            [sys.executable, "-m", "tests.rig.moto_server", str(self._port)], directory / "moto.log"
+        )
+        self._session = boto3.Session("testing", "testing", region_name=REGION)
+        self.autoscaling = self.client("autoscaling")
+        self.ec2 = self.client("ec2")
+
+    def __enter__(self) -> Self:
+        self.server.wait_until(self._is_listening)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.server.kill()
+
+    def client(self, service: str) -> Any:
+        # moto answers a bad request with a 500, which retries would only make slow.
+        config = Config(retries={"total_max_attempts": 1})
+        return self._session.client(service, endpoint_url=self.url, config=config)
+
+    def environment(self, **overrides: str | Path | None) -> dict[str, str]:
+        """The isolated environment, with this server as AWS."""
+        return isolated(**{"AWS_ENDPOINT_URL": self.url} | overrides)
+
+    def create_group(
+        self,
+        name: str,
+        instance_type: str,
+        *,
+        min_size: int = 0,
+        max_size: int = 20,
+        desired: int = 0,
+        zone: str = "us-east-1a",
+        tags: Mapping[str, str] | None = None,
+        discovery: bool = True,
+    ) -> None:
+        """Create a launch template and a one-zone Auto Scaling group, both called `name`."""
+        image = _ARM_IMAGE if _GRAVITON.match(instance_type) else _X86_IMAGE
+        template = self.ec2.create_launch_template(
+            LaunchTemplateName=name, LaunchTemplateData={"ImageId": image, "InstanceType": instance_type}
+        )["LaunchTemplate"]
+        all_tags = ({DISCOVERY_TAG: "true"} if discovery else {}) | dict(tags or {})
+        self.autoscaling.create_auto_scaling_group(
+            AutoScalingGroupName=name,
+            LaunchTemplate={"LaunchTemplateId": template["LaunchTemplateId"], "Version": "1"},
+            MinSize=min_size,
+            MaxSize=max_size,
+            DesiredCapacity=desired,
+            AvailabilityZones=[zone],
+            Tags=[{"Key": key, "Value": value, "PropagateAtLaunch": True} for key, value in all_tags.items()],
+        )
+
+    def groups(self) -> list[dict[str, Any]]:
+        pages = self.autoscaling.get_paginator("describe_auto_scaling_groups").paginate()
+        return [group for page in pages for group in page["AutoScalingGroups"]]
+
+    def group(self, name: str) -> dict[str, Any]:
+        found = self.autoscaling.describe_auto_scaling_groups(AutoScalingGroupNames=[name])
+        assert found["AutoScalingGroups"], f"There is no Auto Scaling group called {name!r}"
+        return found["AutoScalingGroups"][0]
+
+    def desired(self, name: str) -> int:
+        return self.group(name)["DesiredCapacity"]
+
+    def instances(self, name: str) -> list[str]:
+        """The ids of the group's instances, oldest first."""
+        return [instance["InstanceId"] for instance in self.group(name)["Instances"]]
+
+    def resize(self, name: str, desired: int) -> None:
+        self.autoscaling.set_desired_capacity(AutoScalingGroupName=name, DesiredCapacity=desired)
+
+    def reset(self) -> None:
+        """Forget every group, template and instance."""
+        httpx2.post(f"{self.url}/moto-api/reset", trust_env=False, timeout=60).raise_for_status()
+
+    def _is_listening(self) -> bool:
+        with socket.socket() as probe:
+            return probe.connect_ex((LOOPBACK, self._port)) == 0

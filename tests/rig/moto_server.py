@@ -1,0 +1,52 @@
+"""`python -m tests.rig.moto_server PORT`: moto on loopback, with the instance types that it dropped."""
+
+import gzip
+import io
+import json
+import logging
+import sys
+import threading
+
+from moto.ec2.models.instance_types import INSTANCE_TYPES, InstanceType, InstanceTypeBackend
+from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
+from werkzeug.serving import make_server
+from werkzeug.wrappers import Request, Response
+
+from tests.rig.ports import LOOPBACK
+from tests.rig.tools import OLD_INSTANCE_TYPES
+
+
+def add_old_instance_types() -> None:
+    old = json.loads(gzip.decompress(OLD_INSTANCE_TYPES.read_bytes()))
+    for name in sorted(old.keys() - INSTANCE_TYPES.keys()):
+        INSTANCE_TYPES[name] = old[name]
+        InstanceTypeBackend.instance_types.append(InstanceType(name))
+
+
+class Server:
+    def __init__(self) -> None:
+        self._moto = DomainDispatcherApplication(create_backend_app)
+        self._lock = threading.Lock()
+        self._instance_types: dict[bytes, Response] = {}
+
+    def __call__(self, environ, start_response):
+        body = Request(environ).get_data()
+        environ["wsgi.input"] = io.BytesIO(body)
+        # moto has no locks: two resizes at once both launch, and a read can see half of a write.
+        with self._lock:
+            response = self._instance_types.get(body) or Response.from_app(self._moto, environ, buffered=True)
+            # The list takes seconds to render and never changes, and each trimtab asks for it at start.
+            if body.startswith(b"Action=DescribeInstanceTypes&"):
+                self._instance_types[body] = response
+        return response(environ, start_response)
+
+
+def main(port: str) -> None:
+    add_old_instance_types()
+    # The kubelet's polling would bury the errors under a line for each request.
+    logging.getLogger("werkzeug").setLevel(logging.WARNING)
+    make_server(LOOPBACK, int(port), Server(), threaded=True).serve_forever()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
