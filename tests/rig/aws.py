@@ -24,20 +24,24 @@ _GRAVITON = re.compile(r"[a-z]+\d+g")
 
 
 class Aws:
+    """A context manager."""
+
     def __init__(self, directory: Path) -> None:
-        """Start the server. Entering the context waits for it, so other work can go in between."""
         tools.require(tools.OLD_MOTO)
         self._port = free_port()
         self.url = f"http://{LOOPBACK}:{self._port}"
-        self.server = Child(
-            [sys.executable, "-m", "tests.rig.moto_server", str(self._port)], directory / "moto.log"
-        )
+        self._log_file = directory / "moto.log"
         self._session = boto3.Session("testing", "testing", region_name=REGION)
         self.autoscaling = self.client("autoscaling")
         self.ec2 = self.client("ec2")
 
     def __enter__(self) -> Self:
-        self.server.wait_until(self._is_listening)
+        self.server = Child([sys.executable, "-m", "tests.rig.moto_server", str(self._port)], self._log_file)
+        try:
+            self.server.wait_until(self._is_listening)
+        except BaseException:
+            self.server.kill()
+            raise
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -80,10 +84,6 @@ class Aws:
             Tags=[{"Key": key, "Value": value, "PropagateAtLaunch": True} for key, value in all_tags.items()],
         )
 
-    def groups(self) -> list[dict[str, Any]]:
-        pages = self.autoscaling.get_paginator("describe_auto_scaling_groups").paginate()
-        return [group for page in pages for group in page["AutoScalingGroups"]]
-
     def group(self, name: str) -> dict[str, Any]:
         found = self.autoscaling.describe_auto_scaling_groups(AutoScalingGroupNames=[name])
         assert found["AutoScalingGroups"], f"There is no Auto Scaling group called {name!r}"
@@ -95,6 +95,12 @@ class Aws:
     def instances(self, name: str) -> list[str]:
         """The ids of the group's instances, oldest first."""
         return [instance["InstanceId"] for instance in self.group(name)["Instances"]]
+
+    def running_instances(self) -> list[dict[str, Any]]:
+        """EC2's description of each running instance, in a group or not."""
+        running = [{"Name": "instance-state-name", "Values": ["running"]}]
+        pages = self.ec2.get_paginator("describe_instances").paginate(Filters=running)
+        return list(pages.search("Reservations[].Instances[]"))
 
     def resize(self, name: str, desired: int) -> None:
         self.autoscaling.set_desired_capacity(AutoScalingGroupName=name, DesiredCapacity=desired)

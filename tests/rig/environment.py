@@ -5,6 +5,7 @@ that an SDK could use to find an account or a cluster is dropped, and replaced b
 """
 
 import os
+import shlex
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -25,7 +26,7 @@ def isolated(**overrides: str | os.PathLike[str] | None) -> dict[str, str]:
         for name, value in os.environ.items()
         if name.startswith(_KEPT) or not name.startswith(_DROPPED)
     }
-    merged = inherited | dead_ends() | _proxy_bypass() | overrides
+    merged = inherited | _dead_ends() | _proxy_bypass() | overrides
     environment = {name: os.fspath(value) for name, value in merged.items() if value is not None}
     _check(environment)
     return environment
@@ -39,8 +40,16 @@ def isolate() -> None:
     os.environ.update(environment)
 
 
-def dead_ends() -> dict[str, str]:
-    """The variables that stand in for the dropped ones."""
+def shell_script(**overrides: str | os.PathLike[str]) -> str:
+    """Commands that give a shell that environment."""
+    environment = isolated(**overrides)
+    names = _dead_ends() | _proxy_bypass() | overrides
+    dropped = f"env | grep -oE '^({'|'.join(_DROPPED)})[A-Za-z0-9_]*' | grep -vE '^({'|'.join(_KEPT)})'"
+    exports = (f"export {name}={shlex.quote(environment[name])}\n" for name in names)
+    return f'for _name in $({dropped}); do unset "$_name"; done; unset _name\n' + "".join(exports)
+
+
+def _dead_ends() -> dict[str, str]:
     return {
         "AWS_ACCESS_KEY_ID": "testing",
         "AWS_SECRET_ACCESS_KEY": "testing",
