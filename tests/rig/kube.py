@@ -46,7 +46,8 @@ class Kube:
         return self._unless_absent("GET", path)
 
     def list(self, path: str, **params: str) -> list[Json]:
-        return self.get(path, **params)["items"] or []
+        # Some kinds leave the field out when there are none.
+        return self.get(path, **params).get("items") or []
 
     def create(self, path: str, body: Json) -> Json:
         return self._request("POST", path, json=body)

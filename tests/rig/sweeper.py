@@ -66,14 +66,21 @@ class Sweeper:
 
     def _delete_added(self, kind: _Kind) -> bool:
         added = self._added(kind)
-        for metadata in added:
-            path = kind.path(metadata)
+        for path in {self._widest_target(kind, metadata) for metadata in added}:
             self._kube.delete(path, gracePeriodSeconds=0, propagationPolicy="Background")
+        for metadata in added:
             # A definition's finalizer is what removes its custom objects.
             if metadata.get("finalizers") and kind.plural != "customresourcedefinitions":
                 with ignoring_races():
-                    self._kube.patch(path, {"metadata": {"finalizers": None}})
+                    self._kube.patch(kind.path(metadata), {"metadata": {"finalizers": None}})
         return bool(added)
+
+    def _widest_target(self, kind: _Kind, metadata: Json) -> str:
+        """In a test's own namespace the whole collection can go, in one request."""
+        namespace = metadata.get("namespace")
+        if namespace and _NAMESPACES.path({"name": namespace}) not in self._original:
+            return kind.collection(namespace)
+        return kind.path(metadata)
 
     def _added(self, kind: _Kind) -> list[Json]:
         found = (item["metadata"] for item in self._kube.list(kind.collection()))
