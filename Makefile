@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint format bench lab catalog lock servers
+.PHONY: demo test lint format bench docs lab catalog lock servers
 
 demo: .venv/.product
 	@$(BIN)/trimtab demo
@@ -21,6 +21,9 @@ format: .venv/.dev
 
 bench: .venv/.dev
 	$(BIN)/python -m bench $(ARGS)
+
+docs: .venv/.product
+	$(BIN)/python -c 'from trimtab.cli.help import reference; print(reference())' > docs/flags.md
 
 lab: servers
 	$(BIN)/python -m tests.rig.lab

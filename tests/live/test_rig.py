@@ -51,9 +51,7 @@ def test_a_terminated_instance_takes_its_own_node_and_pods(rig):
     wait_for(lambda: len(rig.running()) == 3, "a pod on each node")
     first, middle, last = rig.aws.instances("cpu")
 
-    rig.aws.autoscaling.terminate_instance_in_auto_scaling_group(
-        InstanceId=middle, ShouldDecrementDesiredCapacity=True
-    )
+    rig.aws.autoscaling.terminate_instance_in_auto_scaling_group(InstanceId=middle, ShouldDecrementDesiredCapacity=True)
     rig.kubelet.sync()
 
     assert (rig.aws.desired("cpu"), rig.aws.instances("cpu")) == (2, [first, last])
@@ -68,9 +66,7 @@ def test_a_disruption_budget_counts_pods_and_limits_evictions(rig):
     budgets = f"/apis/policy/v1/namespaces/{rig.namespace}/poddisruptionbudgets"
     spec = {"minAvailable": 1, "selector": {"matchLabels": {"app": "web"}}}
     rig.kube.create(budgets, {"metadata": {"name": "web"}, "spec": spec})
-    wait_for(
-        lambda: rig.kube.get(f"{budgets}/web")["status"]["disruptionsAllowed"] == 1, "the budget's status"
-    )
+    wait_for(lambda: rig.kube.get(f"{budgets}/web")["status"]["disruptionsAllowed"] == 1, "the budget's status")
     # With the node cordoned, no replacement can refill the budget.
     rig.kube.patch(f"/api/v1/nodes/{rig.nodes()[0]['metadata']['name']}", {"spec": {"unschedulable": True}})
     pods = f"/api/v1/namespaces/{rig.namespace}/pods"

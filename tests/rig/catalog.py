@@ -15,7 +15,7 @@ CATALOG = "src/trimtab/cloud/aws/catalog.jsonl"
 def main() -> int:
     isolate()
     with tempfile.TemporaryDirectory() as directory, Aws(Path(directory)) as aws:
-        command = [TRIMTAB, "catalog", "--refresh", "--file", CATALOG]
+        command = [TRIMTAB, "catalog", "--refresh", "--catalog", CATALOG]
         return subprocess.run(command, cwd=ROOT, env=aws.environment(), check=False).returncode
 
 

@@ -22,9 +22,7 @@ _KEPT = ("TRIMTAB_TEST_",)
 def isolated(**overrides: str | os.PathLike[str] | None) -> dict[str, str]:
     """The environment for a child process. An override of None removes that variable."""
     inherited = {
-        name: value
-        for name, value in os.environ.items()
-        if name.startswith(_KEPT) or not name.startswith(_DROPPED)
+        name: value for name, value in os.environ.items() if name.startswith(_KEPT) or not name.startswith(_DROPPED)
     }
     merged = inherited | _dead_ends() | _proxy_bypass() | overrides
     environment = {name: os.fspath(value) for name, value in merged.items() if value is not None}

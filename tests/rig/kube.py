@@ -57,9 +57,7 @@ class Kube:
 
     def patch(self, path: str, body: Any, kind: str = "merge") -> Json:
         """`kind` is merge, strategic-merge or json."""
-        return self._request(
-            "PATCH", path, json=body, headers={"Content-Type": f"application/{kind}-patch+json"}
-        )
+        return self._request("PATCH", path, json=body, headers={"Content-Type": f"application/{kind}-patch+json"})
 
     def delete(self, path: str, **options: Any) -> Json | None:
         """Delete an object or a collection, with these DeleteOptions. None if it was already gone."""

@@ -93,11 +93,7 @@ class Kubelet:
             if machine.registered_at is None:
                 if not self.hold_boot and now >= machine.seen_at + self.boot_delay:
                     self._register(name, instance, machine)
-            elif (
-                machine.unadvertised
-                and not self.hold_plugins
-                and now >= machine.registered_at + self.plugin_delay
-            ):
+            elif machine.unadvertised and not self.hold_plugins and now >= machine.registered_at + self.plugin_delay:
                 self._advertise(name, machine)
 
     def _register(self, name: str, instance: Json, machine: _Machine) -> None:
@@ -115,9 +111,7 @@ class Kubelet:
     def _advertise(self, name: str, machine: _Machine) -> None:
         devices = {resource: str(count) for resource, count in machine.unadvertised.items()}
         with ignoring_races():
-            self._kube.patch(
-                f"/api/v1/nodes/{name}/status", {"status": {"capacity": devices, "allocatable": devices}}
-            )
+            self._kube.patch(f"/api/v1/nodes/{name}/status", {"status": {"capacity": devices, "allocatable": devices}})
         machine.unadvertised = {}
 
     def _sync_pods(self) -> None:

@@ -88,9 +88,7 @@ def running(pod: Json) -> Json:
     now = _now()
     reached = ("PodScheduled", "Initialized", "ContainersReady", "Ready")
     conditions = {kind: {"type": kind, "status": "True", "lastTransitionTime": now} for kind in reached}
-    conditions |= {
-        each["type"]: each for each in pod["status"].get("conditions", ()) if each["type"] not in reached
-    }
+    conditions |= {each["type"]: each for each in pod["status"].get("conditions", ()) if each["type"] not in reached}
     started = {"ready": True, "started": True, "restartCount": 0, "state": {"running": {"startedAt": now}}}
     status = {
         "phase": "Running",

@@ -18,9 +18,7 @@ _starter = ThreadPoolExecutor(max_workers=1, thread_name_prefix="starter")
 
 
 class Child:
-    def __init__(
-        self, command: Sequence[str | Path], log_file: Path, env: Mapping[str, str] | None = None
-    ) -> None:
+    def __init__(self, command: Sequence[str | Path], log_file: Path, env: Mapping[str, str] | None = None) -> None:
         self.name = log_file.stem
         self.log_file = log_file
         with log_file.open("ab") as log:

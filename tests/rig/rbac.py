@@ -33,15 +33,11 @@ CLUSTER_RULES = [
     _rule("extensions", "jobs", f"{_READ} patch"),
     _rule("extensions", "replicasets daemonsets", _READ),
     _rule("policy", "poddisruptionbudgets", "list watch"),
-    _rule(
-        "storage.k8s.io", "storageclasses csinodes csidrivers csistoragecapacities volumeattachments", _READ
-    ),
+    _rule("storage.k8s.io", "storageclasses csinodes csidrivers csistoragecapacities volumeattachments", _READ),
     _rule("resource.k8s.io", "resourceslices deviceclasses resourceclaims", _READ),
     _rule("coordination.k8s.io", "leases", "create"),
     _rule("coordination.k8s.io", "leases", "get update", name="cluster-autoscaler"),
-    _rule(
-        "autoscaling.x-k8s.io", "provisioningrequests provisioningrequests/status", f"{_READ} update patch"
-    ),
+    _rule("autoscaling.x-k8s.io", "provisioningrequests provisioningrequests/status", f"{_READ} update patch"),
     _rule("autoscaling.x-k8s.io", "capacitybuffers capacityquotas", _READ),
     _rule("autoscaling.x-k8s.io", "capacitybuffers/status capacityquotas/status", "update patch"),
 ]

@@ -20,9 +20,7 @@ _numbers = itertools.count(1)
 
 
 class Trimtab(Child):
-    def __init__(
-        self, command: Sequence[str | Path], log_file: Path, env: Mapping[str, str], url: str
-    ) -> None:
+    def __init__(self, command: Sequence[str | Path], log_file: Path, env: Mapping[str, str], url: str) -> None:
         super().__init__(command, log_file, env)
         self.url = url
 
@@ -39,9 +37,7 @@ class Rig:
         self.kubelet = Kubelet(self.control_plane, self.aws)
         self.namespace = f"test-{next(_numbers)}"
         self.admin_kubeconfig = self.control_plane.admin_kubeconfig
-        self.kubeconfig = self.control_plane.write_kubeconfig(
-            directory / "autoscaler.kubeconfig", self.token()
-        )
+        self.kubeconfig = self.control_plane.write_kubeconfig(directory / "autoscaler.kubeconfig", self.token())
         self.started: list[Trimtab] = []
 
     def __enter__(self) -> Self:
@@ -92,9 +88,7 @@ class Rig:
         self, name: str, replicas: int = 1, requests: Mapping[str, str | int] | None = None, **pod_spec: Any
     ) -> Json:
         """Create a Deployment of pods labelled app=`name`. `pod_spec` takes the API's field names."""
-        return self.kube.create(
-            self._deployments, objects.deployment(name, replicas, requests or {}, **pod_spec)
-        )
+        return self.kube.create(self._deployments, objects.deployment(name, replicas, requests or {}, **pod_spec))
 
     def scale(self, name: str, replicas: int) -> None:
         self.kube.patch(f"{self._deployments}/{name}", {"spec": {"replicas": replicas}})

@@ -20,9 +20,7 @@ class _Kind:
     plural: str
 
     def collection(self, namespace: str | None = None) -> str:
-        return (
-            f"{self.api}/namespaces/{namespace}/{self.plural}" if namespace else f"{self.api}/{self.plural}"
-        )
+        return f"{self.api}/namespaces/{namespace}/{self.plural}" if namespace else f"{self.api}/{self.plural}"
 
     def path(self, metadata: Json) -> str:
         return f"{self.collection(metadata.get('namespace'))}/{metadata['name']}"
@@ -37,9 +35,7 @@ class Sweeper:
         self._kube = kube
         self._kinds = [kind for kind in self._discover() if kind != _NAMESPACES]
         self._original = {
-            kind.path(item["metadata"])
-            for kind in (_NAMESPACES, *self._kinds)
-            for item in kube.list(kind.collection())
+            kind.path(item["metadata"]) for kind in (_NAMESPACES, *self._kinds) for item in kube.list(kind.collection())
         }
 
     def sweep(self) -> None:
@@ -87,9 +83,7 @@ class Sweeper:
         return [each for each in found if kind.path(each) not in self._original and not _is_built_in(each)]
 
     def _discover(self) -> Iterator[_Kind]:
-        groups = [
-            group for group in self._kube.get("/apis")["groups"] if group["name"] not in _IGNORED_GROUPS
-        ]
+        groups = [group for group in self._kube.get("/apis")["groups"] if group["name"] not in _IGNORED_GROUPS]
         for api in ("/api/v1", *(f"/apis/{group['preferredVersion']['groupVersion']}" for group in groups)):
             for resource in self._kube.get(api)["resources"]:
                 if {"list", "delete"} <= set(resource["verbs"]):

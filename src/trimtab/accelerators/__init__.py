@@ -1,0 +1,1 @@
+"""Which resources are accelerators, whose they are, and what a machine will advertise."""

@@ -1,0 +1,1 @@
+"""The command line: flags to policy, and the wiring of every other layer."""

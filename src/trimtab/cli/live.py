@@ -1,0 +1,23 @@
+"""One reading of the live cluster and cloud, for `plan`."""
+
+from contextlib import suppress
+
+from trimtab.cli.connect import connect_cloud
+from trimtab.cli.flags import Options
+from trimtab.kube.api import Api
+from trimtab.kube.cluster import KubeCluster, list_objects
+from trimtab.kube.config import load_config
+from trimtab.kube.kinds import RESOURCES
+from trimtab.model.errors import Refused
+from trimtab.model.group import Listing
+from trimtab.model.memory import Booking
+from trimtab.model.objects import Object
+
+
+def read_live(options: Options) -> tuple[list[Object], Listing, tuple[Booking, ...]]:
+    api, provider = Api(load_config(options["kubeconfig"])), connect_cloud(options)
+    objects = [each for resource in RESOURCES for each in list_objects(api, resource)]
+    bookings: tuple[Booking, ...] = ()
+    with suppress(Refused):  # They only refine the seating.
+        bookings = KubeCluster(api, options["namespace"]).load_bookings()
+    return objects, provider.list_groups(), bookings

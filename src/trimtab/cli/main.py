@@ -1,0 +1,47 @@
+"""The entry point. A command's module is imported only when it runs, so that --help is instant."""
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from trimtab.cli.flags import COMMANDS
+from trimtab.cli.help import command_help, overview
+from trimtab.cli.parse import parse, suggestion
+from trimtab.model.errors import BadInput, TrimtabError
+from trimtab.report.terminal import printable
+
+_HELP = {"-h", "-help", "--help"}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        code = _dispatch(sys.argv[1:] if arguments is None else arguments)
+        sys.stdout.flush()
+        return code
+    except TrimtabError as error:
+        print(f"trimtab: {printable(' '.join(str(error).split()))}", file=sys.stderr)
+        return 2 if isinstance(error, BadInput) else 1
+    except BrokenPipeError:  # As under `| head`. Python would complain again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _dispatch(arguments: Sequence[str]) -> int:
+    name, *rest = arguments or ["help"]
+    if name in {"help", *_HELP}:
+        print(command_help(COMMANDS[rest[0]]) if rest and rest[0] in COMMANDS else overview())
+        return 0
+    if name in ("version", "--version"):
+        print(f"trimtab {importlib.import_module('importlib.metadata').version('trimtab')}")
+        return 0
+    if name not in COMMANDS:
+        raise BadInput(f"unknown command {name!r}; {suggestion(name, COMMANDS)}use {', '.join(COMMANDS)}")
+    if _HELP.intersection(rest):
+        print(command_help(COMMANDS[name]))
+        return 0
+    options = parse(COMMANDS[name], rest)
+    code: int = importlib.import_module(f"trimtab.cli.{name}").main(options)
+    return code

@@ -1,0 +1,59 @@
+"""`trimtab plan`."""
+
+import json
+import time
+
+from trimtab.accelerators.vendors import bundled_vendors
+from trimtab.cli.flags import Options, policy_from
+from trimtab.cloud.aws.catalog import load_catalog
+from trimtab.cloud.aws.discovery import parse_discovery
+from trimtab.files.documents import read_documents
+from trimtab.files.node_groups import catalog_groups
+from trimtab.files.prices import read_prices
+from trimtab.files.scene import Scene
+from trimtab.model.group import Listing
+from trimtab.model.memory import Booking, Memory
+from trimtab.plan.planner import plan
+from trimtab.report.document import plan_document
+from trimtab.report.text import plan_text
+from trimtab.state.store import Store
+
+
+def main(options: Options) -> int:
+    now, began = time.time(), time.perf_counter()
+    policy, scene = policy_from(options), Scene(now)
+    documents = list(read_documents(options["filename"]))
+    live: Listing | None = None
+    bookings: tuple[Booking, ...] = ()
+    if options["live"] or not options["filename"]:
+        from trimtab.cli.live import read_live  # The client libraries are slow to import.
+
+        objects, live, bookings = read_live(options)
+        scene.put(objects)
+    scene.read(documents)
+
+    catalog, prices = load_catalog(options["catalog"]), read_prices(options["prices"])
+    filed = scene.groups(catalog, prices, parse_discovery(options["node_group_auto_discovery"], options["nodes"]))
+    listings = [each for each in (live, filed) if each is not None]
+    store = Store(policy, bundled_vendors())
+    store.put(scene.objects())
+    store.cloud = _merged(listings) if listings else Listing(catalog_groups(catalog, prices))
+    snapshot, read = store.snapshot(), time.perf_counter()
+
+    decided = plan(snapshot, Memory(timers_run_out=True, bookings=bookings), policy, now).plan
+    seconds = {"read": read - began, "plan": time.perf_counter() - read}
+
+    assumptions = ["No controller state was given, so timers count as run out.", *scene.assumptions]
+    if not listings:
+        assumptions.append(f"No node groups were given, so all {len(decided.groups):,} types in the catalog were open.")
+    if any(each.group.price.estimated for each in (*decided.scale_up, *decided.scale_down)):
+        assumptions.append("Some prices are estimates (~). Give real ones with --prices.")
+    document = plan_document(decided, assumptions, seconds, whole_catalog=not listings)
+    print(json.dumps(document) if options["output"] == "json" else plan_text(document))
+    return 3 if decided.unplaced and options["fail_on_unplaced"] else 0
+
+
+def _merged(listings: list[Listing]) -> Listing:
+    """A group in a file replaces the live one of its name."""
+    groups = {group.name: group for listing in listings for group in listing.groups}
+    return Listing(tuple(groups.values()), tuple(odd for listing in listings for odd in listing.oddities))

@@ -1,0 +1,116 @@
+"""`trimtab run`."""
+
+import logging
+import secrets
+import signal
+import socket
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import structlog
+from lightkube import SingleConfig
+
+from trimtab.accelerators.vendors import bundled_vendors
+from trimtab.cli.connect import connect_cloud
+from trimtab.cli.flags import Options, policy_from
+from trimtab.cli.values import log_level
+from trimtab.control.controller import Controller, Step
+from trimtab.control.runtime import Runtime
+from trimtab.kube.api import Api
+from trimtab.kube.cluster import KubeCluster
+from trimtab.kube.config import load_config
+from trimtab.kube.kinds import RESOURCES
+from trimtab.kube.lease import Lease
+from trimtab.kube.watch import Watcher
+from trimtab.model.commands import Elected
+from trimtab.model.errors import BadInput, TryLater
+from trimtab.model.notices import Planned
+from trimtab.report.logs import Journal, configure_logging
+from trimtab.report.metrics import Metrics
+from trimtab.report.server import Liveness, serve
+
+log = structlog.get_logger()
+
+
+def main(options: Options) -> int:
+    configure_logging(_log_level(options))
+    config = load_config(options["kubeconfig"])
+    lease = _lease(config, options)
+    fence = lease.require if lease else lambda: None
+    api, provider = Api(config, before_write=fence), connect_cloud(options, fence)
+
+    # A set-up that cannot work fails here, with one line. Later failures are waited out.
+    for resource in RESOURCES:
+        api.get(resource.path(), {"limit": 1})
+    with suppress(TryLater):
+        provider.list_groups()
+
+    controller = Controller(policy_from(options), bundled_vendors())
+    runtime = Runtime(controller, KubeCluster(api, options["namespace"]), provider, _observer(controller, options))
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: runtime.stop())
+    log.info("started", server=api.server)
+
+    stop = threading.Event()
+    for resource in RESOURCES:
+        _start(resource.plural, Watcher(api, resource, runtime.submit).run, stop)
+    if lease:
+        elector = _start("lease", lease.run, stop, lambda: runtime.submit([Elected()]), runtime.stop)
+    else:
+        runtime.submit([Elected()])
+    runtime.run()
+
+    stop.set()
+    if lease:
+        elector.join()
+        if lease.failure:
+            raise lease.failure
+        lease.release()
+    log.info("stopped")
+    return 0
+
+
+def _log_level(options: Options) -> int:
+    # As in klog, the threshold does not apply while --logtostderr is on.
+    level = logging.INFO if options["logtostderr"] else log_level(options["stderrthreshold"])
+    return logging.DEBUG if level == logging.INFO and options["v"] >= 4 else level
+
+
+def _lease(config: SingleConfig, options: Options) -> Lease | None:
+    if not options["leader_elect"]:
+        return None
+    duration, deadline, retry = (
+        options[f"leader_elect_{name}"] for name in ("lease_duration", "renew_deadline", "retry_period")
+    )
+    if not duration > deadline > retry:
+        raise BadInput("--leader-elect-lease-duration must exceed -renew-deadline, which must exceed -retry-period")
+    # A connection of its own, so that a busy watch cannot delay a renewal. Replicas may share a host name.
+    api, identity = Api(config, timeout=deadline / 2), f"{socket.gethostname()}_{secrets.token_hex(4)}"
+    return Lease(api, options["namespace"], identity, duration=duration, deadline=deadline, retry=retry)
+
+
+def _observer(controller: Controller, options: Options) -> Callable[[Step, float], None]:
+    journal, metrics = Journal(), Metrics()
+    liveness = Liveness(
+        max_inactivity=options["max_inactivity"],
+        max_failing=options["max_failing_time"],
+        max_startup=options["max_startup_time"],
+    )
+    serve(options["address"], metrics.registry, liveness)
+
+    def observe(step: Step, seconds: float) -> None:
+        for notice in step.notices:
+            journal.record(notice)
+            metrics.record(notice, seconds)
+        planned = any(isinstance(notice, Planned) for notice in step.notices)
+        liveness.stepped(time.monotonic(), leading=controller.leading, planned=planned)
+
+    return observe
+
+
+def _start(name: str, target: Callable[..., None], *arguments: object) -> threading.Thread:
+    thread = threading.Thread(target=target, args=arguments, name=name, daemon=True)
+    thread.start()
+    return thread

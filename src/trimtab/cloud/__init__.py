@@ -1,0 +1,1 @@
+"""Cloud adapters: each a pure codec and a client behind the `Provider` protocol."""

@@ -1,0 +1,98 @@
+"""What EC2 says of an instance type, and what an EKS node of that type will offer."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec import Struct
+
+from trimtab.model.frozen import FrozenMap
+from trimtab.model.group import Device, Machine
+from trimtab.model.node import ARCH, INSTANCE_TYPE, OS
+from trimtab.model.quantity import CPU, DISK, GIB, MEMORY, MIB, PODS
+
+DEFAULT_DISK_GIB = 20
+
+# Inferentia is in both of the first two lists, and must count once.
+_DEVICE_LISTS = (
+    ("NeuronInfo", "NeuronDevices"),
+    ("InferenceAcceleratorInfo", "Accelerators"),
+    ("GpuInfo", "Gpus"),
+    ("FpgaInfo", "Fpgas"),
+    ("MediaAcceleratorInfo", "Accelerators"),
+)
+
+
+class InstanceType(Struct, frozen=True, omit_defaults=True, rename="camel"):
+    name: str
+    arch: str
+    vcpus: int
+    memory_mib: int
+    interfaces: int
+    """On the default network card, which is the one that pods get addresses from."""
+    addresses: int
+    devices: tuple[Device, ...] = ()
+
+    @property
+    def runs_linux(self) -> bool:
+        return self.arch in ("amd64", "arm64")
+
+
+def decode_instance_type(described: Mapping[str, Any]) -> InstanceType:
+    architectures = described["ProcessorInfo"]["SupportedArchitectures"]
+    network = described["NetworkInfo"]
+    cards = {card["NetworkCardIndex"]: card for card in network.get("NetworkCards", ())}
+    return InstanceType(
+        name=described["InstanceType"],
+        arch="amd64" if "x86_64" in architectures else architectures[0],
+        vcpus=described["VCpuInfo"]["DefaultVCpus"],
+        memory_mib=described["MemoryInfo"]["SizeInMiB"],
+        interfaces=cards.get(network.get("DefaultNetworkCardIndex", 0), network)["MaximumNetworkInterfaces"],
+        addresses=network["Ipv4AddressesPerInterface"],
+        devices=_devices(described),
+    )
+
+
+def _devices(described: Mapping[str, Any]) -> tuple[Device, ...]:
+    devices: list[Device] = []
+    for section, field in _DEVICE_LISTS:
+        for entry in described.get(section, {}).get(field, ()):
+            maker = entry.get("Manufacturer", "AWS" if section == "NeuronInfo" else "")
+            if maker == "AWS" and section != "NeuronInfo" and "NeuronInfo" in described:
+                continue
+            devices.append(
+                Device(
+                    manufacturer=maker,
+                    model=entry.get("Name", ""),
+                    # A fraction of a GPU has a Count of 0, and its node shows one GPU.
+                    count=entry.get("LogicalGpuCount") or entry.get("Count") or 1,
+                    cores=entry.get("CoreInfo", {}).get("Count", 0),
+                    memory_mib=entry.get("MemoryInfo", {}).get("SizeInMiB", 0),
+                    share=entry.get("GpuPartitionSize") or 1,
+                )
+            )
+    return tuple(devices)
+
+
+def machine(kind: InstanceType, disk_gib: int = DEFAULT_DISK_GIB, *, eks_managed: bool = False) -> Machine:
+    """By the reservations that the EKS images make."""
+    pods = kind.interfaces * (kind.addresses - 1) + 2
+    cores = kind.vcpus
+    reserved_cpu = 60 + 10 * (cores > 1) + 5 * min(max(cores - 2, 0), 2) + int(2.5 * max(cores - 4, 0))
+    # What the hypervisor and the kernel keep is in no API. 7.5% is more than most types lose.
+    memory = kind.memory_mib - 64 * (kind.arch == "arm64")
+    memory -= math.ceil(memory * 0.075) + (255 + 11 * pods) + 100
+    allocatable = {
+        CPU: cores * 1000 - reserved_cpu,
+        MEMORY: max(memory, 0) * MIB,
+        # 1% for the file system, 10% for the eviction threshold, and 1 GiB reserved.
+        DISK: max(int(disk_gib * 1024 * 0.99 * 0.9) * MIB - GIB, 0),
+        PODS: min(pods, 250 if cores > 30 else 110) if eks_managed else pods,
+    }
+    return Machine(
+        name=kind.name,
+        capacity=FrozenMap({CPU: cores * 1000, MEMORY: kind.memory_mib * MIB}),
+        allocatable=FrozenMap(allocatable),
+        labels=FrozenMap({INSTANCE_TYPE: kind.name, ARCH: kind.arch, OS: "linux"}),
+        devices=kind.devices,
+    )

@@ -1,0 +1,109 @@
+"""Calls to AWS, with its failures put into the model's terms."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import boto3
+from botocore import exceptions
+from botocore.config import Config
+
+from trimtab.cloud.aws.cloud_config import read_overrides
+from trimtab.model.errors import BadInput, Forbidden, NotFound, Refused, TrimtabError, TryLater, Unreachable
+
+_BUSY = (
+    "Throttl",
+    "RequestLimitExceeded",
+    "RequestThrottled",
+    "ScalingActivityInProgress",
+    "ResourceContention",
+)
+_DENIED = ("AccessDenied", "UnauthorizedOperation")
+_BAD_CREDENTIALS = ("InvalidClientTokenId", "AuthFailure", "ExpiredToken", "SignatureDoesNotMatch")
+
+
+class Session:
+    def __init__(self, cloud_config: str = "", before_write: Callable[[], None] = lambda: None) -> None:
+        self._overrides = read_overrides(cloud_config) if cloud_config else {}
+        self._before_write = before_write
+        self._clients: dict[tuple[str, bool], Any] = {}
+        self._lock = threading.Lock()
+        try:
+            # botocore reads only AWS_DEFAULT_REGION, while EKS sets AWS_REGION.
+            self._session = boto3.Session(region_name=os.environ.get("AWS_REGION") or None)
+            self.region = self._session.region_name
+        except exceptions.BotoCoreError as error:
+            raise BadInput(f"the AWS configuration cannot be used: {error}; check AWS_PROFILE") from error
+        if not self.region:
+            raise BadInput("no AWS region is set; set AWS_REGION, for example to us-east-1")
+
+    def read(self, service: str, action: str, field: str, **arguments: Any) -> list[Any]:
+        """Every page of `field`. A page may be short; only a missing token ends a listing."""
+        with _translated(service, action):
+            pages = self._client(service, retries=True).get_paginator(action).paginate(**arguments)
+            return [item for page in pages for item in page.get(field, ())]
+
+    def write(self, service: str, action: str, **arguments: Any) -> None:
+        """Sent once: the first try may have taken effect, and the world may have moved since."""
+        with _translated(service, action):
+            call = getattr(self._client(service, retries=False), action)
+            self._before_write()
+            call(**arguments)
+
+    def _client(self, service: str, *, retries: bool) -> Any:
+        with self._lock:
+            if (service, retries) not in self._clients:
+                override = self._overrides.get((service, self.region))
+                config = Config(
+                    retries={"mode": "standard"} if retries else {"mode": "standard", "total_max_attempts": 1},
+                    connect_timeout=5,
+                    read_timeout=30,
+                    user_agent_extra="trimtab",
+                )
+                try:
+                    self._clients[service, retries] = self._session.client(
+                        service,  # type: ignore[call-overload]
+                        endpoint_url=override.url if override else None,
+                        region_name=override.signing_region if override else None,
+                        config=config,
+                    )
+                except ValueError as error:
+                    raise BadInput(f"{error}; check AWS_REGION, AWS_ENDPOINT_URL and --cloud-config") from error
+            return self._clients[service, retries]
+
+
+@contextmanager
+def _translated(service: str, action: str) -> Iterator[None]:
+    name = f"{service}:{action.title().replace('_', '')}"
+    try:
+        yield
+    except exceptions.ClientError as error:
+        raise _answer(name, error) from error
+    except (exceptions.NoCredentialsError, exceptions.PartialCredentialsError) as error:
+        raise Refused(
+            "found no AWS credentials; give the pod an IAM role, or set AWS_PROFILE or both AWS_ACCESS_KEY_ID "
+            "and AWS_SECRET_ACCESS_KEY"
+        ) from error
+    except (exceptions.ConnectionError, exceptions.HTTPClientError) as error:
+        raise Unreachable(f"cannot reach AWS ({error}); check the network, AWS_REGION and AWS_ENDPOINT_URL") from error
+    except TrimtabError:
+        raise
+    except Exception as error:  # botocore's parsers raise their own kinds for a reply that is not from AWS.
+        raise Unreachable(f"{name} failed ({str(error)[:200]}); check the credentials and AWS_ENDPOINT_URL") from error
+
+
+def _answer(name: str, error: exceptions.ClientError) -> TrimtabError:
+    details = error.response.get("Error", {})
+    code, message = details.get("Code") or "", (details.get("Message") or "")[:300]
+    if code.startswith(_BUSY):
+        return TryLater(f"AWS is too busy for {name} ({code})")
+    if code.startswith(_DENIED):
+        return Forbidden(f"AWS denied {name}; allow it in the role's policy, and check any tag conditions")
+    if code.startswith(_BAD_CREDENTIALS):
+        return Refused(f"AWS rejected the credentials ({code}); renew them, or check the role")
+    if error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 500) >= 500:
+        return Unreachable(f"{name} failed on AWS's side ({code})")
+    missing = "NotFound" in code or code.startswith("InvalidInstanceType")
+    return (NotFound if missing else Refused)(f"AWS refused {name}: {message or code}")

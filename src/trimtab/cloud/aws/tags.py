@@ -1,0 +1,44 @@
+"""Cluster Autoscaler's `node-template` tags: what a user declares about a group's nodes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import cast, get_args
+
+from trimtab.model.errors import BadInput
+from trimtab.model.quantity import parse_amount
+from trimtab.model.taint import Effect, Taint
+
+PREFIX = "k8s.io/cluster-autoscaler/node-template/"
+
+
+@dataclass
+class Declared:
+    labels: dict[str, str] = field(default_factory=dict)
+    taints: list[Taint] = field(default_factory=list)
+    resources: dict[str, int] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+
+
+def read_tags(tags: Mapping[str, str]) -> Declared:
+    declared = Declared()
+    for key, value in sorted(tags.items()):
+        family, _, name = key.removeprefix(PREFIX).partition("/") if key.startswith(PREFIX) else ("", "", "")
+        try:
+            if key.startswith("eks:"):
+                declared.labels[key.removeprefix("eks:")] = value
+            elif name and family == "label":
+                declared.labels[name] = value
+            elif name and family == "taint":
+                declared.taints.append(_taint(name, value))
+            elif name and family == "resources":
+                declared.resources[name] = parse_amount(name, value)
+        except BadInput as error:
+            declared.problems.append(f"the tag {key} is ignored: {error}")
+    return declared
+
+
+def _taint(key: str, text: str) -> Taint:
+    value, colon, effect = text.partition(":")
+    if not colon or effect not in get_args(Effect):
+        raise BadInput(f"{text!r} is not VALUE:EFFECT; write it like true:NoSchedule or :NoSchedule")
+    return Taint(key, cast(Effect, effect), value)

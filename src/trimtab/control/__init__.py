@@ -1,0 +1,1 @@
+"""Acting: `Controller.step` turns plans into commands, and their outcomes into state."""

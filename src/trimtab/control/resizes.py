@@ -1,0 +1,52 @@
+"""Changes to a group's size, each held in memory until a listing shows it.
+
+No decision is made meanwhile: one made on the old size would buy the same nodes again.
+"""
+
+from msgspec.structs import replace
+
+from trimtab.control.turn import Turn
+from trimtab.model.commands import Resize
+from trimtab.model.errors import Refused, TrimtabError, Unreachable
+from trimtab.model.group import Listing, NodeGroup
+from trimtab.model.memory import Resizing, back_off
+from trimtab.model.notices import Resized
+
+READ_LAG = 60
+"""How long the cloud's reads may trail its writes."""
+
+
+def start(turn: Turn, group: NodeGroup, change: int) -> None:
+    memory, size = turn.memory, group.size + change
+    turn.remember(resizes={**memory.resizes, group.name: Resizing(group.size, size)})
+    if change > 0:  # The new nodes get the full time to launch.
+        turn.remember(unfilled_since={k: at for k, at in memory.unfilled_since.items() if k != group.name})
+    turn.commands.append(Resize(group.name, group.size, size))
+
+
+def answered(turn: Turn, command: Resize, error: TrimtabError | None) -> None:
+    resizes = dict(turn.memory.resizes)
+    resizing = resizes.pop(command.group)
+    # With no clear answer the write may have gone through, so it is not sent again: listings will tell.
+    if error is None or isinstance(error, Unreachable):
+        resizes[command.group] = replace(resizing, answered_at=turn.now)
+    turn.remember(resizes=resizes)
+    if error is None:
+        turn.notices.append(Resized(command.group, command.expected, command.size))
+    elif isinstance(error, Refused):
+        backoffs = turn.memory.backoffs
+        backoff = back_off(backoffs.get(command.group), str(error), turn.policy, turn.now)
+        turn.remember(backoffs={**backoffs, command.group: backoff})
+
+
+def listed(turn: Turn, listing: Listing) -> None:
+    sizes = {group.name: group.size for group in listing.groups}
+
+    def settled(name: str, resizing: Resizing) -> bool:
+        if resizing.answered_at is None:
+            return False
+        seen = sizes.get(name, resizing.size)
+        shown = seen >= resizing.size if resizing.size > resizing.before else seen <= resizing.size
+        return shown or turn.now >= resizing.answered_at + READ_LAG
+
+    turn.remember(resizes={name: each for name, each in turn.memory.resizes.items() if not settled(name, each)})

@@ -1,0 +1,87 @@
+"""The threads around the controller. They do I/O and nothing else; all state stays with the stepping thread."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from queue import Empty, SimpleQueue
+
+from trimtab.control.controller import Controller, Step
+from trimtab.control.execute import execute
+from trimtab.model.commands import Command, Evict, Input, MarkNode, Outcome, ReadNode, ReleaseNode, Stopping
+from trimtab.model.errors import Unreachable
+from trimtab.model.protocols import Cluster, Provider
+
+_NODE_LANES = 4
+_GRACE = 15
+"""How long a shutdown waits for taints to come off."""
+
+
+class Runtime:
+    """Commands run in lanes, each in order. Every cloud call shares one, because a resize states an absolute
+    size and would undo a termination that overtook it. Each node's commands share one too."""
+
+    def __init__(
+        self,
+        controller: Controller,
+        cluster: Cluster,
+        provider: Provider,
+        observe: Callable[[Step, float], None],
+    ) -> None:
+        self._controller, self._cluster, self._provider, self._observe = (
+            controller,
+            cluster,
+            provider,
+            observe,
+        )
+        self._inbox: SimpleQueue[Sequence[Input]] = SimpleQueue()
+        self._lanes: list[SimpleQueue[Command]] = [SimpleQueue() for _ in range(1 + _NODE_LANES)]
+        self._in_flight = 0
+        self._exit_by: float | None = None
+
+    def submit(self, inputs: Sequence[Input]) -> None:
+        """Safe from any thread, and from a signal handler."""
+        self._inbox.put(inputs)
+
+    def stop(self) -> None:
+        self._exit_by = self._exit_by or time.monotonic() + _GRACE
+        self.submit([Stopping()])
+
+    def run(self) -> None:
+        for lane in self._lanes:
+            threading.Thread(target=self._serve, args=(lane,), name="commands", daemon=True).start()
+        wake_at = time.time()
+        while True:
+            inputs = self._collect(min(max(wake_at - time.time(), 0), 1))
+            began = time.monotonic()
+            step = self._controller.step(inputs, time.time())
+            self._in_flight += len(step.commands) - sum(isinstance(each, Outcome) for each in inputs)
+            for command in step.commands:
+                self._lane(command).put(command)
+            self._observe(step, time.monotonic() - began)
+            wake_at = step.wake_at
+            wound_down = not (self._controller.leading or self._in_flight)
+            if self._exit_by and (wound_down or time.monotonic() > self._exit_by):
+                return
+
+    def _collect(self, timeout: float) -> list[Input]:
+        try:
+            inputs = list(self._inbox.get(timeout=timeout))
+        except Empty:
+            return []
+        for _ in range(self._inbox.qsize()):
+            inputs += self._inbox.get()
+        return inputs
+
+    def _lane(self, command: Command) -> SimpleQueue[Command]:
+        if isinstance(command, MarkNode | ReleaseNode | ReadNode | Evict):
+            return self._lanes[1 + hash(command.node) % _NODE_LANES]
+        return self._lanes[0]
+
+    def _serve(self, lane: SimpleQueue[Command]) -> None:
+        while True:
+            command = lane.get()
+            try:
+                outcome = execute(command, self._cluster, self._provider)
+            except Exception as error:  # A lane that died would leave its commands unanswered for ever.
+                outcome = Outcome(command, error=Unreachable(f"unexpected {error!r}"))
+            self.submit([outcome])

@@ -1,0 +1,1 @@
+"""Files to snapshots, through the same codecs that read the live servers."""

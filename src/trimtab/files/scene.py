@@ -1,0 +1,181 @@
+"""The objects and groups of one `plan`, gathered from documents, on top of whatever a live cluster gave."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from msgspec.structs import replace
+
+from trimtab.cloud.aws.catalog import Catalog
+from trimtab.cloud.aws.discovery import Discovery
+from trimtab.cloud.prices import PriceList
+from trimtab.files import workloads
+from trimtab.files.budgets import budget_from_file
+from trimtab.files.documents import Document
+from trimtab.files.node_groups import NodeGroupFile, decode_group
+from trimtab.kube import wire
+from trimtab.kube.kinds import DAEMON_SET, NODE
+from trimtab.kube.pods import decode_pod
+from trimtab.model.errors import BadInput
+from trimtab.model.group import Listing
+from trimtab.model.node import Node
+from trimtab.model.objects import KINDS, Kind, Object
+from trimtab.model.pod import Pod
+
+_KNOWN = workloads.API_GROUPS | {
+    "DaemonSet": "apps",
+    "Node": "",
+    "NodeGroup": "trimtab",
+    "Pod": "",
+    "PodDisruptionBudget": "policy",
+    "PriorityClass": "scheduling.k8s.io",
+}
+_NO_BEARING = {
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "ConfigMap",
+    "Ingress",
+    "Namespace",
+    "NetworkPolicy",
+    "Role",
+    "RoleBinding",
+    "Secret",
+    "Service",
+    "ServiceAccount",
+}
+
+
+class _PriorityClass(wire.Described, kw_only=True):
+    value: int
+    global_default: bool = False
+
+
+@contextmanager
+def _naming(document: Document) -> Iterator[None]:
+    try:
+        yield
+    except BadInput as error:
+        raise BadInput(f"{document}: {error}") from error
+
+
+class Scene:
+    def __init__(self, now: float) -> None:
+        self._now = now
+        self._objects: dict[Kind, dict[str, Any]] = {kind: {} for kind in KINDS}
+        self._documents: dict[str, list[Document]] = defaultdict(list)
+        self._priorities = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
+        self.assumptions: list[str] = []
+
+    def put(self, objects: Iterable[Object]) -> None:
+        for each in objects:
+            self._objects[type(each)][each.key] = each
+
+    def objects(self) -> list[Object]:
+        return [each for by_key in self._objects.values() for each in by_key.values()]
+
+    def read(self, documents: Iterable[Document]) -> None:
+        skipped: Counter[str] = Counter()
+        for document in documents:
+            if not document.kind:
+                raise BadInput(f"{document.source}: this has no kind; -f takes Kubernetes objects and NodeGroups")
+            if _KNOWN.get(document.kind) == document.api_group:
+                self._documents[document.kind].append(document)
+            elif document.kind in _KNOWN and not document.api_group:
+                group = _KNOWN[document.kind]
+                raise BadInput(f"{document}: its apiVersion is missing or wrong; set it to {group}/v1")
+            elif document.kind not in _NO_BEARING:
+                skipped[f"{document.kind}.{document.api_group}".rstrip(".")] += 1
+        self.assumptions += [
+            f"Skipped {count} {kind}: trimtab does not read that kind." for kind, count in sorted(skipped.items())
+        ]
+        for kind, reader in (
+            ("PriorityClass", self._read_priority),
+            ("Node", self._read_node),
+            ("DaemonSet", lambda d: self.put([DAEMON_SET.decode(d.parse(wire.DaemonSet))])),
+            ("Pod", lambda d: self.put([self._pod(d.parse(wire.Pod))])),
+        ):
+            for document in self._documents[kind]:
+                with _naming(document):
+                    reader(document)
+        self._read_workloads()
+        for document in self._documents["PodDisruptionBudget"]:
+            with _naming(document):
+                self.put([budget_from_file(document.parse(wire.Budget), self._objects[Pod].values())])
+
+    def groups(self, catalog: Catalog, prices: PriceList, discovery: Discovery) -> Listing | None:
+        """None if the documents define no group at all."""
+        nodes: dict[str, Node] = self._objects[Node]
+        listings: dict[str, Listing] = {}
+        owners: dict[str, str] = {}
+        for document in self._documents["NodeGroup"]:
+            with _naming(document):
+                file = document.parse(NodeGroupFile)
+                name = file.metadata.name
+                if name in listings:
+                    raise BadInput("another NodeGroup has that name; rename one")
+                for member in file.spec.nodes:
+                    if owners.setdefault(member, name) != name:
+                        raise BadInput(f"node {member} is also in group {owners[member]}; list it once")
+                    if member in nodes:  # Membership is by name here, whatever the Node says of itself.
+                        nodes[member] = replace(nodes[member], provider_id=f"node:{member}")
+                ids = {member: nodes[member].provider_id for member in file.spec.nodes if member in nodes}
+                listings[name] = decode_group(file, ids, catalog, prices, discovery)
+        if not listings:
+            return None
+        parts = listings.values()
+        return Listing(tuple(g for p in parts for g in p.groups), tuple(o for p in parts for o in p.oddities))
+
+    def _read_priority(self, document: Document) -> None:
+        each = document.parse(_PriorityClass)
+        self._priorities[each.metadata.name] = each.value
+        if each.global_default:
+            self._priorities[""] = each.value
+
+    def _read_node(self, document: Document) -> None:
+        parsed = document.parse(wire.Node)
+        if not parsed.metadata.name:
+            raise BadInput("it has no name; set metadata.name")
+        if not parsed.status.conditions:
+            parsed.status.conditions = [wire.Condition("Ready", "True")]
+            self._assume("Nodes with no conditions count as Ready.")
+        try:
+            self.put([NODE.decode(parsed)])
+        except BadInput as error:  # As in a live cluster, one odd node is no reason to stop.
+            self.put([Node(parsed.metadata.name, ready=False, fault=f"it cannot be read ({error})")])
+
+    def _pod(self, parsed: wire.Pod) -> Pod:
+        meta, spec = parsed.metadata, parsed.spec
+        if not meta.name:
+            meta.name = f"{meta.generate_name or 'pod-'}{len(self._objects[Pod])}"
+        if spec.priority is None:
+            spec.priority = self._priorities.get(spec.priority_class_name)
+            if spec.priority is None and spec.priority_class_name:
+                self._assume(f"PriorityClass {spec.priority_class_name} was not given, so its pods have priority 0.")
+        pod = decode_pod(parsed)
+        if spec.scheduling_gates:
+            self._assume("Pods with scheduling gates are not pending.")
+        return replace(pod, unschedulable=not spec.scheduling_gates, created=pod.created or self._now)
+
+    def _read_workloads(self) -> None:
+        pods: dict[str, Pod] = self._objects[Pod]
+        owned = defaultdict(list)
+        for pod in pods.values():
+            for owner in workloads.workload_of(pod):
+                owned[owner].append(pod)
+        found = {}
+        for document in (each for kind in workloads.API_GROUPS for each in self._documents[kind]):
+            with _naming(document):
+                workload = workloads.read_workload(document)
+                found[workload.namespace, workload.kind, workload.name] = (
+                    workload,
+                    self._pod(workload.template),
+                )
+        for key, (workload, model) in found.items():
+            parents = [(key[0], o.kind, o.name) for o in workload.metadata.owner_references if o.kind == "Deployment"]
+            if not any(parent in found for parent in parents):
+                workloads.reconcile(workload, model, owned[key], pods)
+
+    def _assume(self, text: str) -> None:
+        if text not in self.assumptions:
+            self.assumptions.append(text)

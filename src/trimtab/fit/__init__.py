@@ -1,0 +1,1 @@
+"""Would kube-scheduler put this pod on this node? One rule in each file; `Trial` applies them all."""

@@ -1,0 +1,121 @@
+"""HTTP to the API server, with its failures put into the model's terms."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import httpx2 as httpx
+import msgspec
+from lightkube import SingleConfig
+from lightkube.config.client_adapter import verify_cluster
+from lightkube.config.models import User
+
+from trimtab.kube.auth import authenticator
+from trimtab.model.errors import BadInput, Forbidden, NotFound, Refused, TrimtabError, TryLater, Unreachable
+
+PAGE_SIZE = 500
+T = TypeVar("T")
+
+
+class Conflict(TryLater):
+    pass
+
+
+class Expired(TryLater):
+    """The server no longer has the version that a watch or a listing wanted to go on from."""
+
+
+class _ListMeta(msgspec.Struct, rename="camel"):
+    resource_version: str = ""
+    more: str = msgspec.field(default="", name="continue")
+
+
+class Page(msgspec.Struct):
+    metadata: _ListMeta
+    items: list[msgspec.Raw] | None = None
+
+
+class Status(msgspec.Struct):
+    code: int = 0
+    message: str = ""
+
+
+def failure(code: int, message: str) -> TrimtabError:
+    if code == 401:
+        return Refused("the API server rejected the credentials; renew them, or check --kubeconfig")
+    if code == 403:
+        return Forbidden(f"{message}; grant that in the service account's role")
+    kinds: dict[int, type[TrimtabError]] = {404: NotFound, 409: Conflict, 410: Expired, 429: TryLater}
+    return kinds.get(code, Unreachable if code >= 500 else Refused)(f"the API server answered {code}: {message}")
+
+
+class Api:
+    def __init__(
+        self, config: SingleConfig, *, timeout: float = 30, before_write: Callable[[], None] = lambda: None
+    ) -> None:
+        user = config.user or User()
+        self.server = config.cluster.server
+        self._before_write = before_write
+        try:
+            self._http = httpx.Client(
+                base_url=self.server,
+                verify=verify_cluster(config.cluster, user, config.abs_file),
+                auth=authenticator(user),
+                timeout=httpx.Timeout(timeout, connect=min(timeout, 10)),
+                headers={"User-Agent": "trimtab", "Accept": "application/json"},
+            )
+        except (OSError, ValueError, httpx.InvalidURL) as error:
+            raise BadInput(f"the kubeconfig's server or certificates cannot be used: {error}; fix them") from error
+
+    def get(self, path: str, params: Mapping[str, str | int] | None = None) -> bytes:
+        with self._open("GET", path, params=params) as response:
+            return response.read()
+
+    def get_object(self, path: str) -> dict[str, Any]:
+        return self._parse(self.get(path), dict[str, Any])
+
+    def write(self, method: str, path: str, body: Mapping[str, Any]) -> None:
+        self._before_write()
+        with self._open(method, path, json=body) as response:
+            response.read()
+
+    def pages(self, path: str, params: Mapping[str, str] | None = None) -> Iterator[Page]:
+        more = ""
+        while True:
+            page = self._parse(self.get(path, {**(params or {}), "limit": PAGE_SIZE, "continue": more}), Page)
+            yield page
+            if not (more := page.metadata.more):
+                return
+
+    def stream(self, path: str, params: Mapping[str, str | int], timeout: float) -> Iterator[list[bytes]]:
+        """Whole lines, as many as have arrived. The first batch is empty, and says that the stream is open."""
+        with self._open("GET", path, params=params, timeout=httpx.Timeout(timeout, connect=10)) as response:
+            yield []
+            rest = b""
+            for chunk in response.iter_bytes():
+                *lines, rest = (rest + chunk).split(b"\n")
+                if lines:
+                    yield lines
+
+    def _parse(self, body: bytes, kind: type[T]) -> T:
+        try:
+            return msgspec.json.decode(body, type=kind)
+        except msgspec.DecodeError as error:
+            raise Unreachable(f"{self.server} does not answer like an API server; check --kubeconfig") from error
+
+    @contextmanager
+    def _open(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
+        try:
+            with self._http.stream(method, path, **options) as response:
+                if not response.is_success:
+                    try:
+                        message = msgspec.json.decode(response.read(), type=Status).message
+                    except msgspec.DecodeError:
+                        message = response.reason_phrase
+                    raise failure(response.status_code, message)
+                yield response
+        except httpx.HTTPError as error:
+            raise Unreachable(
+                f"cannot reach the API server at {self.server} ({error or type(error).__name__}); "
+                "check that it is up and that the kubeconfig names the right one"
+            ) from error

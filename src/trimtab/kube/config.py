@@ -1,0 +1,69 @@
+"""Finding the API server and the credentials for it, in the order that kubectl and client-go do."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import yaml
+from lightkube import ConfigError, KubeConfig, SingleConfig
+from lightkube.config.kubeconfig import SERVICE_ACCOUNT
+
+from trimtab.model.errors import BadInput
+
+_PATH_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
+_SECTIONS = {"clusters": "cluster", "users": "user", "contexts": "context"}
+
+
+def load_config(kubeconfig: str, service_account: str = SERVICE_ACCOUNT) -> SingleConfig:
+    """The flag, then $KUBECONFIG, then the pod's service account, then ~/.kube/config."""
+    if kubeconfig:
+        return _from_files([Path(kubeconfig).expanduser()])
+    listed = [Path(each) for each in os.environ.get("KUBECONFIG", "").split(os.pathsep) if each]
+    if found := [path for path in listed if path.is_file()]:
+        return _from_files(found)
+    if "KUBERNETES_SERVICE_HOST" in os.environ:
+        try:
+            config = KubeConfig.from_service_account(service_account).get()
+        except (ConfigError, KeyError, OSError) as error:
+            raise BadInput(
+                f"cannot read the pod's service account ({error}); set automountServiceAccountToken, "
+                "or pass --kubeconfig"
+            ) from error
+        assert config is not None
+        return config
+    home = Path("~/.kube/config").expanduser()
+    if listed or not home.is_file():
+        raise BadInput("found no Kubernetes credentials; pass --kubeconfig, set KUBECONFIG, or run in a pod")
+    return _from_files([home])
+
+
+def _from_files(paths: list[Path]) -> SingleConfig:
+    merged: dict[str, Any] = {section: [] for section in _SECTIONS}
+    path = paths[0]
+    try:
+        for path in reversed(paths):  # The first file to define a name wins.
+            document = yaml.safe_load(path.read_bytes()) or {}
+            for section, field in _SECTIONS.items():
+                for entry in document.get(section) or []:
+                    entry[field] = _anchored(entry.get(field) or {}, path.absolute().parent)
+                    merged[section].append(entry)
+            if document.get("current-context"):
+                merged["current-context"] = document["current-context"]
+        config = KubeConfig.from_dict(merged, path).get()
+    except OSError as error:
+        raise BadInput(f"cannot read the kubeconfig {path}: {error.strerror}; check --kubeconfig") from error
+    except ConfigError as error:
+        raise BadInput(f"{path}: {error}; choose one with `kubectl config use-context`") from error
+    except (yaml.YAMLError, msgspec.ValidationError, AttributeError, KeyError, TypeError) as error:
+        # The parser's own message would quote the file, which holds credentials.
+        raise BadInput(f"{path} is not a valid kubeconfig; check it with `kubectl config view`") from error
+    assert config is not None
+    return config
+
+
+def _anchored(entry: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Paths in a kubeconfig are relative to it."""
+    if os.sep in (plugin := entry.get("exec") or {}).get("command", ""):
+        plugin["command"] = str(folder / plugin["command"])
+    return entry | {name: str(folder / entry[name]) for name in _PATH_FIELDS if entry.get(name)}

@@ -1,0 +1,111 @@
+"""Each kind that trimtab follows: where it is served, how it is decoded, and what stands in for an object
+that cannot be. The stand-in is always the cautious reading; dropping a pod would make its node look empty."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from trimtab.kube import wire
+from trimtab.kube.nodes import decode_node
+from trimtab.kube.pods import decode_daemon_set, decode_pod
+from trimtab.kube.selectors import label_selector
+from trimtab.model.errors import BadInput
+from trimtab.model.frozen import FrozenMap
+from trimtab.model.node import Node
+from trimtab.model.objects import Budget, DaemonSet, Kind, Object
+from trimtab.model.pod import Constraints, Pod, Role, Shape
+from trimtab.model.quantity import PODS
+
+
+class _Name(wire.Wire):
+    name: str = ""
+    namespace: str = ""
+    uid: str = ""
+    resource_version: str = ""
+
+
+class _Where(wire.Wire):
+    node_name: str = ""
+    provider_id: str = msgspec.field(default="", name="providerID")
+
+
+class Stub(wire.Wire):
+    """The little that can be read of any object."""
+
+    metadata: _Name
+    spec: _Where = msgspec.field(default_factory=_Where)
+
+    @property
+    def key(self) -> str:
+        meta = self.metadata
+        return f"{meta.namespace}/{meta.name}" if meta.namespace else meta.name
+
+
+@dataclass(frozen=True)
+class Resource:
+    kind: Kind
+    name: str
+    group_version: str
+    plural: str
+    wire: type[Any]
+    decode: Callable[[Any], Object]
+    stand_in: Callable[[Stub, str], Object]
+
+    def path(self, namespace: str = "") -> str:
+        root = "/api" if self.group_version == "v1" else "/apis"
+        return f"{root}/{self.group_version}{namespace and '/namespaces/' + namespace}/{self.plural}"
+
+    def read(self, raw: bytes | msgspec.Raw) -> tuple[Object, str, str]:
+        """The object, its resource version, and what is wrong with it, if anything."""
+        try:
+            parsed = msgspec.json.decode(raw, type=self.wire)
+            return self.decode(parsed), parsed.metadata.resource_version, ""
+        except (msgspec.ValidationError, BadInput) as error:
+            stub = msgspec.json.decode(raw, type=Stub)
+            return self.stand_in(stub, str(error)), stub.metadata.resource_version, str(error)
+
+
+def decode_budget(budget: wire.Budget) -> Budget:
+    status = budget.status or wire.BudgetStatus()
+    # The Eviction API refuses while the status is behind the spec.
+    behind = status.observed_generation is not None and status.observed_generation < budget.metadata.generation
+    return Budget(
+        budget.metadata.key, label_selector(budget.spec.selector), 0 if behind else status.disruptions_allowed
+    )
+
+
+def _odd_pod(stub: Stub, fault: str, role: Role = Role.WORKLOAD) -> Pod:
+    shape = Shape(FrozenMap({PODS: 1}), Constraints(unknown=f"an unreadable pod ({fault})"))
+    return Pod(stub.key, shape, stub.metadata.uid, role=role, node=stub.spec.node_name)
+
+
+def _odd_node(stub: Stub, fault: str) -> Node:
+    fault = f"it cannot be read ({fault})"
+    return Node(stub.key, uid=stub.metadata.uid, provider_id=stub.spec.provider_id, ready=False, fault=fault)
+
+
+def _odd_daemon_set(stub: Stub, fault: str) -> DaemonSet:
+    return DaemonSet(stub.key, _odd_pod(stub, fault, Role.DAEMON))
+
+
+def _odd_budget(stub: Stub, _: str) -> Budget:
+    return Budget(stub.key, (), 0)
+
+
+POD = Resource(Pod, "Pod", "v1", "pods", wire.Pod, decode_pod, _odd_pod)
+NODE = Resource(Node, "Node", "v1", "nodes", wire.Node, decode_node, _odd_node)
+DAEMON_SET = Resource(
+    DaemonSet, "DaemonSet", "apps/v1", "daemonsets", wire.DaemonSet, decode_daemon_set, _odd_daemon_set
+)
+BUDGET = Resource(
+    Budget,
+    "PodDisruptionBudget",
+    "policy/v1",
+    "poddisruptionbudgets",
+    wire.Budget,
+    decode_budget,
+    _odd_budget,
+)
+RESOURCES = (POD, NODE, DAEMON_SET, BUDGET)

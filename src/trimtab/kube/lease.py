@@ -1,0 +1,105 @@
+"""Leader election on the Lease that Cluster Autoscaler uses, so that the two never act together.
+
+Only our own monotonic clock is trusted: a holder has lapsed once we have watched its Lease go unchanged for
+the Lease's duration.
+"""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import structlog
+
+from trimtab.kube.api import Api
+from trimtab.kube.times import format_time
+from trimtab.model.errors import NotFound, Refused, TrimtabError, TryLater
+
+log = structlog.get_logger()
+
+NAME = "cluster-autoscaler"
+
+
+class Lease:
+    def __init__(
+        self, api: Api, namespace: str, identity: str, *, duration: float, deadline: float, retry: float
+    ) -> None:
+        self._api, self._identity = api, identity
+        self._duration, self._deadline, self._retry = duration, deadline, retry
+        self._leases = f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases"
+        self._good_until = -math.inf
+        self._seen: tuple[object, float] = None, 0
+        self._said = ""
+        self.failure: TrimtabError | None = None
+
+    def require(self) -> None:
+        """Called right before every write."""
+        if time.monotonic() >= self._good_until:
+            raise TryLater("this process does not hold the Lease")
+
+    def run(self, stop: threading.Event, on_elected: Callable[[], None], on_failure: Callable[[], None]) -> None:
+        leading = False
+        while not stop.is_set():
+            began = time.monotonic()
+            if leading and began >= self._good_until:
+                self.failure = Refused(f"lost the Lease {NAME} ({self._said}); start trimtab again to stand by")
+                break
+            try:
+                if self._try_to_hold():
+                    self._good_until = began + self._deadline
+                    if not leading:
+                        log.info("elected leader", identity=self._identity)
+                        on_elected()
+                    leading = True
+                else:
+                    self._good_until = -math.inf
+            except TrimtabError as error:
+                if isinstance(error, Refused) and self._seen[0] is None and not leading:
+                    self.failure = Refused(f"cannot take the Lease {NAME}: {error}; or pass --leader-elect=false")
+                    break
+                self._say(str(error))
+            stop.wait(self._retry)
+        if self.failure:
+            on_failure()
+
+    def release(self) -> None:
+        """Spare the next leader the wait."""
+        held, self._good_until = time.monotonic() < self._good_until, -math.inf
+        with suppress(TrimtabError):
+            lease = self._api.get_object(f"{self._leases}/{NAME}") if held else {}
+            if lease.get("spec", {}).get("holderIdentity") == self._identity:
+                lease["spec"] |= {"holderIdentity": "", "leaseDurationSeconds": 1}
+                self._api.write("PUT", f"{self._leases}/{NAME}", lease)
+
+    def _try_to_hold(self) -> bool:
+        try:
+            lease = self._api.get_object(f"{self._leases}/{NAME}")
+        except NotFound:
+            lease = {"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": NAME}}
+            self._api.write("POST", self._leases, lease | {"spec": self._claim({})})
+            return True
+        spec = lease.get("spec", {})
+        if spec != self._seen[0]:
+            self._seen = spec, time.monotonic()
+        holder = spec.get("holderIdentity")
+        lapsed = time.monotonic() > self._seen[1] + spec.get("leaseDurationSeconds", self._duration)
+        if holder and holder != self._identity and not lapsed:
+            self._say(f"held by {holder}")
+            return False
+        self._api.write("PUT", f"{self._leases}/{NAME}", lease | {"spec": self._claim(spec)})
+        return True
+
+    def _claim(self, spec: dict[str, Any]) -> dict[str, Any]:
+        now = format_time(time.time(), "%Y-%m-%dT%H:%M:%S.%fZ")
+        claim = spec | {"renewTime": now, "leaseDurationSeconds": math.ceil(self._duration)}
+        if spec.get("holderIdentity") != self._identity:
+            transitions = spec.get("leaseTransitions", 0) + bool(spec)
+            claim |= {"holderIdentity": self._identity, "acquireTime": now, "leaseTransitions": transitions}
+        return claim
+
+    def _say(self, why: str) -> None:
+        if why != self._said:
+            log.info("waiting for the Lease", why=why)
+        self._said = why

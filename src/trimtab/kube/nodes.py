@@ -1,0 +1,56 @@
+"""Nodes, from the wire to the model, and the edits that mark one for removal."""
+
+from typing import Any
+
+from trimtab.kube import wire
+from trimtab.kube.pods import ANNOTATION
+from trimtab.kube.times import parse_time
+from trimtab.model.frozen import FrozenMap, intern
+from trimtab.model.node import Node
+from trimtab.model.quantity import parse_resources
+from trimtab.model.taint import REMOVAL_TAINT
+
+OUR_CORDON = "trimtab/cordoned"
+
+
+def decode_node(node: wire.Node) -> Node:
+    meta, status = node.metadata, node.status
+    conditions = {condition.type: condition for condition in status.conditions}
+    holds = {name for name, condition in conditions.items() if condition.status == "True"}
+    created = parse_time(meta.creation_timestamp) if meta.creation_timestamp else 0
+    changed = conditions.get("Ready", wire.Condition()).last_transition_time
+    return Node(
+        key=meta.name,
+        allocatable=intern(parse_resources(status.capacity if status.allocatable is None else status.allocatable)),
+        labels=FrozenMap({intern(key): intern(value) for key, value in meta.labels.items()}),
+        taints=intern(tuple(node.spec.taints)),
+        uid=meta.uid,
+        provider_id=node.spec.provider_id,
+        created=created,
+        ready="Ready" in holds and not holds & {"DiskPressure", "NetworkUnavailable"},
+        ready_since=parse_time(changed) if changed else created,
+        cordoned=node.spec.unschedulable,
+        deleted=meta.deletion_timestamp is not None,
+        scale_down_disabled=meta.annotations.get(ANNOTATION + "scale-down-disabled") == "true",
+    )
+
+
+def mark(raw: dict[str, Any], cordon: bool, at: float) -> None:
+    spec = raw.setdefault("spec", {})
+    taint = {"key": REMOVAL_TAINT, "value": str(int(at)), "effect": "NoSchedule"}
+    spec["taints"] = [*_other_taints(spec), taint]
+    if cordon and not spec.get("unschedulable"):
+        spec["unschedulable"] = True
+        raw["metadata"].setdefault("annotations", {})[OUR_CORDON] = "true"
+
+
+def release(raw: dict[str, Any]) -> None:
+    spec = raw.setdefault("spec", {})
+    if "taints" in spec:
+        spec["taints"] = _other_taints(spec)
+    if raw["metadata"].get("annotations", {}).pop(OUR_CORDON, None):
+        spec.pop("unschedulable", None)
+
+
+def _other_taints(spec: dict[str, Any]) -> list[dict[str, str]]:
+    return [taint for taint in spec.get("taints", []) if taint["key"] != REMOVAL_TAINT]

@@ -1,0 +1,17 @@
+"""Kubernetes timestamps."""
+
+from datetime import UTC, datetime
+
+from trimtab.model.errors import BadInput
+
+
+def parse_time(text: str) -> float:
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise BadInput(f"{text!r} is not a time; write it like 2026-01-02T15:04:05Z") from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def format_time(at: float, pattern: str = "%Y-%m-%dT%H:%M:%SZ") -> str:
+    return datetime.fromtimestamp(at, UTC).strftime(pattern)

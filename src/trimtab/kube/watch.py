@@ -1,0 +1,94 @@
+"""List one kind, then follow it. Whenever it is not being followed, the controller is told so."""
+
+import random
+import threading
+from collections.abc import Callable, Sequence
+
+import msgspec
+import structlog
+
+from trimtab.kube.api import Api, Expired, Status, failure
+from trimtab.kube.kinds import Resource, Stub
+from trimtab.model.commands import Input, WatchState
+from trimtab.model.errors import TrimtabError
+from trimtab.model.objects import Drop, Object, Put, Replace
+
+log = structlog.get_logger()
+
+_WATCH_SECONDS = 60
+"""The server ends each watch after this, so a longer silence means a dead connection."""
+
+
+class _Event(msgspec.Struct, gc=False):
+    type: str
+    object: msgspec.Raw
+
+
+class Watcher:
+    def __init__(self, api: Api, resource: Resource, submit: Callable[[Sequence[Input]], None]) -> None:
+        self._api, self._resource, self._submit = api, resource, submit
+        self._version = ""
+        self._odd: set[str] = set()
+        self._failures = 0
+
+    def run(self, stop: threading.Event) -> None:
+        while not stop.is_set():
+            try:
+                if not self._version:
+                    self.list_all()
+                self._follow(stop)
+            except Exception as error:  # Whatever went wrong, the cache must not pass for current.
+                if isinstance(error, Expired) or not isinstance(error, TrimtabError):
+                    self._version = ""
+                self._submit([WatchState(self._resource.kind, live=False, problem=str(error))])
+                stop.wait(min(2**self._failures - 1, 10) * random.uniform(0.5, 1))
+                self._failures = min(self._failures + 1, 4)
+
+    def list_all(self) -> None:
+        objects: list[Object] = []
+        for page in self._api.pages(self._resource.path()):
+            objects += [self._read(raw)[0] for raw in page.items or ()]
+        self._odd &= {each.key for each in objects}
+        self._submit([Replace(self._resource.kind, objects)])
+        self._version = page.metadata.resource_version
+
+    def _follow(self, stop: threading.Event) -> None:
+        params: dict[str, str | int] = {
+            "watch": "true",
+            "allowWatchBookmarks": "true",
+            "resourceVersion": self._version,
+            "timeoutSeconds": _WATCH_SECONDS,
+        }
+        for lines in self._api.stream(self._resource.path(), params, timeout=_WATCH_SECONDS + 15):
+            if stop.is_set():
+                return
+            news: list[Input] = [] if lines else [WatchState(self._resource.kind, live=True)]
+            try:
+                for line in lines:
+                    self._handle(msgspec.json.decode(line, type=_Event), news)
+            finally:
+                self._submit(news)
+        self._failures = 0
+        stop.wait(0.1)  # In case a proxy ends every watch at once.
+
+    def _handle(self, event: _Event, news: list[Input]) -> None:
+        if event.type == "ERROR":
+            status = msgspec.json.decode(event.object, type=Status)
+            raise failure(status.code, status.message)
+        if event.type in ("ADDED", "MODIFIED"):
+            decoded, self._version = self._read(event.object)
+            news.append(Put(decoded))
+            return
+        stub = msgspec.json.decode(event.object, type=Stub)
+        self._version = stub.metadata.resource_version
+        if event.type == "DELETED":
+            self._odd.discard(stub.key)
+            news.append(Drop(self._resource.kind, stub.key))
+
+    def _read(self, raw: msgspec.Raw) -> tuple[Object, str]:
+        decoded, version, fault = self._resource.read(raw)
+        # The plan reports odd nodes itself.
+        if fault and decoded.key not in self._odd and not getattr(decoded, "fault", ""):
+            self._odd.add(decoded.key)
+            log.warning("cannot read an object", kind=self._resource.name, name=decoded.key, problem=fault)
+        return decoded, version

@@ -1,0 +1,192 @@
+"""The fields of Kubernetes objects that trimtab reads. The decoder skips the rest without building it."""
+
+from msgspec import Struct, field
+
+from trimtab.model.quantity import Quantity
+from trimtab.model.selector import Operator
+from trimtab.model.taint import Taint, Toleration
+
+
+class Wire(Struct, rename="camel", gc=False):
+    pass
+
+
+class OwnerReference(Wire):
+    kind: str = ""
+    name: str = ""
+    controller: bool = False
+
+
+class Metadata(Wire):
+    name: str = ""
+    generate_name: str = ""
+    namespace: str = ""
+    uid: str = ""
+    resource_version: str = ""
+    generation: int = 0
+    creation_timestamp: str | None = None
+    deletion_timestamp: str | None = None
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
+    owner_references: list[OwnerReference] = []
+
+    @property
+    def key(self) -> str:
+        return f"{self.namespace or 'default'}/{self.name}"
+
+
+class Condition(Wire):
+    type: str = ""
+    status: str = ""
+    reason: str = ""
+    last_transition_time: str | None = None
+
+
+class Expression(Wire):
+    key: str
+    operator: Operator
+    values: list[str] = []
+
+
+class LabelSelector(Wire):
+    match_labels: dict[str, str] = {}
+    match_expressions: list[Expression] = []
+
+
+class NodeSelectorTerm(Wire):
+    match_expressions: list[Expression] = []
+    match_fields: list[Expression] = []
+
+
+class NodeSelector(Wire):
+    node_selector_terms: list[NodeSelectorTerm] | None = None
+
+
+class NodeAffinity(Wire):
+    required: NodeSelector | None = field(default=None, name="requiredDuringSchedulingIgnoredDuringExecution")
+
+
+class PodAffinityTerm(Wire):
+    topology_key: str = ""
+
+
+class PodAffinity(Wire):
+    required: list[PodAffinityTerm] = field(default=[], name="requiredDuringSchedulingIgnoredDuringExecution")
+
+
+class Affinity(Wire):
+    node_affinity: NodeAffinity | None = None
+    pod_affinity: PodAffinity | None = None
+    pod_anti_affinity: PodAffinity | None = None
+
+
+class SpreadConstraint(Wire):
+    when_unsatisfiable: str = "DoNotSchedule"
+
+
+class Requirements(Wire):
+    requests: dict[str, Quantity] = {}
+    limits: dict[str, Quantity] = {}
+
+
+class Port(Wire):
+    container_port: int = 0
+    host_port: int = 0
+
+
+class Container(Wire):
+    name: str = ""
+    resources: Requirements = field(default_factory=Requirements)
+    restart_policy: str = ""
+    ports: list[Port] = []
+
+
+class Present(Wire):
+    """A part whose presence is all that matters."""
+
+
+class EmptyDir(Wire):
+    medium: str = ""
+
+
+class Volume(Wire):
+    name: str = ""
+    host_path: Present | None = None
+    empty_dir: EmptyDir | None = None
+    persistent_volume_claim: Present | None = None
+    ephemeral: Present | None = None
+
+
+class PodSpec(Wire):
+    containers: list[Container] = []
+    init_containers: list[Container] = []
+    overhead: dict[str, Quantity] = {}
+    resources: Requirements | None = None
+    resource_claims: list[Present] = []
+    node_name: str = ""
+    node_selector: dict[str, str] = {}
+    affinity: Affinity | None = None
+    tolerations: list[Toleration] = []
+    topology_spread_constraints: list[SpreadConstraint] = []
+    scheduling_gates: list[Present] = []
+    priority: int | None = None
+    priority_class_name: str = ""
+    host_network: bool = False
+    termination_grace_period_seconds: int = 30
+    volumes: list[Volume] = []
+
+
+class PodStatus(Wire):
+    phase: str = ""
+    nominated_node_name: str = ""
+    conditions: list[Condition] = []
+
+
+class Described(Wire):
+    metadata: Metadata = field(default_factory=Metadata)
+
+
+class Pod(Described):
+    spec: PodSpec = field(default_factory=PodSpec)
+    status: PodStatus = field(default_factory=PodStatus)
+
+
+class NodeSpec(Wire):
+    provider_id: str = field(default="", name="providerID")
+    unschedulable: bool = False
+    taints: list[Taint] = []
+
+
+class NodeStatus(Wire):
+    allocatable: dict[str, Quantity] | None = None
+    capacity: dict[str, Quantity] = {}
+    conditions: list[Condition] = []
+
+
+class Node(Described):
+    spec: NodeSpec = field(default_factory=NodeSpec)
+    status: NodeStatus = field(default_factory=NodeStatus)
+
+
+class DaemonSetSpec(Wire):
+    template: Pod
+
+
+class DaemonSet(Described, kw_only=True):
+    spec: DaemonSetSpec
+
+
+class BudgetSpec(Wire):
+    selector: LabelSelector | None = None
+    min_available: int | str | None = None
+    max_unavailable: int | str | None = None
+
+
+class BudgetStatus(Wire):
+    observed_generation: int | None = None
+    disruptions_allowed: int = 0
+
+
+class Budget(Described):
+    spec: BudgetSpec = field(default_factory=BudgetSpec)
+    status: BudgetStatus | None = None

@@ -1,0 +1,100 @@
+"""What a step asks the outside world to do, and what comes back."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from trimtab.model.errors import TrimtabError
+from trimtab.model.group import Listing
+from trimtab.model.memory import Booking, Memory
+from trimtab.model.node import Node
+from trimtab.model.objects import Budget, Change, Kind
+from trimtab.model.plan import Plan
+from trimtab.model.pod import Pod
+
+
+class ListGroups(Struct, frozen=True):
+    pass
+
+
+class Resize(Struct, frozen=True):
+    group: str
+    expected: int
+    size: int
+
+
+class Terminate(Struct, frozen=True):
+    group: str
+    instance: str
+
+
+class MarkNode(Struct, frozen=True):
+    node: str
+    uid: str
+    cordon: bool
+    at: float
+
+
+class ReleaseNode(Struct, frozen=True):
+    node: str
+    uid: str
+
+
+class ReadNode(Struct, frozen=True):
+    node: str
+
+
+class Evict(Struct, frozen=True):
+    pod: str
+    uid: str
+    grace: int
+    node: str
+
+
+class LoadBookings(Struct, frozen=True):
+    pass
+
+
+class SaveStatus(Struct, frozen=True):
+    plan: Plan
+    memory: Memory
+    at: float
+
+
+Command = ListGroups | Resize | Terminate | MarkNode | ReleaseNode | ReadNode | Evict | LoadBookings | SaveStatus
+
+
+class Reading(Struct, frozen=True):
+    """A node as the API server has it now, not as the cache has it."""
+
+    node: Node
+    pods: Sequence[Pod]
+    budgets: Sequence[Budget]
+
+
+Result = Listing | Reading | tuple[Booking, ...] | None
+
+
+class Outcome(Struct, frozen=True):
+    command: Command
+    result: Result = None
+    error: TrimtabError | None = None
+
+
+class WatchState(Struct, frozen=True):
+    """Whether the cache of one kind is being kept up to date."""
+
+    kind: Kind
+    live: bool
+    problem: str = ""
+
+
+class Elected(Struct, frozen=True):
+    """This process may now write."""
+
+
+class Stopping(Struct, frozen=True):
+    """This process is about to exit."""
+
+
+Input = Change | Outcome | WatchState | Elected | Stopping

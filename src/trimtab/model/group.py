@@ -1,0 +1,87 @@
+"""Node groups as any cloud can describe them."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from trimtab.model.frozen import NO_LABELS, NO_RESOURCES, FrozenMap, Labels, Resources
+from trimtab.model.node import Possible
+from trimtab.model.taint import Taint
+
+CapacityType = Literal["on-demand", "spot", "reserved"]
+
+
+class Device(Struct, frozen=True, omit_defaults=True, rename="camel"):
+    """Accelerators of one model, in the cloud's words. The vendor data turns them into resources."""
+
+    manufacturer: str
+    model: str
+    count: int
+    cores: int = 0
+    """In each device."""
+    memory_mib: int = 0
+    share: float = 1
+    """How much of a physical device each one is."""
+
+
+class Machine(Struct, frozen=True):
+    """An instance type."""
+
+    name: str
+    capacity: Resources
+    allocatable: Resources
+    """An estimate that errs small, without the devices."""
+    labels: Labels = NO_LABELS
+    devices: tuple[Device, ...] = ()
+
+
+class Price(Struct, frozen=True):
+    hourly: float
+    estimated: bool = False
+
+
+class Instance(Struct, frozen=True, gc=False):
+    id: str
+    provider_id: str
+    """As its Node will state it."""
+    leaving: bool = False
+    """On its way out, and no longer counted in the group's size."""
+
+
+class NodeGroup(Struct, frozen=True):
+    name: str
+    machines: tuple[Machine, ...]
+    """Every type that the cloud may launch."""
+    price: Price
+    """Of one node, at its dearest."""
+    min_size: int = 0
+    max_size: int = 1000
+    size: int = 0
+    instances: tuple[Instance, ...] = ()
+    zones: tuple[str, ...] = ()
+    capacity_type: CapacityType = "on-demand"
+    placement: FrozenMap[Possible] = FrozenMap()
+    """Labels that say where a new node is, with each value they may take."""
+    labels: Labels = NO_LABELS
+    taints: tuple[Taint, ...] = ()
+    resources: Resources = NO_RESOURCES
+    """These three are what the user declared, and beat every other source."""
+    own_labels: tuple[str, ...] = ()
+    """Label keys that differ between groups that are otherwise alike."""
+
+
+class Oddity(Struct, frozen=True):
+    """Something that is skipped, to be reported once."""
+
+    subject: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.subject}: {self.message}"
+
+
+class Listing(Struct, frozen=True):
+    """Every managed group. A provider that cannot list them all raises instead."""
+
+    groups: tuple[NodeGroup, ...] = ()
+    oddities: tuple[Oddity, ...] = ()

@@ -1,0 +1,100 @@
+"""What the controller remembers between loops. Each field says what becomes of it in a restart."""
+
+from collections.abc import Mapping
+from enum import Enum
+
+from msgspec import Struct
+
+from trimtab.model.policy import Policy
+
+
+class Booking(Struct, frozen=True):
+    """Alike nodes that were bought and have not arrived, and whom each is for."""
+
+    group: str
+    nodes: int
+    seats: dict[str, int]
+    """Pods on each node, by shape digest."""
+
+
+class Backoff(Struct, frozen=True):
+    failed_at: float
+    length: float
+    cause: str
+
+    @property
+    def until(self) -> float:
+        return self.failed_at + self.length
+
+
+def back_off(last: Backoff | None, cause: str, policy: Policy, now: float) -> Backoff:
+    if last is None or now - last.failed_at > policy.node_group_backoff_reset_timeout:
+        return Backoff(now, policy.initial_node_group_backoff_duration, cause)
+    if now < last.until:
+        return last
+    return Backoff(now, min(last.length * 2, policy.max_node_group_backoff_duration), cause)
+
+
+class Resizing(Struct, frozen=True):
+    """A resize that no listing has shown yet."""
+
+    before: int
+    size: int
+    answered_at: float | None = None
+
+
+class Phase(Enum):
+    TAINTING = "tainting"
+    SETTLING = "settling"
+    CHECKING = "checking"
+    EVICTING = "evicting"
+    CONFIRMING = "confirming"
+    TERMINATING = "terminating"
+    TERMINATED = "terminated"
+    RELEASING = "releasing"
+    RELEASED = "released"
+
+
+class Removal(Struct, frozen=True):
+    """An instance on its way out."""
+
+    group: str
+    instance: str
+    node: str
+    """Empty if it never registered."""
+    node_uid: str
+    pods: tuple[str, ...]
+    """The pods that a place was found for."""
+    phase: Phase
+    since: float
+    """When this phase began."""
+    due: float | None = None
+    """When it next needs attention, if nothing is heard before."""
+    accepted: tuple[str, ...] = ()
+    """The pods whose eviction the API server has accepted."""
+
+
+class Memory(Struct, frozen=True, kw_only=True):
+    timers_run_out: bool = False
+    """Set where no controller was watching, so that every wait counts as over."""
+
+    # Lost in a restart. Each wait then starts again, which only makes an action later.
+    unneeded_since: Mapping[str, float] = {}
+    unregistered_since: Mapping[str, float] = {}
+    unfilled_since: Mapping[str, float] = {}
+
+    # Lost in a restart. A broken group is tried once more, and the unneeded timers outlast the cooldowns.
+    backoffs: Mapping[str, Backoff] = {}
+    last_added: float | None = None
+    last_removed: float | None = None
+    last_failed: float | None = None
+
+    # Read back from the status ConfigMap. Without it, group sizes still say which nodes are on their way,
+    # and only the seating is worked out afresh.
+    bookings: tuple[Booking, ...] = ()
+
+    # Lost in a restart, and found again in the first listing.
+    resizes: Mapping[str, Resizing] = {}
+
+    # By instance. After a restart, a removal taint with no entry here is taken off, with our own cordon.
+    removals: Mapping[str, Removal] = {}

@@ -1,0 +1,52 @@
+"""A node: one that exists, or what a group's next one is expected to be."""
+
+from msgspec import Struct
+
+from trimtab.model.frozen import NO_LABELS, NO_RESOURCES, FrozenMap, Labels, Resources
+from trimtab.model.taint import REMOVAL_TAINT, Taint
+
+HOSTNAME = "kubernetes.io/hostname"
+ZONE = "topology.kubernetes.io/zone"
+REGION = "topology.kubernetes.io/region"
+INSTANCE_TYPE = "node.kubernetes.io/instance-type"
+ARCH = "kubernetes.io/arch"
+OS = "kubernetes.io/os"
+
+OLDER_LABELS = {
+    ZONE: "failure-domain.beta.kubernetes.io/zone",
+    REGION: "failure-domain.beta.kubernetes.io/region",
+    INSTANCE_TYPE: "beta.kubernetes.io/instance-type",
+    ARCH: "beta.kubernetes.io/arch",
+    OS: "beta.kubernetes.io/os",
+}
+"""Deprecated twins that nodes still carry."""
+
+Possible = tuple[str | None, ...]
+"""The values that a label may turn out to have; None stands for no label."""
+
+
+class Node(Struct, frozen=True, gc=False):
+    key: str
+    """The node's name."""
+    allocatable: Resources = NO_RESOURCES
+    labels: Labels = NO_LABELS
+    uncertain: FrozenMap[Possible] = FrozenMap()
+    """For a node not yet bought: labels that depend on which type or zone the cloud picks."""
+    taints: tuple[Taint, ...] = ()
+    uid: str = ""
+    provider_id: str = ""
+    created: float = 0
+    ready: bool = True
+    ready_since: float = 0
+    cordoned: bool = False
+    deleted: bool = False
+    scale_down_disabled: bool = False
+    fault: str = ""
+    """Why the object could not be read. Such a node is neither used nor removed."""
+
+    @property
+    def marked_for_removal(self) -> bool:
+        return any(taint.key == REMOVAL_TAINT for taint in self.taints)
+
+    def possible(self, label: str) -> Possible:
+        return self.uncertain.get(label) or (self.labels.get(label),)

@@ -1,0 +1,111 @@
+"""One decision: what to buy, what to remove, and why not the rest."""
+
+from collections.abc import Mapping, Sequence
+from enum import Enum
+
+from msgspec import Struct
+
+from trimtab.model.group import NodeGroup, Oddity
+from trimtab.model.memory import Booking, Memory
+from trimtab.model.node import Node
+from trimtab.model.reasons import Reason
+
+
+class Health(Enum):
+    READY = "ready"
+    STARTING = "starting"
+    UNREADY = "unready"
+    NO_DEVICES = "no-devices"
+    """Ready, and past its start-up time without the accelerators that it should have."""
+    LEAVING = "leaving"
+
+
+class GroupView(Struct, frozen=True):
+    """A group as the plan saw it."""
+
+    group: NodeGroup
+    template: Node
+    nodes: Mapping[Health, int]
+    upcoming: int
+    unregistered: int
+    long_unregistered: int
+
+
+class ScaleUp(Struct, frozen=True):
+    group: NodeGroup
+    nodes: Sequence[Sequence[str]]
+    """The pods of each new node."""
+    bookings: Sequence[Booking]
+
+    @property
+    def hourly_cost(self) -> float:
+        return len(self.nodes) * self.group.price.hourly
+
+
+class Seated(Struct, frozen=True):
+    """Pending pods that need no purchase."""
+
+    pods: Sequence[str]
+    group: str
+    node: str
+    """Empty while the node has yet to register."""
+    upcoming: bool
+
+
+class Unplaced(Struct, frozen=True):
+    """Alike pods, and what each group has against them. The group is empty if the reason holds for all."""
+
+    pods: Sequence[str]
+    reasons: Sequence[tuple[str, Reason]]
+
+
+class Move(Struct, frozen=True):
+    pod: str
+    to: str
+
+
+class ScaleDown(Struct, frozen=True):
+    node: Node
+    group: NodeGroup
+    instance: str
+    moves: Sequence[Move]
+
+
+class Kept(Struct, frozen=True, gc=False):
+    node: str
+    reason: Reason
+
+
+class GiveUp(Struct, frozen=True):
+    """What a group promised and did not deliver in time."""
+
+    group: NodeGroup
+    instances: Sequence[str]
+    """Launched, but never became nodes."""
+    unfilled: int
+    """Never launched."""
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    pending: int
+    scale_up: Sequence[ScaleUp]
+    seated: Sequence[Seated]
+    unplaced: Sequence[Unplaced]
+    lower_bound: float
+    scale_down: Sequence[ScaleDown]
+    kept: Sequence[Kept]
+    stranded: Mapping[str, Reason]
+    """Nodes being removed whose pods no longer have anywhere to go."""
+    release: Sequence[ScaleDown]
+    """Nodes that carry the removal taint, though nobody is removing them."""
+    give_up: Sequence[GiveUp]
+    groups: Sequence[GroupView]
+    nodes: Mapping[Health, int]
+    oddities: Sequence[Oddity]
+
+
+class Decision(Struct, frozen=True):
+    plan: Plan
+    memory: Memory
+    wake_at: float
+    """When a timer next runs out; infinity if none is running."""

@@ -1,0 +1,35 @@
+"""The two outsides that the controller acts on. Methods block, and fail with a `TrimtabError`."""
+
+from typing import Protocol
+
+from trimtab.model.commands import Reading
+from trimtab.model.group import Listing
+from trimtab.model.memory import Booking, Memory
+from trimtab.model.plan import Plan
+
+
+class Provider(Protocol):
+    def list_groups(self) -> Listing: ...
+
+    def resize(self, group: str, expected: int, size: int) -> None:
+        """Raise `TryLater` unless a fresh read shows `expected`, and no more than `size` instances."""
+
+    def terminate(self, group: str, instance: str) -> None:
+        """End that instance and lower the group's size by one. Do nothing if it is already going."""
+
+
+class Cluster(Protocol):
+    def mark_node(self, node: str, uid: str, cordon: bool, at: float) -> None:
+        """Add the removal taint, and a cordon that is recognisably ours."""
+
+    def release_node(self, node: str, uid: str) -> None:
+        """Undo `mark_node`. A cordon that a person set stays."""
+
+    def read_node(self, node: str) -> Reading: ...
+
+    def evict(self, pod: str, uid: str, grace: int) -> None:
+        """Succeeds if that pod is already gone."""
+
+    def load_bookings(self) -> tuple[Booking, ...]: ...
+
+    def save_status(self, plan: Plan, memory: Memory, at: float) -> None: ...

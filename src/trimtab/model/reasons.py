@@ -1,0 +1,79 @@
+"""Why a pod is not placed, or a node not removed. A refusal is a value; its text is built when read."""
+
+from enum import Enum
+
+from msgspec import Struct
+
+from trimtab.model.duration import format_duration
+from trimtab.model.quantity import format_amount
+
+
+class Why(Enum):
+    """A public code, and the message that goes with it."""
+
+    SHORTFALL = "InsufficientResource", "needs {} {}, a node offers {}"
+    SELECTOR = "NodeSelectorMismatch", "selects {}, but {}"
+    AFFINITY = "NodeAffinityMismatch", "requires {}, but {}"
+    TAINT = "UntoleratedTaint", "does not tolerate {}"
+    CORDONED = "NodeCordoned", "the node is cordoned"
+    UNKNOWN_CONSTRAINT = "UnsupportedConstraint", "trimtab cannot evaluate {}"
+    GROUP_AT_MAX = "MaxSizeReached", "the group is at its maximum size, {}"
+    CLUSTER_AT_MAX = "MaxNodesTotalReached", "the cluster is at --max-nodes-total={}"
+    BACKED_OFF = "Backoff", "the group is paused for another {}: {}"
+    UNHELPFUL = "NewNodeDidNotHelp", "{} joined while the pod waited and is empty, yet the pod {}"
+    TOO_YOUNG = "PodTooYoung", "the pod is younger than --new-pod-scale-up-delay={}"
+    EXPENDABLE = "Expendable", "its priority is below --expendable-pods-priority-cutoff={}"
+    NO_GROUPS = "NoNodeGroups", "there is no node group to grow"
+
+    UNMANAGED = "NotAutoscaled", "it is in no managed node group"
+    UNREADABLE = "Unreadable", "{}"
+    SCALE_DOWN_OFF = "ScaleDownDisabled", "--scale-down-enabled is false"
+    ANNOTATED = "ScaleDownDisabledAnnotation", "it is annotated scale-down-disabled"
+    STARTING = "Starting", "it is still starting: {}"
+    LEAVING = "BeingRemoved", "it is already being removed"
+    BUSY = "NotUnderutilized", "{:.0%} of its {} is requested, above the threshold of {:.0%}"
+    GROUP_AT_MIN = "MinSizeReached", "group {} would go below its minimum size, {}"
+    AWAITED = "NeededByPendingPod", "{} is about to be scheduled on it"
+    DESTINATION = "ReceivesMovedPods", "it takes pods from {}"
+    NO_PLACE = "NoPlaceToMovePods", "{} fits on no other node"
+    IMMOVABLE = "UnsupportedConstraint", "{} stays, since trimtab cannot evaluate {}"
+    NOT_SAFE = "NotSafeToEvict", "{} is annotated as not safe to evict"
+    NO_CONTROLLER = "NoController", "{} has no controller to recreate it"
+    CUSTOM_CONTROLLER = "CustomController", "{} belongs to a {}, which may not recreate it"
+    SYSTEM_POD = "SystemPod", "{} is a young kube-system pod with no disruption budget"
+    LOCAL_STORAGE = "LocalStorage", "{} keeps data in its volume {}"
+    BUDGET = "DisruptionBudget", "{} allows {} disruptions"
+    BUDGET_SPENT = "DisruptionBudget", "{} allows {}, and this removal would make it {}"
+    BUDGETS_OVERLAP = "DisruptionBudget", "{} is under both {} and {}, so its eviction would be refused"
+    WAITING = "NotUnneededLongEnough", "it is unneeded, and due for removal in {}"
+    COOLDOWN = "Cooldown", "it is unneeded, but removals pause for another {} after {}"
+
+    @property
+    def code(self) -> str:
+        return self.value[0]
+
+    def __call__(self, *facts: object) -> "Reason":
+        return Reason(self, facts)
+
+
+class Reason(Struct, frozen=True):
+    why: Why
+    facts: tuple[object, ...]
+
+    def __str__(self) -> str:
+        return self.why.value[1].format(*self.facts)
+
+
+class Amount(Struct, frozen=True):
+    resource: str
+    value: int
+
+    def __str__(self) -> str:
+        return format_amount(self.resource, self.value)
+
+
+class Span(Struct, frozen=True):
+    seconds: float
+
+    def __str__(self) -> str:
+        return format_duration(self.seconds)

@@ -1,0 +1,1 @@
+"""Deciding: a pure function from a snapshot to a plan. Start at `planner.plan`."""

@@ -1,0 +1,76 @@
+"""Which pods may be evicted. Every doubt keeps the node."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from trimtab.model.objects import Budget
+from trimtab.model.pod import Pod, Role
+from trimtab.model.policy import Policy
+from trimtab.model.reasons import Reason, Why
+
+_BUILT_IN_CONTROLLERS = ("ReplicaSet", "ReplicationController", "StatefulSet", "Job")
+
+
+def displaced(pods: Iterable[Pod], policy: Policy, now: float) -> list[Pod]:
+    """The pods that need a new place if their node goes."""
+    cutoff = policy.expendable_pods_priority_cutoff
+    return [
+        pod
+        for pod in pods
+        if pod.role is Role.WORKLOAD and pod.priority >= cutoff and not (pod.finished or pod.overstays(now))
+    ]
+
+
+class Evictions:
+    """Judges pods, and keeps count of the disruptions that have been promised."""
+
+    def __init__(self, budgets: Sequence[Budget], policy: Policy, now: float) -> None:
+        self._policy, self._now = policy, now
+        self._budgets: dict[str, list[Budget]] = {}
+        for budget in budgets:
+            self._budgets.setdefault(budget.key.partition("/")[0], []).append(budget)
+        self._promised: Counter[str] = Counter()
+
+    def blocker(self, pods: Sequence[Pod]) -> Reason | None:
+        """Why these pods cannot all be evicted now, on top of those promised."""
+        wanted: Counter[str] = Counter()
+        for pod in pods:
+            budgets = self._covering(pod)
+            if reason := self._protection(pod, has_budget=bool(budgets)):
+                return reason
+            if pod.deleted is not None or not budgets:
+                continue
+            # These hold even for a pod marked safe to evict, because the Eviction API would refuse it.
+            if len(budgets) > 1:
+                return Why.BUDGETS_OVERLAP(pod.key, budgets[0].key, budgets[1].key)
+            budget = budgets[0]
+            if budget.allowed < 1:
+                return Why.BUDGET(budget.key, 0)
+            wanted[budget.key] += 1
+            if (total := wanted[budget.key] + self._promised[budget.key]) > budget.allowed:
+                allowed = f"{budget.allowed} disruption{'s' * (budget.allowed > 1)}"
+                return Why.BUDGET_SPENT(budget.key, allowed, total)
+        return None
+
+    def promise(self, pods: Iterable[Pod]) -> None:
+        self._promised.update(b.key for pod in pods if pod.deleted is None for b in self._covering(pod))
+
+    def _covering(self, pod: Pod) -> list[Budget]:
+        return [budget for budget in self._budgets.get(pod.namespace, ()) if budget.covers(pod)]
+
+    def _protection(self, pod: Pod, *, has_budget: bool) -> Reason | None:
+        policy = self._policy
+        if pod.shape.constraints.unknown:
+            return Why.IMMOVABLE(pod.key, pod.shape.constraints.unknown)
+        if pod.safe_to_evict is not None:
+            return None if pod.safe_to_evict else Why.NOT_SAFE(pod.key)
+        if pod.owner is None:
+            return Why.NO_CONTROLLER(pod.key)
+        if policy.skip_nodes_with_custom_controller_pods and pod.owner.kind not in _BUILT_IN_CONTROLLERS:
+            return Why.CUSTOM_CONTROLLER(pod.key, pod.owner.kind)
+        young = self._now < pod.created + policy.blocking_system_pod_distruption_timeout
+        if policy.skip_nodes_with_system_pods and pod.namespace == "kube-system" and young and not has_budget:
+            return Why.SYSTEM_POD(pod.key)
+        if policy.skip_nodes_with_local_storage and pod.local_volume:
+            return Why.LOCAL_STORAGE(pod.key, pod.local_volume)
+        return None

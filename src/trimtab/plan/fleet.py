@@ -1,0 +1,163 @@
+"""The cloud's groups laid beside the cluster's nodes: who belongs where, and what is still to come.
+
+A node is on its way when a group's size promises it and it is not yet usable. That is read from the cloud
+and the cluster, never from memory, so a restart cannot forget it.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from trimtab.model.group import Instance, NodeGroup, Oddity
+from trimtab.model.memory import Memory
+from trimtab.model.node import Node
+from trimtab.model.plan import GroupView, Health
+from trimtab.model.policy import Policy
+from trimtab.plan.health import expected_devices, judge, missing_device
+from trimtab.plan.templates import SETTLE_TIME, build_template
+from trimtab.state.host import Host
+from trimtab.state.snapshot import Snapshot
+
+
+@dataclass(slots=True)
+class Member:
+    """A node of the cluster, managed or not."""
+
+    row: int
+    host: Host
+    health: Health
+    trouble: str = ""
+    group: NodeGroup | None = None
+    instance: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.host.node.key
+
+    @property
+    def usable(self) -> bool:
+        return self.health in (Health.READY, Health.NO_DEVICES)
+
+
+@dataclass(slots=True)
+class Pool:
+    """A group and what has become of its promises."""
+
+    group: NodeGroup
+    members: list[Member]
+    template: Host
+    has_devices: bool
+    unregistered: list[str]
+    unfilled: int
+    """Counted in the group's size, but not launched."""
+    overdue: list[str] = field(default_factory=list)
+    unfilled_overdue: bool = False
+
+    @property
+    def unseen(self) -> int:
+        """Nodes that are expected and have yet to register."""
+        return len(self.unregistered) - len(self.overdue) + (0 if self.unfilled_overdue else self.unfilled)
+
+    @property
+    def starting(self) -> list[Member]:
+        return [member for member in self.members if member.health is Health.STARTING]
+
+    def view(self) -> GroupView:
+        return GroupView(
+            group=self.group,
+            template=self.template.node,
+            nodes=Counter(member.health for member in self.members),
+            upcoming=self.unseen + len(self.starting),
+            unregistered=len(self.unregistered) - len(self.overdue),
+            long_unregistered=len(self.overdue),
+        )
+
+
+@dataclass(slots=True)
+class Fleet:
+    members: list[Member]
+    """By row."""
+    pools: list[Pool]
+    """By name."""
+    oddities: list[Oddity]
+
+
+def survey(snapshot: Snapshot, memory: Memory, policy: Policy, now: float) -> Fleet:
+    groups = sorted(snapshot.cloud.groups, key=lambda group: group.name)
+    members = _members(snapshot, groups, memory, policy, now)
+    by_group: dict[str, list[Member]] = {group.name: [] for group in groups}
+    for member in members:
+        if member.group:
+            by_group[member.group.name].append(member)
+    pools = [_pool(group, by_group[group.name], snapshot, policy, now) for group in groups]
+    return Fleet(members, pools, [*snapshot.cloud.oddities, *_oddities(members, groups, snapshot, now)])
+
+
+def _members(snapshot: Snapshot, groups: list[NodeGroup], memory: Memory, policy: Policy, now: float) -> list[Member]:
+    owners: dict[str, tuple[NodeGroup, Instance]] = {
+        instance.provider_id: (group, instance) for group in groups for instance in group.instances
+    }
+    expected = {group.name: expected_devices(group, snapshot.vendors) for group in groups if group.instances}
+    members = []
+    for row, host in enumerate(snapshot.nodes.hosts):
+        node = host.node
+        group, instance = owners.get(node.provider_id, (None, None))
+        if node.fault:
+            health, trouble = Health.UNREADY, node.fault
+        elif node.deleted or _leaving(node, instance, memory):
+            health, trouble = Health.LEAVING, ""
+        else:
+            missing = missing_device(node, expected[group.name] if group else {}, snapshot.vendors)
+            health, trouble = judge(node, missing, policy, now)
+        members.append(Member(row, host, health, trouble, group, instance.id if instance else ""))
+    return members
+
+
+def _leaving(node: Node, instance: Instance | None, memory: Memory) -> bool:
+    if instance is None:
+        return node.marked_for_removal  # The Node outlives the instance that was terminated.
+    return instance.leaving or instance.id in memory.removals
+
+
+def _pool(group: NodeGroup, members: list[Member], snapshot: Snapshot, policy: Policy, now: float) -> Pool:
+    healthy = [m.host for m in members if m.health is Health.READY and not m.host.node.cordoned]
+    template = build_template(group, healthy, snapshot, policy, now)
+    registered = {member.instance for member in members}
+    live = [instance.id for instance in group.instances if not instance.leaving]
+    return Pool(
+        group=group,
+        members=members,
+        template=template,
+        has_devices=any(machine.devices for machine in group.machines)
+        or bool(snapshot.vendors.devices_in(template.node.allocatable)),
+        unregistered=sorted(instance for instance in live if instance not in registered),
+        unfilled=max(group.size - len(live), 0),
+    )
+
+
+def _oddities(members: list[Member], groups: list[NodeGroup], snapshot: Snapshot, now: float) -> list[Oddity]:
+    found = []
+    for member in members:
+        node = member.host.node
+        if node.fault:
+            message = f"{node.fault}; it is neither used nor removed"
+        elif member.health is Health.NO_DEVICES:
+            message = f"{member.trouble}, though its start-up time is over; check its device plugin"
+        elif member.group or member.health is Health.LEAVING:
+            continue
+        elif not node.provider_id:
+            message = "it has no providerID, so it is left alone"
+        elif node.created < now - SETTLE_TIME:  # A younger one may be missing from the last listing.
+            message = "it is in no managed node group, so it is left alone"
+        else:
+            continue
+        found.append(Oddity(f"node {node.key}", message))
+    for group in groups:
+        makers = {d.manufacturer for m in group.machines for d in m.devices if not snapshot.vendors.maker(d)}
+        found += [
+            Oddity(
+                f"group {group.name}",
+                f"no vendor row knows {maker!r} accelerators; declare their resource in a node-template tag",
+            )
+            for maker in sorted(makers)
+        ]
+    return found

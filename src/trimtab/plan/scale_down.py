@@ -1,0 +1,166 @@
+"""Which nodes can go. A node is unneeded only if every pod on it has a real place on a node that stays, and
+it is removed once that has held for long enough without a break."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from trimtab.fit.trial import Trial, rows_of
+from trimtab.model.group import NodeGroup
+from trimtab.model.memory import Memory, Phase
+from trimtab.model.plan import Health, Kept, Move, ScaleDown, Seated
+from trimtab.model.pod import Pod, Shape
+from trimtab.model.policy import Policy
+from trimtab.model.quantity import CPU, MEMORY
+from trimtab.model.reasons import Reason, Span, Why
+from trimtab.plan.blockers import Evictions, displaced
+from trimtab.plan.fleet import Fleet, Member
+from trimtab.plan.utilization import Use, utilization
+from trimtab.state.snapshot import Snapshot
+
+_DRAINING = (Phase.TAINTING, Phase.SETTLING, Phase.CHECKING, Phase.EVICTING)
+
+
+class Shrink:
+    """One pass over the fleet. The results are left in the public attributes."""
+
+    def __init__(
+        self, trial: Trial, snapshot: Snapshot, fleet: Fleet, memory: Memory, policy: Policy, now: float
+    ) -> None:
+        self._trial, self._snapshot, self._fleet = trial, snapshot, fleet
+        self._memory, self._policy, self._now = memory, policy, now
+        self._evictions = Evictions(snapshot.budgets, policy, now)
+        self._going = Counter(
+            pool.group.name
+            for pool in fleet.pools
+            for instance in pool.group.instances
+            if instance.id in memory.removals and not instance.leaving
+        )
+        self._needed: dict[str, Reason] = {}
+        self._destinations = rows_of([])
+        self.due: list[ScaleDown] = []
+        self.kept: list[Kept] = []
+        self.stranded: dict[str, Reason] = {}
+        self.unneeded_since: dict[str, float] = {}
+        self.wake_at = math.inf
+
+    def run(self, seated: Sequence[Seated]) -> None:
+        self._needed = {seat.node: Why.AWAITED(seat.pods[0]) for seat in seated}
+        candidates = self._candidates()
+        # Pods go to nodes that stay anyway, and then to the candidates least likely to go.
+        rows = {member.row for member, _ in candidates}
+        others = [member for member in self._fleet.members if member.row not in rows]
+        preferred = [*others, *(member for member, _ in reversed(candidates))]
+        self._destinations = rows_of([member.row for member in preferred if member.usable])
+        self._reserve_for_drains()
+        for member, group in candidates:
+            if reason := self._consider(member, group):
+                self.kept.append(Kept(member.name, reason))
+        self.kept.sort(key=lambda kept: kept.node)
+
+    def _candidates(self) -> list[tuple[Member, NodeGroup]]:
+        """Empty nodes first; then those already counting down, so that the choice is stable."""
+        ranked = []
+        for member in self._fleet.members:
+            use = self._use(member)
+            if isinstance(use, Reason):
+                self.kept.append(Kept(member.name, use))
+            elif member.group:
+                since = self._memory.unneeded_since.get(member.name, math.inf)
+                rank = member.host.workloads > 0, since, -member.group.price.hourly, use.share, member.name
+                ranked.append((rank, member, member.group))
+        return [(member, group) for _, member, group in sorted(ranked, key=lambda each: each[0])]
+
+    def _use(self, member: Member) -> Use | Reason:
+        """How little the node is used, or why it is no candidate."""
+        node = member.host.node
+        if node.fault:
+            return Why.UNREADABLE(node.fault)
+        if member.health is Health.LEAVING:
+            return Why.LEAVING()
+        if member.group is None:
+            return Why.UNMANAGED()
+        if not self._policy.scale_down_enabled:
+            return Why.SCALE_DOWN_OFF()
+        if node.scale_down_disabled:
+            return Why.ANNOTATED()
+        if member.health is Health.STARTING:
+            return Why.STARTING(member.trouble)
+        use = utilization(member.host, self._snapshot.vendors, self._policy)
+        if use.share > use.threshold and not _never_worked(member):
+            return Why.BUSY(use.share, use.resource, use.threshold)
+        return use
+
+    def _reserve_for_drains(self) -> None:
+        """Drains under way have first call on room and on budgets."""
+        for member in self._fleet.members:
+            removal = self._memory.removals.get(member.instance)
+            if removal and removal.phase in _DRAINING:
+                pods = [pod for pod in self._displaced(member) if pod.deleted is None]
+                self._evictions.promise(pods)
+                if isinstance(reason := self._move(member, pods), Reason):
+                    self.stranded[member.name] = reason
+
+    def _consider(self, member: Member, group: NodeGroup) -> Reason | None:
+        if group.size - self._going[group.name] <= group.min_size:
+            return Why.GROUP_AT_MIN(group.name, group.min_size)
+        pods = self._displaced(member)
+        if reason := self._needed.get(member.name) or self._evictions.blocker(pods):
+            return reason
+        moves = self._move(member, pods)
+        if isinstance(moves, Reason):
+            return moves
+        self._evictions.promise(pods)
+        self._going[group.name] += 1
+        self._destinations = self._destinations[self._destinations != member.row]
+        since = self.unneeded_since[member.name] = self._memory.unneeded_since.get(member.name, self._now)
+        if reason := self._wait(member, since):
+            return reason
+        self.due.append(ScaleDown(member.host.node, group, member.instance, moves))
+        return None
+
+    def _displaced(self, member: Member) -> list[Pod]:
+        return displaced(member.host.sorted_pods(), self._policy, self._now)
+
+    def _move(self, member: Member, pods: Sequence[Pod]) -> list[Move] | Reason:
+        """Place all the pods elsewhere, or none."""
+        by_shape: dict[Shape, list[Pod]] = defaultdict(list)
+        for pod in pods:
+            by_shape[pod.shape].append(pod)
+        rows = self._destinations[self._destinations != member.row]
+        checkpoint, moves = self._trial.checkpoint(), []
+        for shape in sorted(by_shape, key=lambda shape: [-shape.demand.get(r, 0) for r in (CPU, MEMORY)]):
+            alike = by_shape[shape]
+            targets = self._trial.place(shape, len(alike), rows).each_pod()
+            if len(targets) < len(alike):
+                self._trial.roll_back(checkpoint)
+                return Why.NO_PLACE(alike[len(targets)].key)
+            moves += [Move(p.key, self._fleet.members[row].name) for p, row in zip(alike, targets, strict=True)]
+        for move in moves:
+            self._needed.setdefault(move.to, Why.DESTINATION(member.name))
+        return moves
+
+    def _wait(self, member: Member, since: float) -> Reason | None:
+        memory, policy, now = self._memory, self._policy, self._now
+        # A node that was watched through its whole start-up time has had its wait, and its place is wanted.
+        given_up_at = member.host.node.created + policy.max_node_startup_time
+        if memory.timers_run_out or (_never_worked(member) and since < given_up_at + 2 * policy.scan_interval):
+            return None
+        unready = member.health is Health.UNREADY
+        due = since + (policy.scale_down_unready_time if unready else policy.scale_down_unneeded_time)
+        if now < due:
+            self.wake_at = min(self.wake_at, due)
+            return Why.WAITING(Span(due - now))
+        for last, delay, event in (
+            (memory.last_added, policy.scale_down_delay_after_add, "a scale-up"),
+            (memory.last_removed, policy.scale_down_delay_after_delete, "a removal"),
+            (memory.last_failed, policy.scale_down_delay_after_failure, "a failed removal"),
+        ):
+            if last is not None and now < last + delay:
+                self.wake_at = min(self.wake_at, last + delay)
+                return Why.COOLDOWN(Span(last + delay - now), event)
+        return None
+
+
+def _never_worked(member: Member) -> bool:
+    return member.health is Health.NO_DEVICES and not member.host.workloads

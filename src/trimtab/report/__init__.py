@@ -1,0 +1,1 @@
+"""What people and programs read: text, JSON, logs and metrics, all derived from plans and notices."""

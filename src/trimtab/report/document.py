@@ -1,0 +1,97 @@
+"""A plan as the public JSON document. The text report is made from the same one, so the two cannot differ."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from trimtab.model.node import HOSTNAME
+from trimtab.model.plan import GroupView, Plan
+from trimtab.model.quantity import format_amount
+from trimtab.model.reasons import Amount, Reason
+
+Json = dict[str, Any]
+
+
+def plan_document(
+    plan: Plan, assumptions: Sequence[str], seconds: Mapping[str, float], *, whole_catalog: bool = False
+) -> Json:
+    priced = [each.group.price for each in (*plan.scale_up, *plan.scale_down)]
+    added = sum(each.hourly_cost for each in plan.scale_up)
+    unplaced = []
+    for each in plan.unplaced:
+        reasons = _nearest(each.reasons) if whole_catalog else each.reasons
+        entries = [{"group": group or None, **_reason(reason)} for group, reason in reasons]
+        unplaced += [{"pod": pod, "reasons": entries} for pod in each.pods]
+    seats = sorted((pod, seat.upcoming, seat.node, seat.group) for seat in plan.seated for pod in seat.pods)
+    return {
+        "version": 1,
+        "pendingPods": plan.pending,
+        "scaleUp": [
+            {
+                "group": each.group.name,
+                "add": len(each.nodes),
+                "hourlyCost": _dollars(each.hourly_cost),
+                "nodes": [{"pods": list(pods)} for pods in each.nodes],
+            }
+            for each in plan.scale_up
+        ],
+        "fitExisting": [
+            {"pod": pod, "node": node or f"{group} (on its way)"} | ({"group": group, "upcoming": True} if soon else {})
+            for pod, soon, node, group in seats
+        ],
+        "unplaced": unplaced,
+        "scaleDown": [
+            {
+                "node": each.node.key,
+                "group": each.group.name,
+                "moves": [{"pod": m.pod, "to": m.to} for m in each.moves],
+            }
+            for each in plan.scale_down
+        ],
+        "kept": [{"node": each.node, **_reason(each.reason)} for each in plan.kept],
+        "cost": {
+            "added": _dollars(added),
+            "lowerBound": _dollars(min(plan.lower_bound, added)),
+            "removed": _dollars(sum(each.group.price.hourly for each in plan.scale_down)),
+            "estimated": any(price.estimated for price in priced),
+        },
+        "groups": [_group(view) for view in plan.groups],
+        "assumptions": list(assumptions),
+        "warnings": [str(oddity) for oddity in plan.oddities],
+        "seconds": {name: round(value, 4) for name, value in seconds.items()},
+    }
+
+
+def _dollars(amount: float) -> float:
+    return round(float(amount), 6)
+
+
+def _reason(reason: Reason) -> Json:
+    return {"reason": reason.why.code, "message": str(reason)}
+
+
+def _nearest(reasons: Sequence[tuple[str, Reason]]) -> list[tuple[str, Reason]]:
+    """Of a thousand instance types that refuse for the same cause, the one that comes closest."""
+
+    def offered(entry: tuple[str, Reason]) -> int:
+        last = entry[1].facts[-1] if entry[1].facts else None
+        return last.value if isinstance(last, Amount) else 0
+
+    by_cause = {(each[1].why, each[1].facts[:1]): each for each in sorted(reasons[::-1], key=offered)}
+    return sorted(by_cause.values(), key=lambda each: each[0])
+
+
+def _group(view: GroupView) -> Json:
+    group = view.group
+    return {
+        "name": group.name,
+        "instanceTypes": [machine.name for machine in group.machines],
+        "zones": list(group.zones),
+        "capacityType": group.capacity_type,
+        "hourlyPrice": group.price.hourly,
+        "priceEstimated": group.price.estimated,
+        "size": group.size,
+        "min": group.min_size,
+        "max": group.max_size,
+        "allocatable": {name: format_amount(name, amount) for name, amount in view.template.allocatable.items()},
+        "labels": {key: value for key, value in view.template.labels.items() if key != HOSTNAME},
+    }

@@ -1,0 +1,92 @@
+"""A plan for people."""
+
+from collections import defaultdict
+
+from trimtab.report.document import Json
+from trimtab.report.terminal import columns, counted, per_hour, printable, some
+
+_MOST_KEPT = 20
+
+
+def plan_text(plan: Json) -> str:
+    sections = {
+        "Add": _added(plan),
+        "No purchase needed": _seated(plan),
+        "Cannot place": _unplaced(plan),
+        "Remove": _removed(plan),
+        "Keep": _kept(plan),
+        "Warnings": columns([[each] for each in plan["warnings"]]),
+        "Assumed": columns([[each] for each in plan["assumptions"]]),
+    }
+    blocks = ["\n  ".join([f"{title}:", *lines]) for title, lines in sections.items() if lines]
+    return "\n\n".join([*blocks, _summary(plan)])
+
+
+def _added(plan: Json) -> list[str]:
+    groups, rows = {group["name"]: group for group in plan["groups"]}, []
+    for each in plan["scaleUp"]:
+        group = groups[each["group"]]
+        types = some(group["instanceTypes"])
+        rows.append(
+            [
+                f"+ {each['add']}",
+                group["name"] + (f" ({types})" if types != group["name"] else ""),
+                per_hour(each["hourlyCost"], estimated=group["priceEstimated"]),
+                "for " + some([pod for node in each["nodes"] for pod in node["pods"]], 2),
+            ]
+        )
+    return columns(rows)
+
+
+def _seated(plan: Json) -> list[str]:
+    by_node = defaultdict(list)
+    for each in plan["fitExisting"]:
+        starting = each.get("upcoming") and not each["node"].endswith(")")
+        by_node[each["node"] + (" (starting)" if starting else "")].append(each["pod"])
+    return columns([f"= {node}", f"has room for {some(pods)}"] for node, pods in sorted(by_node.items()))
+
+
+def _unplaced(plan: Json) -> list[str]:
+    by_reasons = defaultdict(list)
+    for each in plan["unplaced"]:
+        by_reasons[tuple((reason["group"], reason["message"]) for reason in each["reasons"])].append(each["pod"])
+    lines = []
+    for reasons, pods in by_reasons.items():
+        by_message = defaultdict(list)
+        for group, message in reasons:
+            by_message[message].append(group or "any group")
+        lines.append(printable(f"! {some(pods)}"))
+        lines += columns(([f"{some(groups)}:", message] for message, groups in by_message.items()), "    ")
+    return lines
+
+
+def _removed(plan: Json) -> list[str]:
+    return columns(
+        [
+            f"- {each['node']}",
+            each["group"],
+            "moves " + some([f"{m['pod']} to {m['to']}" for m in each["moves"]], 2) if each["moves"] else "empty",
+        ]
+        for each in plan["scaleDown"]
+    )
+
+
+def _kept(plan: Json) -> list[str]:
+    # Busy nodes are the least surprising, so they are the ones left out of a long list.
+    kept = sorted(plan["kept"], key=lambda each: each["reason"] in ("NotUnderutilized", "NotAutoscaled"))
+    lines = columns([each["node"], each["message"]] for each in kept[:_MOST_KEPT])
+    if len(kept) > _MOST_KEPT:
+        lines.append(f"and {len(kept) - _MOST_KEPT:,} more; -o json lists them all")
+    return lines
+
+
+def _summary(plan: Json) -> str:
+    cost, added, removed = plan["cost"], sum(each["add"] for each in plan["scaleUp"]), len(plan["scaleDown"])
+    parts = []
+    if added:
+        parts.append(f"add {counted(added, 'node')} for {per_hour(cost['added'], estimated=cost['estimated'])}")
+    if removed:
+        saving = per_hour(cost["removed"], estimated=cost["estimated"])
+        parts.append(f"remove {counted(removed, 'node')} to save {saving}")
+    pods = f"{counted(plan['pendingPods'], 'pod')} pending, {len(plan['unplaced']):,} unplaced."
+    return f"Plan: {', '.join(parts) or 'no change'}. {pods}"

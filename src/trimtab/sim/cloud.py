@@ -1,0 +1,85 @@
+"""A cloud in memory. Its nodes take time to boot, and more time to advertise their accelerators."""
+
+import itertools
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from trimtab.accelerators.vendors import Vendors
+from trimtab.model.errors import Refused, TryLater
+from trimtab.model.frozen import FrozenMap
+from trimtab.model.group import Instance, Listing, NodeGroup
+from trimtab.model.node import HOSTNAME, Node
+from trimtab.sim.clock import Clock
+from trimtab.sim.cluster import SimCluster
+
+
+class SimCloud:
+    def __init__(self, clock: Clock, cluster: SimCluster, groups: Iterable[NodeGroup], vendors: Vendors) -> None:
+        self._clock, self._cluster, self._vendors = clock, cluster, vendors
+        self.groups = {group.name: group for group in groups}
+        self.boot_delay: float = 60
+        self.plugin_delay: float = 45
+        self.launched: list[str] = []
+        self.terminated: list[str] = []
+        self._serials = {name: itertools.count(1) for name in self.groups}
+
+    @property
+    def hourly_cost(self) -> float:
+        return sum(len(group.instances) * group.price.hourly for group in self.groups.values())
+
+    def _launch(self, name: str) -> None:
+        group, node = self.groups[name], f"{name}-{next(self._serials[name])}"
+        self.groups[name] = replace(group, instances=(*group.instances, Instance(node, f"sim://{node}")))
+        self.launched.append(node)
+        self._clock.after(self.boot_delay, lambda: self._boot(group, node))
+
+    def _boot(self, group: NodeGroup, name: str) -> None:
+        if name in self.terminated:
+            return
+        machine, now = group.machines[0], self._clock.now
+        offered = self._vendors.overlay(
+            machine.allocatable | self._vendors.advertised(machine.devices), group.resources
+        )
+        place = {key: values[0] for key, values in group.placement.items() if values[0]}
+        self._cluster.put(
+            Node(
+                key=name,
+                allocatable=FrozenMap({r: n for r, n in offered.items() if not self._vendors.owner(r)}),
+                labels=FrozenMap(machine.labels | place | group.labels | {HOSTNAME: name}),
+                taints=group.taints,
+                uid=name,
+                provider_id=f"sim://{name}",
+                created=now,
+                ready_since=now,
+            )
+        )
+
+        def advertise() -> None:
+            if node := self._cluster.nodes.get(name):
+                self._cluster.put(replace(node, allocatable=FrozenMap(offered)))
+
+        self._clock.after(self.plugin_delay, advertise)
+
+    # The Provider protocol.
+
+    def list_groups(self) -> Listing:
+        return Listing(tuple(self.groups.values()))
+
+    def resize(self, group: str, expected: int, size: int) -> None:
+        old = self.groups[group]
+        if old.size != expected or size < len(old.instances):
+            raise TryLater(f"group {group} has changed")
+        if size > old.max_size:
+            raise Refused(f"{size} is above the maximum of group {group}")
+        self.groups[group] = replace(old, size=size)
+        for _ in range(size - len(old.instances)):
+            self._launch(group)
+
+    def terminate(self, group: str, instance: str) -> None:
+        old = self.groups[group]
+        rest = tuple(each for each in old.instances if each.id != instance)
+        if rest != old.instances:
+            self.groups[group] = replace(old, size=old.size - 1, instances=rest)
+            self.terminated.append(instance)
+            self._clock.after(10, lambda: self._cluster.drop_node(instance))

@@ -1,0 +1,176 @@
+"""A cluster in memory: its objects, a scheduler, and the controllers that replace pods and count budgets."""
+
+import itertools
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from trimtab.fit.trial import node_refusal
+from trimtab.model.commands import Reading
+from trimtab.model.errors import NotFound, Refused, TryLater
+from trimtab.model.memory import Booking, Memory
+from trimtab.model.node import Node
+from trimtab.model.objects import Budget, Change, DaemonSet, Drop, Put, Replace
+from trimtab.model.plan import Plan
+from trimtab.model.pod import Pod
+from trimtab.model.quantity import CPU, MEMORY
+from trimtab.model.taint import REMOVAL_TAINT, Taint
+from trimtab.sim.clock import Clock
+
+_STOP_TIME = 5
+
+
+class SimCluster:
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self.pods: dict[str, Pod] = {}
+        self.nodes: dict[str, Node] = {}
+        self.budgets: dict[str, Budget] = {}
+        self.daemon_sets: list[DaemonSet] = []
+        self.changes: list[Change] = []
+        """What a watch has yet to deliver."""
+        self.evicted: list[str] = []
+        self.bookings: tuple[Booking, ...] = ()
+        self._workloads: dict[str, tuple[Pod, int]] = {}
+        self._most_unavailable: dict[str, int] = {}
+        self._our_cordons: set[str] = set()
+        self._serial = itertools.count(1)
+
+    def put(self, new: Pod | Node | Budget) -> None:
+        match new:
+            case Pod():
+                self.pods[new.key] = new
+            case Node():
+                self.nodes[new.key] = new
+            case Budget():
+                self.budgets[new.key] = new
+        self.changes.append(Put(new))
+
+    def deploy(self, template: Pod, replicas: int) -> None:
+        """Keep that many copies alive, as a Deployment would."""
+        self._workloads[template.key] = template, replicas
+
+    def protect(self, budget: Budget) -> None:
+        """`budget.allowed` is how many of its pods may be unavailable."""
+        self._most_unavailable[budget.key] = budget.allowed
+        self.put(budget)
+
+    def add_daemon_set(self, daemon_set: DaemonSet) -> None:
+        self.daemon_sets.append(daemon_set)
+        self.changes.append(Put(daemon_set))
+
+    def drop_node(self, name: str) -> None:
+        if self.nodes.pop(name, None):
+            self.changes.append(Drop(Node, name))
+        for pod in self.pods_on(name):
+            self._drop_pod(pod.key)
+
+    def pods_on(self, node: str) -> list[Pod]:
+        return [pod for pod in self.pods.values() if pod.node == node]
+
+    def listing(self) -> Sequence[Replace]:
+        return [
+            Replace(Pod, list(self.pods.values())),
+            Replace(Node, list(self.nodes.values())),
+            Replace(DaemonSet, list(self.daemon_sets)),
+            Replace(Budget, list(self.budgets.values())),
+        ]
+
+    def reconcile(self) -> None:
+        for template, replicas in self._workloads.values():
+            alive = [p for p in self.pods.values() if p.key.rpartition("-")[0] == template.key and p.deleted is None]
+            for pod in alive[replicas:]:
+                self._delete(pod)
+            for _ in range(replicas - len(alive)):
+                self._create(template)
+        for daemon_set in self.daemon_sets:
+            served = {pod.node for pod in self.pods.values() if pod.owner == daemon_set.pod.owner}
+            for node in self.nodes.values():
+                if node.key not in served and not node_refusal(daemon_set.pod.shape.constraints, node):
+                    self._create(replace(daemon_set.pod, node=node.key))
+        self._schedule()
+        for key, most in self._most_unavailable.items():
+            budget = self.budgets[key]
+            down = sum(not pod.node for pod in self.pods.values() if budget.covers(pod))
+            if budget.allowed != max(most - down, 0):
+                self.put(replace(budget, allowed=max(most - down, 0)))
+
+    def _schedule(self) -> None:
+        """One pod at a time, each to the emptiest node that takes it, as the default scheduler does."""
+        used: dict[str, Counter[str]] = {name: Counter() for name in self.nodes}
+        for pod in self.pods.values():
+            if pod.node in used and not pod.finished:
+                used[pod.node].update(pod.shape.demand)
+
+        def takes(node: Node, pod: Pod) -> bool:
+            room = all(used[node.key][r] + n <= node.allocatable.get(r, 0) for r, n in pod.shape.demand.items())
+            return node.ready and room and not node_refusal(pod.shape.constraints, node)
+
+        def fullness(node: Node) -> float:
+            return sum(used[node.key][r] / node.allocatable[r] for r in (CPU, MEMORY))
+
+        for pod in sorted((pod for pod in self.pods.values() if not pod.node), key=lambda pod: -pod.priority):
+            if node := min((node for node in self.nodes.values() if takes(node, pod)), key=fullness, default=None):
+                used[node.key].update(pod.shape.demand)
+                self.put(replace(pod, node=node.key, unschedulable=False))
+            elif not pod.unschedulable:
+                self.put(replace(pod, unschedulable=True))
+
+    def _create(self, template: Pod) -> None:
+        key = f"{template.key}-{next(self._serial)}"
+        self.put(replace(template, key=key, uid=key, created=self._clock.now))
+
+    def _delete(self, pod: Pod) -> None:
+        if not pod.node:
+            self._drop_pod(pod.key)
+            return
+        self.put(replace(pod, deleted=self._clock.now + pod.grace))
+        self._clock.after(_STOP_TIME, lambda: self._drop_pod(pod.key))
+
+    def _drop_pod(self, key: str) -> None:
+        if self.pods.pop(key, None):
+            self.changes.append(Drop(Pod, key))
+
+    def _node(self, name: str) -> Node:
+        if name not in self.nodes:
+            raise NotFound(f"there is no node {name}")
+        return self.nodes[name]
+
+    # The Cluster protocol.
+
+    def mark_node(self, node: str, uid: str, cordon: bool, at: float) -> None:
+        old = self._node(node)
+        if cordon and not old.cordoned:
+            self._our_cordons.add(node)
+        taint = Taint(REMOVAL_TAINT, "NoSchedule", str(int(at)))
+        self.put(replace(old, taints=(*old.taints, taint), cordoned=old.cordoned or cordon))
+
+    def release_node(self, node: str, uid: str) -> None:
+        old = self._node(node)
+        taints = tuple(taint for taint in old.taints if taint.key != REMOVAL_TAINT)
+        self.put(replace(old, taints=taints, cordoned=old.cordoned and node not in self._our_cordons))
+        self._our_cordons.discard(node)
+
+    def read_node(self, node: str) -> Reading:
+        return Reading(self._node(node), self.pods_on(node), list(self.budgets.values()))
+
+    def evict(self, pod: str, uid: str, grace: int) -> None:
+        victim = self.pods.get(pod)
+        if victim is None or victim.uid != uid or victim.deleted is not None:
+            return
+        budgets = [budget for budget in self.budgets.values() if budget.covers(victim)]
+        if len(budgets) > 1:
+            raise Refused(f"{pod} has more than one disruption budget")
+        for budget in budgets:
+            if budget.allowed < 1:
+                raise TryLater(f"{budget.key} allows no disruption")
+            self.put(replace(budget, allowed=budget.allowed - 1))
+        self.evicted.append(pod)
+        self._delete(victim)
+
+    def load_bookings(self) -> tuple[Booking, ...]:
+        return self.bookings
+
+    def save_status(self, plan: Plan, memory: Memory, at: float) -> None:
+        self.bookings = memory.bookings

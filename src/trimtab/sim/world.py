@@ -1,0 +1,61 @@
+"""The real controller, wired to the in-memory cluster and cloud in place of the runtime's threads."""
+
+from collections.abc import Callable, Iterable
+
+from trimtab.accelerators.vendors import bundled_vendors
+from trimtab.control.controller import Controller
+from trimtab.control.execute import execute
+from trimtab.model.commands import Command, Elected, Input, Outcome, WatchState
+from trimtab.model.group import NodeGroup
+from trimtab.model.notices import Notice
+from trimtab.model.objects import KINDS
+from trimtab.model.policy import Policy
+from trimtab.sim.clock import Clock
+from trimtab.sim.cloud import SimCloud
+from trimtab.sim.cluster import SimCluster
+
+EPOCH = 1_800_000_000.0
+
+
+class World:
+    def __init__(self, groups: Iterable[NodeGroup], policy: Policy) -> None:
+        self.policy = policy
+        self.clock = Clock(EPOCH)
+        self.cluster = SimCluster(self.clock)
+        self.cloud = SimCloud(self.clock, self.cluster, groups, bundled_vendors())
+        self.on_notice: Callable[[Notice], None] = lambda _: None
+        self.on_tick: Callable[[], None] = lambda: None
+        self.spent = 0.0
+        self.restart()
+
+    def restart(self) -> None:
+        """Replace the controller, as after a crash: its memory and its unanswered commands are lost."""
+        self.controller = Controller(self.policy, bundled_vendors())
+        self.cluster.changes.clear()
+        self.inbox: list[Input] = [
+            *self.cluster.listing(),
+            *(WatchState(kind, True) for kind in KINDS),
+            Elected(),
+        ]
+
+    def execute(self, command: Command) -> Outcome:
+        return execute(command, self.cluster, self.cloud)
+
+    def run(self, seconds: float) -> None:
+        end = self.clock.now + seconds
+        while True:
+            self.cluster.reconcile()
+            self.on_tick()
+            inputs = [*self.inbox, *self.cluster.changes]
+            self.cluster.changes.clear()
+            step = self.controller.step(inputs, self.clock.now)
+            for notice in step.notices:
+                self.on_notice(notice)
+            self.inbox = [self.execute(command) for command in step.commands]
+            if self.inbox:
+                continue
+            if self.clock.now >= end:
+                return
+            before, rate = self.clock.now, self.cloud.hourly_cost
+            self.clock.advance(min(step.wake_at, end))
+            self.spent += rate * (self.clock.now - before) / 3600
