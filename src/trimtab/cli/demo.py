@@ -88,7 +88,8 @@ def main(_: Options) -> int:
     pending = sum(not pod.node for pod in world.cluster.pods.values())
     print(
         f"\nIn {hours * 60:.0f} minutes: {counted(len(cloud.launched), 'node')} bought, "
-        f"{len(cloud.terminated)} removed, {counted(len(world.cluster.evicted), 'pod')} moved, {pending} left pending.\n"
+        f"{len(cloud.terminated)} removed, {counted(len(world.cluster.evicted), 'pod')} moved, "
+        f"{pending} left pending.\n"
         f"Cost: ${world.spent:.2f}. A fleet fixed at the peak would have cost ${timeline.peak * hours:.2f}."
     )
     return 0

@@ -6,7 +6,7 @@ from typing import Any
 from trimtab.model.node import HOSTNAME
 from trimtab.model.plan import GroupView, Plan
 from trimtab.model.quantity import format_amount
-from trimtab.model.reasons import Amount, Reason
+from trimtab.model.reasons import Amount, Reason, Why
 
 Json = dict[str, Any]
 
@@ -76,7 +76,9 @@ def _nearest(reasons: Sequence[tuple[str, Reason]]) -> list[tuple[str, Reason]]:
         last = entry[1].facts[-1] if entry[1].facts else None
         return last.value if isinstance(last, Amount) else 0
 
-    by_cause = {(each[1].why, each[1].facts[:1]): each for each in sorted(reasons[::-1], key=offered)}
+    by_cause: dict[object, tuple[str, Reason]] = {}
+    for group, reason in sorted(reasons, key=offered, reverse=True):
+        by_cause.setdefault((reason.why, reason.facts[: 2 if reason.why is Why.SHORTFALL else 1]), (group, reason))
     return sorted(by_cause.values(), key=lambda each: each[0])
 
 
