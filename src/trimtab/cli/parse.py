@@ -45,9 +45,9 @@ def _find(word: str, flags: dict[str, Flag], command: Command) -> tuple[Flag, st
     name, equals, text = word.removeprefix("-").removeprefix("-").partition("=")
     if flag := flags.get(name.replace("_", "-")):
         return flag, text if equals else None
-    if word[1] in flags and not equals:  # As in -ojson.
-        return flags[word[1]], word[2:]
     hint = suggestion(name, flags, "--")
+    if word[1] in flags and not (equals or hint):  # As in -ojson.
+        return flags[word[1]], word[2:]
     raise BadInput(f"unknown flag {word.partition('=')[0]}; {hint}see `trimtab {command.name} --help`")
 
 

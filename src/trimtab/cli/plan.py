@@ -44,9 +44,18 @@ def main(options: Options) -> int:
     seconds = {"read": read - began, "plan": time.perf_counter() - read}
 
     assumptions = ["No controller state was given, so timers count as run out.", *scene.assumptions]
+    if options["filename"] and not documents:
+        assumptions.append("The files hold no objects.")
     if not listings:
         assumptions.append(f"No node groups were given, so all {len(decided.groups):,} types in the catalog were open.")
-    if any(each.group.price.estimated for each in (*decided.scale_up, *decided.scale_down)):
+    assumptions += [
+        f"{machine.name} has {device.share:g} of one {device.model}, offered as a whole device. Check it is enough."
+        for each in decided.scale_up
+        for machine in each.group.machines
+        for device in machine.devices
+        if device.share < 1
+    ]
+    if decided.estimated:
         assumptions.append("Some prices are estimates (~). Give real ones with --prices.")
     document = plan_document(decided, assumptions, seconds, whole_catalog=not listings)
     print(json.dumps(document) if options["output"] == "json" else plan_text(document))

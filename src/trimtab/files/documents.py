@@ -87,25 +87,15 @@ def _values(name: str, text: str) -> list[tuple[int, Any]]:
         except (ValueError, RecursionError):
             pass  # YAML's flow style starts the same way, and its parser reports the line too.
     try:
-        _refuse_deep_nesting(name, text)
         loader, values = _Loader(text), []
         while loader.check_node():
             node = loader.get_node()
             values.append((node.start_mark.line + 1, loader.construct_document(node)))
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{name}:{mark.line + 1}" if mark else name
         raise BadInput(f"{where}: {getattr(error, 'problem', error)}; this must be valid YAML or JSON") from error
     return values
-
-
-def _refuse_deep_nesting(name: str, text: str) -> None:
-    """Before composing, since libyaml's composer recurses in C and would overflow the stack."""
-    depth = 0
-    for event in yaml.parse(text, Loader=_Loader):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > _MOST_DEPTH:
-            raise BadInput(f"{name} nests more than {_MOST_DEPTH} levels deep; check that it is the right file")
 
 
 def _json_values(text: str) -> Iterator[tuple[int, Any]]:

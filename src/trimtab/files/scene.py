@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, get_args
 
 from msgspec.structs import replace
 
@@ -22,6 +22,7 @@ from trimtab.model.group import Listing
 from trimtab.model.node import Node
 from trimtab.model.objects import KINDS, Kind, Object
 from trimtab.model.pod import Pod
+from trimtab.model.taint import Effect
 
 _KNOWN = workloads.API_GROUPS | {
     "DaemonSet": "apps",
@@ -148,6 +149,9 @@ class Scene:
         meta, spec = parsed.metadata, parsed.spec
         if not meta.name:
             meta.name = f"{meta.generate_name or 'pod-'}{len(self._objects[Pod])}"
+        for each in spec.tolerations:
+            if each.operator not in ("", "Equal", "Exists", "Gt", "Lt") or each.effect not in ("", *get_args(Effect)):
+                raise BadInput(f"its toleration of {each.key!r} is misspelt; use words like Exists and NoSchedule")
         if spec.priority is None:
             spec.priority = self._priorities.get(spec.priority_class_name)
             if spec.priority is None and spec.priority_class_name:

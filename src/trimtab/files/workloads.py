@@ -70,6 +70,8 @@ def read_workload(document: Document) -> Workload:
     spec = manifest.spec.job_template.spec if manifest.spec.job_template else manifest.spec
     if spec.template is None:
         raise BadInput("it has no pod template; add spec.template")
+    if not (manifest.metadata.name or manifest.metadata.generate_name):
+        raise BadInput("it has no name; set metadata.name")
     count = 1 if spec.replicas is None else spec.replicas
     if document.kind in ("Job", "CronJob"):
         conditions = manifest.status.conditions if manifest.status else []

@@ -10,8 +10,8 @@ from trimtab.state.table import Ints
 
 
 def room(demand: Resources, free: Callable[[str], Ints], rows: Ints) -> Ints:
-    counts = np.minimum.reduce([free(resource)[rows] // amount for resource, amount in demand.items()])
-    return np.maximum(counts, 0, dtype=np.int64)
+    counts: Ints = np.minimum.reduce([free(resource)[rows] // amount for resource, amount in demand.items()])
+    return counts.clip(min=0)
 
 
 def refusal(demand: Resources, free: Callable[[str], int]) -> Reason | None:

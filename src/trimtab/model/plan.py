@@ -103,6 +103,12 @@ class Plan(Struct, frozen=True, kw_only=True):
     nodes: Mapping[Health, int]
     oddities: Sequence[Oddity]
 
+    @property
+    def estimated(self) -> bool:
+        """Does a guessed price go into what the plan adds or saves?"""
+        groups = [each.group for each in self.scale_up] + [each.group for each in self.scale_down]
+        return any(group.price.estimated for group in groups)
+
 
 class Decision(Struct, frozen=True):
     plan: Plan

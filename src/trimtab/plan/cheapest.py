@@ -30,7 +30,8 @@ def buy_cheapest(order: Order) -> None:
 def worth(order: Order) -> Floats:
     """The least that one pod of each batch could cost; 0 if no group takes it."""
     each = np.where(order.fits > 0, (order.price + _NEARLY_FREE) / np.maximum(order.fits, 1), np.inf)
-    return np.nan_to_num(each.min(axis=1), posinf=0)
+    least: Floats = each.min(axis=1)
+    return np.nan_to_num(least, posinf=0)
 
 
 class _Packer:
@@ -48,7 +49,7 @@ class _Packer:
         open_to = (order.fits > 0) * order.headroom
         scarce = open_to.sum(axis=1) < order.left.sum()
         choices = np.where(scarce, np.count_nonzero(open_to, axis=1), len(order.pools) + 1)
-        spare = [not batch.wants_devices for batch in order.batches]
+        spare = np.array([not batch.wants_devices for batch in order.batches])
         return list(np.lexsort((-self.worth, choices, spare, -self.priority)).tolist())
 
     def buy_for(self, lead: int) -> bool:

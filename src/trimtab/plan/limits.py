@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from trimtab.fit.trial import rows_of
 from trimtab.model.memory import Memory
 from trimtab.model.policy import Policy
@@ -27,9 +25,9 @@ class Limits:
 
     def headroom(self, bought: Ints) -> Ints:
         """For each group, were it the only one to grow further."""
-        room = self._room - bought
+        room: Ints = self._room - bought
         if self._max_total:
-            return np.minimum(room, max(self._max_total - self._total - int(bought.sum()), 0))
+            return room.clip(max=max(self._max_total - self._total - int(bought.sum()), 0))
         return room
 
     def refusal(self, index: int, bought: Ints) -> Reason:

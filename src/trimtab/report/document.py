@@ -14,12 +14,11 @@ Json = dict[str, Any]
 def plan_document(
     plan: Plan, assumptions: Sequence[str], seconds: Mapping[str, float], *, whole_catalog: bool = False
 ) -> Json:
-    priced = [each.group.price for each in (*plan.scale_up, *plan.scale_down)]
     added = sum(each.hourly_cost for each in plan.scale_up)
     unplaced = []
     for each in plan.unplaced:
         reasons = _nearest(each.reasons) if whole_catalog else each.reasons
-        entries = [{"group": group or None, **_reason(reason)} for group, reason in reasons]
+        entries = [{"group": group, **_reason(reason)} for group, reason in reasons]
         unplaced += [{"pod": pod, "reasons": entries} for pod in each.pods]
     seats = sorted((pod, seat.upcoming, seat.node, seat.group) for seat in plan.seated for pod in seat.pods)
     return {
@@ -52,7 +51,7 @@ def plan_document(
             "added": _dollars(added),
             "lowerBound": _dollars(min(plan.lower_bound, added)),
             "removed": _dollars(sum(each.group.price.hourly for each in plan.scale_down)),
-            "estimated": any(price.estimated for price in priced),
+            "estimated": plan.estimated,
         },
         "groups": [_group(view) for view in plan.groups],
         "assumptions": list(assumptions),

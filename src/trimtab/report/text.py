@@ -5,7 +5,7 @@ from collections import defaultdict
 from trimtab.report.document import Json
 from trimtab.report.terminal import columns, counted, per_hour, printable, some
 
-_MOST_KEPT = 20
+_MOST_ROWS = 20
 
 
 def plan_text(plan: Json) -> str:
@@ -15,7 +15,7 @@ def plan_text(plan: Json) -> str:
         "Cannot place": _unplaced(plan),
         "Remove": _removed(plan),
         "Keep": _kept(plan),
-        "Warnings": columns([[each] for each in plan["warnings"]]),
+        "Warnings": _capped([[each] for each in plan["warnings"] if "in no managed node group" not in each]),
         "Assumed": columns([[each] for each in plan["assumptions"]]),
     }
     blocks = ["\n  ".join([f"{title}:", *lines]) for title, lines in sections.items() if lines]
@@ -74,10 +74,12 @@ def _removed(plan: Json) -> list[str]:
 def _kept(plan: Json) -> list[str]:
     # Busy nodes are the least surprising, so they are the ones left out of a long list.
     kept = sorted(plan["kept"], key=lambda each: each["reason"] in ("NotUnderutilized", "NotAutoscaled"))
-    lines = columns([each["node"], each["message"]] for each in kept[:_MOST_KEPT])
-    if len(kept) > _MOST_KEPT:
-        lines.append(f"and {len(kept) - _MOST_KEPT:,} more; -o json lists them all")
-    return lines
+    return _capped([[each["node"], each["message"]] for each in kept])
+
+
+def _capped(rows: list[list[str]]) -> list[str]:
+    more = len(rows) - _MOST_ROWS
+    return columns(rows[:_MOST_ROWS]) + [f"and {more:,} more; -o json lists them all"] * (more > 0)
 
 
 def _summary(plan: Json) -> str:

@@ -35,7 +35,7 @@ WORKLOADS: dict[str, dict[str, Quantity]] = {
     "finetune": {"cpu": 40, "memory": "300Gi", "habana.ai/gaudi": 4},
 }
 
-SCRIPT = (
+SCRIPT: tuple[tuple[int, dict[str, int]], ...] = (
     (0, {"web": 12, "chat": 2, "render": 1}),
     (8, {"embed": 4, "pretrain": 1, "finetune": 2}),
     (40, {"pretrain": 0, "finetune": 0, "render": 0}),

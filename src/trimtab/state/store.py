@@ -20,7 +20,7 @@ class Store:
     def __init__(self, policy: Policy, vendors: Vendors) -> None:
         self._cutoff = policy.expendable_pods_priority_cutoff
         self._vendors = vendors
-        self._objects: dict[Kind, dict[str, Any]] = {kind: {} for kind in KINDS}
+        self._objects: dict[type, dict[str, Any]] = {kind: {} for kind in KINDS}
         self._pending: dict[Shape, dict[str, Pod]] = {}
         self._hosts: dict[str, Host] = {}
         self._homeless: dict[str, Host] = {}

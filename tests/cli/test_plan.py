@@ -1,0 +1,214 @@
+import gzip
+import io
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.builders import DATA, GPU, ROOT, needs_data
+from tests.cli.manifests import added, bare_node, node_group, replica, template, workload
+from tests.rig.environment import isolated
+from trimtab.model.reasons import Why
+
+EXAMPLES, FIXTURES = ROOT / "examples", ROOT / "tests/fixtures"
+CPU = node_group("cpu")
+
+
+def test_the_example(planned):
+    plan = planned("-f", EXAMPLES)
+    assert added(plan) == {"cpu": 1, "inferentia": 2, "l40s": 2}
+    assert plan["cost"]["added"] == 5.622 >= plan["cost"]["lowerBound"] > 0
+    shortfall = {"group": "l40s", "reason": "InsufficientResource", "message": f"needs 2 {GPU}, a node offers 1"}
+    assert shortfall in plan["unplaced"][0]["reasons"]
+
+
+def test_unplaced_pods_fail_only_on_request(trimtab):
+    assert [trimtab("plan", "-f", EXAMPLES, *flag).code for flag in ([], ["--fail-on-unplaced"])] == [0, 3]
+
+
+def test_the_schema_lists_every_reason_code():
+    schema = json.loads((ROOT / "docs/plan.schema.json").read_text())
+    assert schema["$defs"]["reason"]["enum"] == sorted({why.code for why in Why})
+
+
+def test_node_group_version_1(planned, saved):
+    tolerant = template(tolerations=[{"key": GPU, "operator": "Exists"}])
+    pods = saved(workload(replicas=3, template=tolerant), workload(name="intolerant"))
+    plan = planned("-f", FIXTURES / "node-group-v1.yaml", "-f", pods)
+    (group,) = plan["groups"]
+    assert (added(plan), len(plan["fitExisting"]), len(plan["unplaced"])) == ({"l40s-a": 1}, 2, 1)
+    stated = {"zones": ["us-east-1a"], "capacityType": "spot", "hourlyPrice": 1.861, "size": 2, "min": 1, "max": 20}
+    assert group.items() >= stated.items()
+    assert group["allocatable"].items() >= {"cpu": "3500m", GPU: "1", "example.com/widget": "2"}.items()
+    assert group["labels"]["team"] == "ml"
+
+
+def test_catalog_version_1(planned, saved):
+    plan = planned("-f", saved(node_group("z", "z9.xlarge")), "--catalog", FIXTURES / "catalog-v1.jsonl")
+    assert plan["groups"][0]["allocatable"]["aws.amazon.com/neuroncore"] == "6"
+
+
+def test_with_no_groups_the_whole_catalog_is_open(planned, saved):
+    plan = planned("-f", saved(workload(template=template({"habana.ai/gaudi": 1}))))
+    assert (added(plan), plan["cost"]["estimated"]) == ({"dl1.24xlarge": 1}, True)
+
+
+def test_a_group_of_an_unknown_type_is_skipped_and_named(planned, saved):
+    plan = planned("-f", saved(CPU, node_group("typo", "m5.xlrge"), workload()))
+    assert added(plan) == {"cpu": 1}
+    assert "did you mean m5.xlarge?" in plan["warnings"][0]
+
+
+def test_discovery_flags_choose_among_the_groups_in_files(planned, saved):
+    groups = saved(node_group("a", tags={"k": "v"}), node_group("b", tags={"k": "w"}), node_group("c"))
+    plan = planned("-f", groups, "--node-group-auto-discovery=asg:tag=k=v", "--nodes=1:2:c")
+    assert [(each["name"], each["max"]) for each in plan["groups"]] == [("a", 1000), ("c", 2)]
+
+
+COUNTS = {
+    "one by default": ([workload()], 1),
+    "scaled to zero": ([workload(replicas=0)], 0),
+    "stateful set": ([workload("StatefulSet", replicas=2)], 2),
+    "job": ([workload("Job", parallelism=5, completions=3)], 3),
+    "suspended job": ([workload("Job", suspend=True)], 0),
+    "cron job": ([workload("CronJob", jobTemplate={"spec": {"parallelism": 2, "template": template()}})], 2),
+    "namesakes of two kinds": ([workload(), workload("Job")], 2),
+    "given twice": ([workload(replicas=5), workload(replicas=2)], 2),
+    "a dump with its pods": ([workload(metadata={"uid": "u"}, replicas=9), replica("web-5d9c-a", "")], 1),
+    "a dump with its replica set": (
+        [
+            workload(metadata={"uid": "u"}, replicas=2),
+            workload(
+                "ReplicaSet", "web-5d9c", {"ownerReferences": [{"kind": "Deployment", "name": "web"}]}, replicas=2
+            ),
+        ],
+        2,
+    ),
+    "more replicas of what runs": ([workload(replicas=3), bare_node("n"), replica("web-5d9c-a", "n")], 2),
+    "a changed template replaces what runs": ([workload(replicas=3), bare_node("n"), replica("web-5d9c-a", "n", 1)], 3),
+}
+
+
+@pytest.mark.parametrize(("documents", "count"), COUNTS.values(), ids=list(COUNTS))
+def test_workloads_become_their_pods(planned, saved, documents, count):
+    assert planned("-f", saved(CPU, *documents))["pendingPods"] == count
+
+
+@pytest.mark.parametrize(
+    ("limit", "gone"), [({"minAvailable": 3}, 0), ({"minAvailable": "50%"}, 1), ({"maxUnavailable": 2}, 2)]
+)
+def test_scale_down_under_a_budget_with_no_status(planned, saved, limit, gone):
+    spec = {"selector": {"matchLabels": {"app": "web"}}} | limit
+    budget = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": "b", "namespace": "ns"}}
+    items = [each for name in "abc" for each in (bare_node(name), replica(f"web-{name}", name, 0.5))]
+    files = saved(node_group("cpu", nodes=list("abc"), hourlyPrice=0.25), budget | {"spec": spec})
+    plan = planned("-f", files, "-f", saved(json.dumps({"kind": "List", "items": items})))
+    assert (len(plan["scaleDown"]), plan["cost"]["removed"]) == (gone, gone * 0.25)
+
+
+def test_a_kind_that_is_not_read_is_named(planned, saved):
+    volcano = {"apiVersion": "batch.volcano.sh/v1alpha1", "kind": "Job", "metadata": {"name": "j"}}
+    assert "Job.batch.volcano.sh" in planned("-f", saved(CPU, volcano))["assumptions"][1]
+
+
+SAVED_AS = {
+    "byte order mark": lambda text: text.encode("utf-8-sig"),
+    "UTF-16": lambda text: text.encode("utf-16"),
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "gzip": lambda text: gzip.compress(text.encode()),
+    "empty documents": lambda text: f"---\n# nothing\n---\n{text}---\n",
+}
+
+
+@pytest.mark.parametrize("save", SAVED_AS.values(), ids=list(SAVED_AS))
+def test_files_as_people_save_them(planned, saved, save):
+    text = (EXAMPLES / "workloads.yaml").read_text()
+    assert planned("-f", EXAMPLES / "groups.yaml", "-f", saved(save(text)))["cost"]["added"] == 5.622
+
+
+def test_unquoted_labels_stay_as_typed(planned, saved):
+    group = "apiVersion: trimtab/v1\nkind: NodeGroup\nmetadata: {name: g}\nspec:\n  instanceTypes: [m5.large]\n"
+    labels = planned("-f", saved(group + "  labels: {cuda: 12.10, spot: no}"))["groups"][0]["labels"]
+    assert (labels["cuda"], labels["spot"]) == ("12.10", "no")
+
+
+def test_standard_input(planned, monkeypatch):
+    text = json.dumps(CPU) + "\n" + json.dumps(workload())
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
+    assert added(planned("-f", "-")) == {"cpu": 1}
+
+
+def test_names_stay_text_in_the_terminal(trimtab, saved):
+    out = trimtab("plan", "-f", saved(CPU, workload(name="a\x1b[2J\nPlan: free"))).out
+    assert "\x1b" not in out
+    assert out.count("\nPlan:") == 1
+
+
+def test_a_name_that_the_locale_cannot_show_is_escaped(saved):
+    command = [sys.executable, "-m", "trimtab", "plan", "-f", saved(CPU, workload(name="zo\u00eb"))]
+    assert rb"zo\xeb" in subprocess.check_output(command, env=isolated(PYTHONIOENCODING="ascii"))
+
+
+BOMB = "a0: &a0 [x, x, x, x, x, x, x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 8}]\n" for n in range(1, 12))
+BROKEN = {
+    "syntax": (["a: b\n  c: [d"], ":2: "),
+    "not an object": (["hello"], "plain text"),
+    "binary": ([b"\x89PNG\xff"], "UTF-8"),
+    "no kind": ([{"a": 1}], "no kind"),
+    "no api version": ([{"kind": "Deployment"}], "apps/v1"),
+    "bad quantity": ([workload(template=template({"memory": "4GB"}))], "Deployment web: '4GB' is not a quantity"),
+    "no name": ([workload(name="")], "metadata.name"),
+    "bad toleration": ([workload(template=template(tolerations=[{"key": "k", "operator": "exists"}]))], "misspelt"),
+    "bad replicas": ([workload(replicas="many")], "$.spec.replicas"),
+    "too many replicas": ([workload(replicas=10**9)], "<= 1000000"),
+    "misspelt field": ([node_group("g", maxsize=1)], "maxsize"),
+    "bounds": ([node_group("g", minSize=3, maxSize=1)], "minSize 3 is above maxSize 1"),
+    "one name twice": ([CPU, CPU], "another NodeGroup"),
+    "one node twice": ([node_group("a", nodes=["n"]), node_group("b", nodes=["n"])], "also in group a"),
+    "a later format": ([CPU | {"apiVersion": "trimtab/v2"}], "trimtab/v2"),
+    "alias bomb": ([BOMB], "aliases"),
+    "deep": (["[" * 100_000], "nesting depth"),
+}
+
+
+@pytest.mark.parametrize(("content", "cause"), BROKEN.values(), ids=list(BROKEN))
+def test_a_broken_file_gives_one_line(trimtab, saved, content, cause):
+    path = saved(*content)
+    result = trimtab("plan", "-f", path)
+    assert (result.code, result.out, result.err.count("\n")) == (2, "", 1)
+    assert str(path) in result.err
+    assert cause in result.err
+
+
+@pytest.mark.parametrize("expander", ["cheapest", "least-waste"])
+def test_the_plan_is_the_same_under_any_hash_seed(saved, expander):
+    groups = [
+        node_group(f"{kind}-{z}", kind, zones=[f"us-east-1{z}"], maxSize=3)
+        for kind in ("m5.xlarge", "g5.xlarge")
+        for z in "abc"
+    ]
+    sizes = [{"cpu": 1 + n % 3, "memory": f"{1 + n % 5}Gi", GPU: n % 2} for n in range(20)]
+    pending = [workload(name=f"w{n}", replicas=1 + n % 3, template=template(size)) for n, size in enumerate(sizes)]
+    running = [each for name in "pqrs" for each in (bare_node(name, memory="1Gi"), replica(f"web-{name}", name, 0.1))]
+    path = saved(*groups, node_group("old", nodes=list("pqrs"), maxSize=4), *pending, *running)
+    command = [sys.executable, "-m", "trimtab", "plan", "-f", path, "-ojson", f"--expander={expander}"]
+    plans = [
+        json.loads(
+            subprocess.check_output([*command, "--balance-similar-node-groups"], env=isolated(PYTHONHASHSEED=seed))
+        )
+        | {"seconds": None}
+        for seed in ("0", "1", "2", "77")
+    ]
+    assert all(plans[0][part] for part in ("scaleUp", "unplaced", "kept"))
+    assert plans == [plans[0]] * 4
+
+
+@needs_data
+def test_real_manifests_and_dumps(planned):
+    prices = ["--prices", DATA / "ec2/prices-us-east-1.csv"]
+    plan = planned("-f", DATA / "dumps/pods-pending-gpu.json", *prices)
+    assert (added(plan), plan["cost"]["added"], plan["cost"]["estimated"]) == ({"g4dn.metal": 1}, 7.824, False)
+    plan = planned("-f", EXAMPLES / "groups.yaml", "-f", DATA / "manifests/deployment-vllm-nvidia.yaml")
+    assert {each["group"]: each["reason"] for each in plan["unplaced"][0]["reasons"]}["l40s"] == "UntoleratedTaint"
+    assert planned("-f", EXAMPLES / "groups.yaml", "-f", DATA / "manifests")["pendingPods"] == 14
