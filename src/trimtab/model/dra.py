@@ -16,6 +16,8 @@ DeviceId = tuple[str, str, str]
 Counters = FrozenMap[int]
 """Amounts by "set/counter", in billionths, which is as fine as a quantity gets."""
 
+ONE = 10**9
+
 
 class Unevaluable(Exception):
     """Whether a claim fits cannot be told. The message says why, in words for the pod's owner."""
