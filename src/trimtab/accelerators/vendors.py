@@ -10,6 +10,7 @@ from typing import Literal
 import msgspec
 import yaml
 
+from trimtab.accelerators.drivers import Driver
 from trimtab.model.frozen import Labels, Resources
 from trimtab.model.group import Device
 
@@ -23,6 +24,7 @@ class Vendor(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=
     cores: dict[str, int] = {}
     presence_labels: tuple[str, ...] = ()
     label_prefixes: tuple[str, ...] = ()
+    dra: Driver | None = None
 
     def owns(self, resource: str) -> bool:
         return resource in self.advertises or any(fnmatchcase(resource, p) for p in self.patterns)
@@ -39,6 +41,8 @@ class Vendors:
         self._makers = {maker.casefold(): row for row in self._rows for maker in row.manufacturers}
         self._presence = (*presence_labels, *(key for row in self._rows for key in row.presence_labels))
         self.label_prefixes = tuple(prefix for row in self._rows for prefix in row.label_prefixes)
+        self.drivers = tuple(row.dra for row in self._rows if row.dra)
+        self._by_driver = {row.dra.driver: row for row in self._rows if row.dra}
         self.owner = lru_cache(maxsize=4096)(self._owner)
         self.devices_in = lru_cache(maxsize=4096)(self._devices_in)
 
@@ -51,6 +55,10 @@ class Vendors:
 
     def maker(self, device: Device) -> Vendor | None:
         return self._makers.get(device.manufacturer.casefold())
+
+    def driver_owner(self, driver: str) -> Vendor | None:
+        """None for a DRA driver whose devices are not accelerators, or that no row knows."""
+        return self._by_driver.get(driver)
 
     def promised_by(self, labels: Labels) -> bool:
         """Do these labels say that the node has an accelerator?"""
