@@ -1,0 +1,1 @@
+"""Dynamic Resource Allocation, without a cluster."""
