@@ -1,0 +1,1 @@
+"""Seeded clusters and probe pods. Vocabularies are small, so that things collide often."""
