@@ -11,6 +11,7 @@ from trimtab.accelerators.vendors import bundled_vendors
 from trimtab.cloud.aws.catalog import load_catalog
 from trimtab.cloud.aws.groups import describe_group
 from trimtab.cloud.prices import PriceList
+from trimtab.kube.cel import matches
 from trimtab.kube.kinds import RESOURCES
 from trimtab.kube.times import format_time
 from trimtab.model.group import Instance, Listing, Price
@@ -121,7 +122,7 @@ def flat(things):
 
 def decision(groups, *objects, memory=None, now=NOW, **settings):
     policy = Policy(**settings)
-    store = Store(policy, bundled_vendors())
+    store = Store(policy, bundled_vendors(), matches)
     store.put(flat(objects))
     store.cloud = Listing(tuple(groups))
     return plan(store.snapshot(), memory or Memory(timers_run_out=True), policy, now)

@@ -75,7 +75,8 @@ COUNTS = {
     "cron job": ([workload("CronJob", jobTemplate={"spec": {"parallelism": 2, "template": template()}})], 2),
     "namesakes of two kinds": ([workload(), workload("Job")], 2),
     "given twice": ([workload(replicas=5), workload(replicas=2)], 2),
-    "a dump with its pods": ([workload(metadata={"uid": "u"}, replicas=9), replica("web-5d9c-a", "")], 1),
+    "a dump with its pods": ([workload(metadata={"uid": "u"}), replica("web-5d9c-a", "", 1)], 1),
+    "a dump, edited": ([workload(metadata={"uid": "u"}, replicas=9), replica("web-5d9c-a", "")], 9),
     "a dump with its replica set": (
         [
             workload(metadata={"uid": "u"}, replicas=2),

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from tests.builders import GPU, NOW, budget, daemon_set, group, node, pod
 from trimtab.accelerators.vendors import bundled_vendors
 from trimtab.fit.labels import Label
+from trimtab.kube.cel import matches
 from trimtab.model.group import Listing
 from trimtab.model.memory import Memory
 from trimtab.model.objects import KINDS, Drop, Put, Replace
@@ -68,7 +69,7 @@ any_change = st.one_of(
 
 
 def fresh_store():
-    store = Store(Policy(), bundled_vendors())
+    store = Store(Policy(), bundled_vendors(), matches)
     store.cloud = Listing(GROUPS)
     return store
 

@@ -11,6 +11,7 @@ from trimtab.files.documents import read_documents
 from trimtab.files.node_groups import catalog_groups
 from trimtab.files.prices import read_prices
 from trimtab.files.scene import Scene
+from trimtab.kube.cel import matches
 from trimtab.model.group import Listing
 from trimtab.model.memory import Booking, Memory
 from trimtab.plan.planner import plan
@@ -35,7 +36,7 @@ def main(options: Options) -> int:
     catalog, prices = load_catalog(options["catalog"]), read_prices(options["prices"])
     filed = scene.groups(catalog, prices, parse_discovery(options["node_group_auto_discovery"], options["nodes"]))
     listings = [each for each in (live, filed) if each is not None]
-    store = Store(policy, bundled_vendors())
+    store = Store(policy, bundled_vendors(), matches)
     store.put(scene.objects())
     store.cloud = _merged(listings) if listings else Listing(catalog_groups(catalog, prices))
     snapshot, read = store.snapshot(), time.perf_counter()

@@ -21,6 +21,7 @@ from trimtab.model.commands import (
     Terminate,
     WatchState,
 )
+from trimtab.model.dra import Matcher
 from trimtab.model.errors import Refused
 from trimtab.model.group import Listing, Oddity
 from trimtab.model.memory import Memory
@@ -44,9 +45,9 @@ class Step:
 
 
 class Controller:
-    def __init__(self, policy: Policy, vendors: Vendors) -> None:
+    def __init__(self, policy: Policy, vendors: Vendors, matches: Matcher) -> None:
         self.policy = policy
-        self.store = Store(policy, vendors)
+        self.store = Store(policy, vendors, matches)
         self.memory = Memory()
         self.leading = self._stopping = False
         self._stale: dict[Kind, str] = dict.fromkeys(KINDS, "not listed yet")

@@ -20,7 +20,7 @@ from trimtab.control.turn import Turn
 from trimtab.model.commands import Evict, MarkNode, Outcome, Reading, ReadNode, ReleaseNode, Terminate
 from trimtab.model.errors import NotFound, Refused, TrimtabError, TryLater
 from trimtab.model.group import Listing
-from trimtab.model.memory import Phase, Removal
+from trimtab.model.memory import Phase, Removal, back_off
 from trimtab.model.notices import Evicted, RemovalCancelled, RemovalStarted, Removed
 from trimtab.model.plan import Plan, ScaleDown
 from trimtab.model.pod import Pod
@@ -94,6 +94,8 @@ class Removals:
             if removal.phase is Phase.TERMINATED and removal.instance not in live:
                 self._forget(removal)
                 self._turn.notices.append(Removed(removal))
+                refused = self._turn.memory.refused_removals
+                self._turn.remember(refused_removals={k: v for k, v in refused.items() if k != removal.group})
             elif removal.phase is Phase.TERMINATED and self._is_due(removal):
                 self._cancel(removal, "the cloud still lists its instance as running")
             elif removal.phase in _CANCELLABLE and removal.instance not in live:
@@ -178,7 +180,10 @@ class Removals:
         if isinstance(error, TryLater) and removal.node:
             self._enter(replace(removal, pods=()), Phase.SETTLING, wait=_RETRY)
         elif isinstance(error, Refused | TryLater):
-            self._cancel(removal, str(error))
+            turn, refused = self._turn, self._turn.memory.refused_removals
+            backoff = back_off(refused.get(removal.group), str(error), turn.policy, turn.now)
+            turn.remember(refused_removals={**refused, removal.group: backoff})
+            self._cancel(removal, str(error), failed=bool(removal.node))
         else:
             # With no clear answer it is not sent again, since a repeat might shrink the group twice.
             self._enter(removal, Phase.TERMINATED, wait=READ_LAG if error else 10 * READ_LAG)
@@ -191,6 +196,9 @@ class Removals:
         self._turn.notices.append(RemovalCancelled(removal, cause))
         if failed:
             self._turn.remember(last_failed=self._turn.now)
+        if removal.accepted:
+            drains = {name: at for name, at in self._turn.memory.failed_drains.items() if self._store.host(name)}
+            self._turn.remember(failed_drains=drains | {removal.node: self._turn.now})
         if removal.node:
             self._release(removal)
         else:

@@ -14,12 +14,15 @@ from trimtab.model.notices import Resized
 
 READ_LAG = 60
 """How long the cloud's reads may trail its writes."""
+_PATIENCE = 180
+"""How long a group's resizes may keep failing for passing causes, before other groups are tried."""
 
 
 def start(turn: Turn, group: NodeGroup, change: int) -> None:
     memory, size = turn.memory, group.size + change
     turn.remember(resizes={**memory.resizes, group.name: Resizing(group.size, size)})
-    if change > 0:  # The new nodes get the full time to launch.
+    given_up = turn.now >= memory.unfilled_since.get(group.name, turn.now) + turn.policy.max_node_provision_time
+    if change > 0 and given_up:  # The new nodes get their own time to launch.
         turn.remember(unfilled_since={k: at for k, at in memory.unfilled_since.items() if k != group.name})
     turn.commands.append(Resize(group.name, group.size, size))
 
@@ -30,10 +33,15 @@ def answered(turn: Turn, command: Resize, error: TrimtabError | None) -> None:
     # With no clear answer the write may have gone through, so it is not sent again: listings will tell.
     if error is None or isinstance(error, Unreachable):
         resizes[command.group] = replace(resizing, answered_at=turn.now)
-    turn.remember(resizes=resizes)
+        if command.size > command.expected:
+            turn.remember(last_added=turn.now)
+    put_off = dict(turn.memory.put_off_since)
+    since = put_off.pop(command.group, turn.now)
+    patience_left = not isinstance(error, Refused) and turn.now < since + _PATIENCE
+    turn.remember(resizes=resizes, put_off_since=put_off | ({command.group: since} if error and patience_left else {}))
     if error is None:
         turn.notices.append(Resized(command.group, command.expected, command.size))
-    elif isinstance(error, Refused):
+    elif not patience_left:
         backoffs = turn.memory.backoffs
         backoff = back_off(backoffs.get(command.group), str(error), turn.policy, turn.now)
         turn.remember(backoffs={**backoffs, command.group: backoff})

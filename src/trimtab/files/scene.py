@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, get_args
 
 from msgspec.structs import replace
@@ -12,11 +13,14 @@ from trimtab.cloud.aws.discovery import Discovery
 from trimtab.cloud.prices import PriceList
 from trimtab.files import workloads
 from trimtab.files.budgets import budget_from_file
+from trimtab.files.claims import supply_device_claims, supply_volume_claims
 from trimtab.files.documents import Document
 from trimtab.files.node_groups import NodeGroupFile, decode_group
-from trimtab.kube import wire
-from trimtab.kube.kinds import DAEMON_SET, NODE
+from trimtab.kube import dra_wire, wire
+from trimtab.kube.dra import decode_claim_template
+from trimtab.kube.kinds import BUDGET, NODE, POD, RESOURCES, Resource
 from trimtab.kube.pods import decode_pod
+from trimtab.model.dra import ClaimTemplate
 from trimtab.model.errors import BadInput
 from trimtab.model.group import Listing
 from trimtab.model.node import Node
@@ -25,11 +29,9 @@ from trimtab.model.pod import Pod
 from trimtab.model.taint import Effect
 
 _KNOWN = workloads.API_GROUPS | {
-    "DaemonSet": "apps",
-    "Node": "",
+    **{resource.name: resource.group_version.rpartition("/")[0] for resource in RESOURCES},
     "NodeGroup": "trimtab",
-    "Pod": "",
-    "PodDisruptionBudget": "policy",
+    "ResourceClaimTemplate": "resource.k8s.io",
     "PriorityClass": "scheduling.k8s.io",
 }
 _NO_BEARING = {
@@ -37,7 +39,6 @@ _NO_BEARING = {
     "ClusterRoleBinding",
     "ConfigMap",
     "Ingress",
-    "Namespace",
     "NetworkPolicy",
     "Role",
     "RoleBinding",
@@ -60,12 +61,18 @@ def _naming(document: Document) -> Iterator[None]:
         raise BadInput(f"{document}: {error}") from error
 
 
+def _require_version(document: Document, wanted: str) -> None:
+    if document.api_group and document.body.get("apiVersion") != wanted:
+        raise BadInput(f"trimtab reads only {wanted}; convert it to that version")
+
+
 class Scene:
     def __init__(self, now: float) -> None:
         self._now = now
         self._objects: dict[Kind, dict[str, Any]] = {kind: {} for kind in KINDS}
         self._documents: dict[str, list[Document]] = defaultdict(list)
         self._priorities = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
+        self._claim_templates: dict[str, ClaimTemplate] = {}
         self.assumptions: list[str] = []
 
     def put(self, objects: Iterable[Object]) -> None:
@@ -93,13 +100,18 @@ class Scene:
         for kind, reader in (
             ("PriorityClass", self._read_priority),
             ("Node", self._read_node),
-            ("DaemonSet", lambda d: self.put([DAEMON_SET.decode(d.parse(wire.DaemonSet))])),
+            *((each.name, partial(self._read_plainly, each)) for each in RESOURCES if each not in (POD, NODE, BUDGET)),
+            ("ResourceClaimTemplate", self._read_claim_template),
             ("Pod", lambda d: self.put([self._pod(d.parse(wire.Pod))])),
         ):
             for document in self._documents[kind]:
                 with _naming(document):
                     reader(document)
         self._read_workloads()
+        supply_volume_claims(self._objects, self._assume)
+        supply_device_claims(self._objects, self._claim_templates, self._assume)
+        if self._objects[Node] and not self._objects[Pod]:
+            self._assume("No pods were given, so every node counts as empty.")
         for document in self._documents["PodDisruptionBudget"]:
             with _naming(document):
                 self.put([budget_from_file(document.parse(wire.Budget), self._objects[Pod].values())])
@@ -120,12 +132,23 @@ class Scene:
                         raise BadInput(f"node {member} is also in group {owners[member]}; list it once")
                     if member in nodes:  # Membership is by name here, whatever the Node says of itself.
                         nodes[member] = replace(nodes[member], provider_id=f"node:{member}")
+                if absent := [member for member in file.spec.nodes if member not in nodes]:
+                    self._assume(f"{absent[0]}, of group {name}, is not in the input, so it counts as on its way.")
                 ids = {member: nodes[member].provider_id for member in file.spec.nodes if member in nodes}
                 listings[name] = decode_group(file, ids, catalog, prices, discovery)
         if not listings:
             return None
         parts = listings.values()
         return Listing(tuple(g for p in parts for g in p.groups), tuple(o for p in parts for o in p.oddities))
+
+    def _read_plainly(self, resource: Resource, document: Document) -> None:
+        _require_version(document, resource.group_version)
+        self.put([resource.decode(document.parse(resource.wire))])
+
+    def _read_claim_template(self, document: Document) -> None:
+        _require_version(document, "resource.k8s.io/v1")
+        template = decode_claim_template(document.parse(dra_wire.ResourceClaimTemplate))
+        self._claim_templates[template.key] = template
 
     def _read_priority(self, document: Document) -> None:
         each = document.parse(_PriorityClass)
@@ -156,6 +179,8 @@ class Scene:
             spec.priority = self._priorities.get(spec.priority_class_name)
             if spec.priority is None and spec.priority_class_name:
                 self._assume(f"PriorityClass {spec.priority_class_name} was not given, so its pods have priority 0.")
+        if spec.runtime_class_name and not meta.uid:
+            self._assume(f"RuntimeClass {spec.runtime_class_name} adds no overhead and selects no nodes.")
         pod = decode_pod(parsed)
         if spec.scheduling_gates:
             self._assume("Pods with scheduling gates are not pending.")

@@ -10,8 +10,11 @@ from msgspec.structs import replace
 
 from trimtab.files.documents import Document
 from trimtab.kube import wire
+from trimtab.kube.storage import decode_claim
 from trimtab.model.errors import BadInput
+from trimtab.model.frozen import FrozenMap
 from trimtab.model.pod import Owner, Pod
+from trimtab.model.storage import VolumeClaim, VolumeRef
 
 API_GROUPS = {
     "Deployment": "apps",
@@ -23,11 +26,9 @@ API_GROUPS = {
 }
 _POD_OWNERS = {"Deployment": "ReplicaSet", "CronJob": "Job"}
 
+_REVISION_LABELS = {"Deployment": "pod-template-hash", "StatefulSet": "controller-revision-hash"}
+
 _Count = Annotated[int, Meta(ge=0, le=1_000_000)]
-
-
-class _ClaimTemplate(wire.Described):
-    pass
 
 
 class _Spec(wire.Wire):
@@ -37,7 +38,8 @@ class _Spec(wire.Wire):
     parallelism: _Count = 1
     completions: Annotated[int, Meta(ge=0)] | None = None
     suspend: bool = False
-    volume_claim_templates: list[_ClaimTemplate] = []
+    completion_mode: str = ""
+    volume_claim_templates: list[wire.Claim] = []
 
 
 class _Manifest(wire.Described, kw_only=True):
@@ -51,6 +53,9 @@ class Workload:
     metadata: wire.Metadata
     template: wire.Pod
     count: int
+    indexed: bool
+    claims: Sequence[VolumeClaim]
+    """Templates, each under its own name."""
 
     @property
     def name(self) -> str:
@@ -79,9 +84,16 @@ def read_workload(document: Document) -> Workload:
         # A CronJob that came from a server has Jobs of its own when it is running.
         idle = over or spec.suspend or manifest.spec.suspend or (manifest.spec.job_template and manifest.metadata.uid)
         count = 0 if idle else min(spec.parallelism, spec.parallelism if spec.completions is None else spec.completions)
-    if spec.volume_claim_templates:
-        spec.template.spec.volumes += [wire.Volume(persistent_volume_claim=wire.Present())]
-    return Workload(document.kind, manifest.metadata, spec.template, count)
+    meta = spec.template.metadata
+    meta.namespace = manifest.metadata.namespace
+    # Labels that the controller adds, and that selectors often rely on.
+    if document.kind in ("Job", "CronJob"):
+        meta.labels |= dict.fromkeys(("job-name", "batch.kubernetes.io/job-name"), manifest.metadata.name)
+    elif revision := _REVISION_LABELS.get(document.kind):
+        meta.labels[revision] = "(new)"
+    indexed = document.kind == "StatefulSet" or spec.completion_mode == "Indexed"
+    claims = [replace(decode_claim(each), key=each.metadata.name) for each in spec.volume_claim_templates]
+    return Workload(document.kind, manifest.metadata, spec.template, count, indexed, claims)
 
 
 def workload_of(pod: Pod) -> list[tuple[str, str, str]]:
@@ -99,26 +111,37 @@ def workload_of(pod: Pod) -> list[tuple[str, str, str]]:
 
 def reconcile(workload: Workload, model: Pod, existing: Sequence[Pod], pods: dict[str, Pod]) -> None:
     """Make `pods` hold the workload's. `existing` are those of its pods that are there already."""
-    if existing and workload.metadata.uid:
-        return  # Both came from a server, so its pods are the whole truth.
+    dumped = bool(existing and workload.metadata.uid)
+    if dumped and workload.owner.kind == "Job":
+        return  # It knows best how much work it has left.
 
     def unchanged(pod: Pod) -> bool:
-        # Admission adds tolerations, so those cannot be compared.
+        # Admission adds tolerations, so those cannot be compared; in a dump it may have added containers too.
         old, new = pod.shape.constraints, model.shape.constraints
-        same = pod.shape.demand == model.shape.demand and (old.selector, old.affinity) == (
-            new.selector,
-            new.affinity,
-        )
-        return same and set(new.tolerations) <= set(old.tolerations) and not pod.finished and pod.deleted is None
+        same = pod.shape.demand == model.shape.demand and (old.selector, old.affinity) == (new.selector, new.affinity)
+        return dumped or (same and set(new.tolerations) <= set(old.tolerations))
 
-    kept = {pod.key for pod in sorted(filter(unchanged, existing), key=lambda pod: not pod.node)[: workload.count]}
-    for pod in existing:
-        if pod.key not in kept:
-            pods.pop(pod.key, None)
+    alive = [pod for pod in existing if unchanged(pod) and not pod.finished and pod.deleted is None]
+    kept = alive if dumped else sorted(alive, key=lambda pod: not pod.node)[: workload.count]
+    for key in () if dumped else {pod.key for pod in existing} - {pod.key for pod in kept}:
+        pods.pop(key, None)
+    if kept:  # New replicas are of the same revision as those that run.
+        model = replace(model, labels=kept[0].labels, shape=kept[0].shape)
     missing, number = workload.count - len(kept), 0
-    while missing:
-        key = f"{workload.namespace}/{workload.name}-{number}"
-        if key not in pods:
-            pods[key] = replace(model, key=key, owner=workload.owner)
+    while missing > 0:
+        name = f"{workload.name}-{number}"
+        if (key := f"{workload.namespace}/{name}") not in pods:
+            volumes = (*model.volumes, *(VolumeRef(f"{each.key}-{name}", False, each) for each in workload.claims))
+            labels = FrozenMap(model.labels | _own_labels(workload, number)) if workload.indexed else model.labels
+            pods[key] = replace(model, key=key, owner=workload.owner, volumes=volumes, labels=labels)
             missing -= 1
         number += 1
+
+
+def _own_labels(workload: Workload, number: int) -> dict[str, str]:
+    if workload.kind != "StatefulSet":
+        return {"batch.kubernetes.io/job-completion-index": str(number)}
+    return {
+        "statefulset.kubernetes.io/pod-name": f"{workload.name}-{number}",
+        "apps.kubernetes.io/pod-index": str(number),
+    }

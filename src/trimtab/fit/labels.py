@@ -1,15 +1,14 @@
-"""Node selectors and required node affinity.
+"""Tests on a node's labels. Where a new node's label is uncertain, a test must hold for every value that it
+may take."""
 
-Where a new node's label is uncertain, a test must hold for every value that it may take.
-"""
+from collections.abc import Iterable
 
 import numpy as np
 from msgspec import Struct
 
 from trimtab.model.node import Node, Possible
-from trimtab.model.pod import Constraints
-from trimtab.model.reasons import Reason, Why
 from trimtab.model.selector import NAME_FIELD, Requirement, Selector
+from trimtab.model.storage import Terms
 from trimtab.state.host import Host
 from trimtab.state.table import Mask, NodeTable
 
@@ -27,50 +26,45 @@ class Label(Struct, frozen=True):
 
 
 def _meeting(requirement: Requirement, nodes: NodeTable) -> Mask:
-    return nodes.coded(Label(requirement.key)).where(lambda values: all(map(requirement.allows, values)))
+    column = nodes.coded(Label(requirement.key))
+    return column.where(lambda values: all(map(requirement.allows, values)))
 
 
-def selected(selector: Selector, nodes: NodeTable) -> Mask:
+def selected(wanted: Iterable[Terms], nodes: NodeTable) -> Mask:
+    """The nodes that meet one term of each."""
     mask = np.ones(len(nodes.hosts), np.bool_)
-    for requirement in selector:
-        mask &= _meeting(requirement, nodes)
+    for terms in wanted:
+        if terms and all(terms):
+            mask &= np.any([np.all([_meeting(each, nodes) for each in term], axis=0) for term in terms], axis=0)
     return mask
 
 
-def allows(constraints: Constraints, nodes: NodeTable) -> Mask:
-    mask = selected(constraints.selector, nodes)
-    if constraints.affinity:
-        mask &= np.logical_or.reduce([selected(term, nodes) for term in constraints.affinity])
-    return mask
+def _first_unmet(selector: Selector, node: Node) -> Requirement | None:
+    return next((each for each in selector if not all(map(each.allows, Label(each.key).of(node)))), None)
 
 
-def _unmet(selector: Selector, node: Node) -> Requirement | None:
-    return next((r for r in selector if not all(map(r.allows, Label(r.key).of(node)))), None)
+def unmet(wanted: Iterable[Terms], node: Node) -> Requirement | None:
+    """`selected` for one node: a requirement that rules it out."""
+    for terms in wanted:
+        misses = [_first_unmet(term, node) for term in terms]
+        if misses and all(misses):
+            return misses[0]
+    return None
 
 
-def _instead(requirement: Requirement, node: Node) -> str:
-    values = Label(requirement.key).of(node)
-    if requirement.key == NAME_FIELD:
+def may_meet(wanted: Iterable[Terms], node: Node) -> bool:
+    """Could the node turn out to match, however its uncertain labels fall?"""
+    return all(
+        any(all(any(map(each.allows, Label(each.key).of(node))) for each in term) for term in terms or ((),))
+        for terms in wanted
+    )
+
+
+def instead(key: str, node: Node) -> str:
+    values = Label(key).of(node)
+    if key == NAME_FIELD:
         return "this is another node"
     if values == (None,):
         return "the node has no such label"
     verb = "may get" if len(values) > 1 else "has"
     return f"the node {verb} " + " or ".join("no such label" if v is None else v for v in values)
-
-
-def refusal(constraints: Constraints, node: Node) -> Reason | None:
-    if unmet := _unmet(constraints.selector, node):
-        return Why.SELECTOR(unmet, _instead(unmet, node))
-    misses = [_unmet(term, node) for term in constraints.affinity]
-    if misses and all(misses) and (first := misses[0]):
-        return Why.AFFINITY(first, _instead(first, node))
-    return None
-
-
-def may_allow(constraints: Constraints, node: Node) -> bool:
-    """Could the node turn out to match, however its uncertain labels fall?"""
-
-    def may_meet(selector: Selector) -> bool:
-        return all(any(map(r.allows, Label(r.key).of(node))) for r in selector)
-
-    return may_meet(constraints.selector) and any(map(may_meet, constraints.affinity or ((),)))

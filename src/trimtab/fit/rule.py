@@ -1,16 +1,72 @@
-"""What a scheduling rule looks like."""
+"""What a scheduling rule looks like. Each trial makes its own instance of every rule."""
 
-from typing import Protocol
+from typing import ClassVar, Protocol
 
+from trimtab.fit.board import Board, Placement
 from trimtab.model.node import Node
-from trimtab.model.pod import Constraints
+from trimtab.model.pod import Shape
 from trimtab.model.reasons import Reason
-from trimtab.state.table import Mask, NodeTable
+from trimtab.state.table import Ints, Mask, NodeTable
 
 
 class NodeRule(Protocol):
     """A rule that looks at the node alone, so that its answer holds for a whole trial."""
 
-    def allows(self, constraints: Constraints, nodes: NodeTable) -> Mask: ...
+    @property
+    def name(self) -> str: ...
 
-    def refusal(self, constraints: Constraints, node: Node) -> Reason | None: ...
+    def allows(self, shape: Shape, nodes: NodeTable) -> Mask: ...
+
+    def refusal(self, shape: Shape, node: Node) -> Reason | None: ...
+
+
+class Gate(Protocol):
+    """A limit that the rows of one domain share, and that moves as pods of one shape are placed."""
+
+    key: str
+    domains: Ints
+
+    def allowance(self, domain: int) -> int: ...
+
+    def allowances(self, rows: Ints) -> Ints: ...
+
+    def has(self, domain: int) -> bool:
+        """Does the domain count already, or would a node there bring it in?"""
+
+    def admit(self, domain: int, count: int) -> None: ...
+
+
+class Rule:
+    """A rule whose answer changes as pods are placed."""
+
+    name: ClassVar[str]
+
+    def __init__(self, board: Board) -> None:
+        self.board = board
+
+    def applies(self, shape: Shape) -> bool:
+        raise NotImplementedError
+
+    def room(self, shape: Shape, rows: Ints, most: Ints) -> Ints:
+        """How many such pods each row could take, were it the only one to take any. What is above `most`
+        need not be exact."""
+        raise NotImplementedError
+
+    def refusal(self, shape: Shape, row: int) -> Reason:
+        """For a row with no room."""
+        raise NotImplementedError
+
+    def gates(self, shape: Shape) -> list[Gate]:
+        """The limits that rows share while pods are placed on several of them."""
+        return []
+
+    def standing_room(self, shape: Shape, rows: Ints, most: Ints) -> Ints:
+        """`room`, without the limits that pods placed on other rows may lift. The gates see to those."""
+        return self.room(shape, rows, most)
+
+    def singly(self, shape: Shape) -> bool:
+        """Could the next pod change the room on other rows, in a way that gates do not follow?"""
+        return False
+
+    def take(self, shape: Shape, placement: Placement) -> None:
+        """Record what the board's resources and marks do not."""

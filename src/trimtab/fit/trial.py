@@ -1,117 +1,179 @@
-"""A what-if on top of a snapshot: add nodes, place pods, and take it all back.
+"""A what-if on top of a snapshot: add and remove nodes, place pods under every rule, and take it all back.
 
-Rows are the cluster's nodes, then the models of nodes that could be added, then the copies made of those
-models. Pods are placed by shape and count, many rows at a time.
+Pods are placed by shape and count, many rows at a time.
 """
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
+from msgspec.structs import replace
 
-from trimtab.fit import labels, resources, taints
-from trimtab.fit.rule import NodeRule
+from trimtab.fit import claim_state, selection, taints
+from trimtab.fit.anti_affinity import AntiAffinity, ExistingAntiAffinity
+from trimtab.fit.attach_limits import AttachLimit
+from trimtab.fit.board import PLENTY, Board, Placement, rows_of
+from trimtab.fit.dealing import deal
+from trimtab.fit.device_claims import DeviceClaims
+from trimtab.fit.exclusive_volumes import ExclusiveVolumes
+from trimtab.fit.pod_affinity import PodAffinity
+from trimtab.fit.ports import HostPorts
+from trimtab.fit.resources import Resources
+from trimtab.fit.rule import Gate, NodeRule, Rule
+from trimtab.fit.spread import TopologySpread
+from trimtab.fit.volume_provisioning import VolumeProvisioning
 from trimtab.model.node import Node
-from trimtab.model.pod import Constraints, Shape
+from trimtab.model.pod import Pod, Shape
 from trimtab.model.reasons import Reason, Why
-from trimtab.state.host import Host
-from trimtab.state.table import Ints, Mask, NodeTable
+from trimtab.model.storage import Storage
+from trimtab.state.host import Model
+from trimtab.state.snapshot import Snapshot
+from trimtab.state.table import Ints, Mask
 
-NODE_RULES: tuple[NodeRule, ...] = (labels, taints)
+NODE_RULES: list[NodeRule] = [
+    claim_state,
+    taints.CORDON,
+    selection.NODE_SELECTOR,
+    selection.NODE_AFFINITY,
+    taints.TAINTS,
+    selection.VOLUME_AFFINITY,
+    selection.VOLUME_ZONE,
+    selection.ALLOCATED_DEVICES,
+]
+RULES: list[type[Rule]] = [
+    Resources,
+    HostPorts,
+    ExclusiveVolumes,
+    AntiAffinity,
+    ExistingAntiAffinity,
+    PodAffinity,
+    TopologySpread,
+    AttachLimit,
+    VolumeProvisioning,
+    DeviceClaims,
+]
+"""The dearest last, since each looks only at the rows that still have room."""
 
 
-def node_refusal(constraints: Constraints, node: Node) -> Reason | None:
-    return next(filter(None, (rule.refusal(constraints, node) for rule in NODE_RULES)), None)
+def node_refusal(shape: Shape, node: Node) -> Reason | None:
+    return next(filter(None, (rule.refusal(shape, node) for rule in NODE_RULES)), None)
 
 
-def rows_of(numbers: Sequence[int]) -> Ints:
-    return np.array(numbers, np.int64)
-
-
-class Placement(NamedTuple):
-    rows: Ints
-    counts: Ints
-
-    @property
-    def total(self) -> int:
-        return int(self.counts.sum())
-
-    def each_pod(self) -> list[int]:
-        """The row of each pod placed."""
-        return list(np.repeat(self.rows, self.counts).tolist())
-
-
-class Trial:
-    def __init__(self, nodes: NodeTable, models: Sequence[Host]) -> None:
-        self._tables = nodes, NodeTable(models)
-        self._hosts = [*nodes.hosts, *models]
-        self.first_model = len(nodes.hosts)
-        self._source: Ints = np.arange(len(self._hosts), dtype=np.int64)
-        """For each row, the node or model that it began as."""
-        self._free: dict[str, Ints] = {}
-        self._allowed: dict[Constraints, Mask] = {}
-        self._undo: list[Callable[[], None]] = []
-
-    def host(self, row: int) -> Host:
-        return self._hosts[int(self._source[row])]
-
-    def free(self, resource: str) -> Ints:
-        if resource not in self._free:
-            self._free[resource] = self._at_first(resource)[self._source]
-        return self._free[resource]
-
-    def _at_first(self, resource: str) -> Ints:
-        return np.concatenate([table.free(resource) for table in self._tables])
-
-    def _allows(self, constraints: Constraints) -> Mask:
-        if constraints not in self._allowed:
-            masks = [
-                np.logical_and.reduce([rule.allows(constraints, table) for rule in NODE_RULES])
-                for table in self._tables
-            ]
-            self._allowed[constraints] = np.concatenate(masks) & (not constraints.unknown)
-        return self._allowed[constraints]
+class Trial(Board):
+    def __init__(self, snapshot: Snapshot, models: Sequence[Model]) -> None:
+        super().__init__(snapshot, models)
+        self._rules = [rule(self) for rule in RULES]
+        self._rules_for: dict[Shape, list[Rule]] = {}
+        self._allowed: dict[tuple[object, ...], Mask] = {}
+        self._awaited = {row: host for row, host in enumerate(snapshot.nodes.hosts) if host.nominated}
 
     def room(self, shape: Shape, rows: Ints) -> Ints:
         """How many such pods each row could take, were it the only one to take any."""
-        allowed = self._allows(shape.constraints)[self._source[rows]]
-        return resources.room(shape.demand, self.free, rows) * allowed
+        return self._room(shape, rows, np.full(len(rows), PLENTY), standing=False)
+
+    def standing_room(self, shape: Shape, rows: Ints) -> Ints:
+        """`room`, before the limits that rows share through `gates`."""
+        return self._room(shape, rows, np.full(len(rows), PLENTY), standing=True)
+
+    def gates(self, shape: Shape) -> list[Gate]:
+        return [gate for rule in self._active(shape) for gate in rule.gates(shape)]
+
+    def singly(self, shape: Shape) -> bool:
+        """Will the next pod settle where the others may go?"""
+        return any(rule.singly(shape) for rule in self._active(shape))
+
+    def place(self, shape: Shape, count: int, rows: Ints, *, each: Ints | int | None = None) -> Placement:
+        """Fill `rows` in the order given, with at most `each` pods on any one."""
+        counts = np.zeros(len(rows), np.int64)
+        most = np.minimum(np.broadcast_to(count if each is None else each, len(rows)), count)
+        while count and len(rows):
+            singly = self.singly(shape)
+            room = self._room(shape, rows, np.minimum(most - counts, 1 if singly else count), standing=True)
+            able = np.flatnonzero(room)
+            if not len(able):
+                break
+            dealt = deal(1 if singly else count, rows[able], room[able], self.gates(shape))
+            able, dealt = able[dealt > 0], dealt[dealt > 0]
+            if not len(able):
+                break
+            self._take(shape, Placement(rows[able], dealt))
+            counts[able] += dealt
+            count = count - 1 if singly else 0
+        return Placement(rows[counts > 0], counts[counts > 0])
 
     def refusal(self, shape: Shape, row: int) -> Reason | None:
+        return next((reason for _, reason in self.refusals(shape, row)), None)
+
+    def refusals(self, shape: Shape, row: int) -> Iterator[tuple[str, Reason]]:
+        """By the name of each rule that has one."""
         if shape.constraints.unknown:
-            return Why.UNKNOWN_CONSTRAINT(shape.constraints.unknown)
-        return node_refusal(shape.constraints, self.host(row).node) or resources.refusal(
-            shape.demand, lambda resource: int(self.free(resource)[row])
-        )
+            yield "unknown", Why.UNKNOWN_CONSTRAINT(shape.constraints.unknown)
+        for node_rule in NODE_RULES:
+            if reason := node_rule.refusal(shape, self.host(row).node):
+                yield node_rule.name, reason
+        for rule in self._active(shape):
+            if not rule.room(shape, rows_of([row]), rows_of([1]))[0]:
+                yield rule.name, rule.refusal(shape, row)
+            elif ahead := self._nominated_ahead(shape, row):
+                with self._holding(ahead, row):
+                    held = not rule.room(shape, rows_of([row]), rows_of([1]))[0]
+                if held:
+                    yield rule.name, Why.NOMINATED(ahead[0].key)
 
-    def place(self, shape: Shape, count: int, rows: Ints, *, each: int | None = None) -> Placement:
-        """Fill `rows` in the order given, with at most `each` pods on any one."""
-        room = np.minimum(self.room(shape, rows), count if each is None else each)
-        counts = np.clip(count - (np.cumsum(room) - room), 0, room)
-        placement = Placement(rows[counts > 0], counts[counts > 0])
-        self._take(shape, placement, 1)
-        self._undo.append(lambda: self._take(shape, placement, -1))
-        return placement
+    @contextmanager
+    def what_if(self) -> Iterator[None]:
+        checkpoint = self.checkpoint()
+        yield
+        self.roll_back(checkpoint)
 
-    def _take(self, shape: Shape, placement: Placement, sign: int) -> None:
-        for resource, amount in shape.demand.items():
-            self.free(resource)[placement.rows] -= sign * amount * placement.counts
+    def _active(self, shape: Shape) -> list[Rule]:
+        if (rules := self._rules_for.get(shape)) is None:
+            rules = self._rules_for[shape] = [rule for rule in self._rules if rule.applies(shape)]
+        return rules
 
-    def add_nodes(self, models: Ints) -> Ints:
-        """One fresh copy of each model row given. Returns the new rows."""
-        first = len(self._source)
-        self._source = np.concatenate([self._source, models])
-        self._free = {name: np.concatenate([free, free[models]]) for name, free in self._free.items()}
-        self._undo.append(lambda: self._truncate(first))
-        return np.arange(first, len(self._source), dtype=np.int64)
+    def _allows(self, shape: Shape) -> Mask:
+        own = shape.constraints
+        key = own.selector, own.affinity, own.tolerations, own.unknown, shape.storage, shape.claims
+        if (allowed := self._allowed.get(key)) is None:
+            allowed = self.mask(lambda nodes: np.logical_and.reduce([r.allows(shape, nodes) for r in NODE_RULES]))
+            allowed = self._allowed[key] = allowed & (not own.unknown)
+        return allowed
 
-    def _truncate(self, rows: int) -> None:
-        self._source = self._source[:rows]
-        self._free = {name: free[:rows] for name, free in self._free.items()}
+    def _room(self, shape: Shape, rows: Ints, most: Ints, *, standing: bool) -> Ints:
+        room = self._by_rules(shape, rows, most * self._allows(shape)[self.source[rows]], standing=standing)
+        # The scheduler tries a node both with and without the pods nominated to it.
+        for index in np.flatnonzero(np.isin(rows, list(self._awaited)) & (room > 0)) if self._awaited else ():
+            if ahead := self._nominated_ahead(shape, rows[index]):
+                with self._holding(ahead, rows[index]):
+                    room[[index]] = self._by_rules(shape, rows[[index]], room[[index]], standing=False)
+        return room
 
-    def checkpoint(self) -> int:
-        return len(self._undo)
+    def _by_rules(self, shape: Shape, rows: Ints, room: Ints, *, standing: bool) -> Ints:
+        for rule in self._active(shape):
+            able = np.flatnonzero(room)
+            if not len(able):
+                break
+            most = room[able]
+            room[able] = np.minimum(most, (rule.standing_room if standing else rule.room)(shape, rows[able], most))
+        return room
 
-    def roll_back(self, checkpoint: int) -> None:
-        while len(self._undo) > checkpoint:
-            self._undo.pop()()
+    def _take(self, shape: Shape, placement: Placement) -> None:
+        for rule in self._active(shape):
+            rule.take(shape, placement)
+        self.take(shape.demand, shape.marks, placement)
+
+    def _nominated_ahead(self, shape: Shape, row: int) -> list[Pod]:
+        nominated = self._awaited[row].nominated if row in self._awaited else {}
+        return [pod for _, pod in sorted(nominated.items()) if pod.priority >= shape.priority]
+
+    @contextmanager
+    def _holding(self, pods: Sequence[Pod], row: int) -> Iterator[None]:
+        """A nomination holds no devices and binds no volumes."""
+        with self.what_if():
+            for pod in pods:
+                shape = self.snapshot.shape_of(pod)
+                storage = shape.storage and Storage(exclusive=shape.storage.exclusive, disks=shape.storage.disks)
+                matched = self.snapshot.census.matched_by(pod, nominated=True)
+                held = replace(shape, matched=matched, storage=storage, claims=None)
+                self._take(held, Placement(rows_of([row]), rows_of([1])))
+            yield

@@ -1,34 +1,57 @@
-"""What a pod asks of a node, added up as the scheduler adds it."""
+"""What a pod asks of a node, added up as the scheduler adds it: in thousandths, and rounded up at the end."""
 
 from collections import Counter
+from collections.abc import Mapping
 
 from trimtab.kube import wire
 from trimtab.model.frozen import FrozenMap, Resources, intern
-from trimtab.model.quantity import CPU, LARGEST, MEMORY, PODS, parse_amount
+from trimtab.model.quantity import CPU, LARGEST, MEMORY, PODS, Quantity, parse_thousandths
 
 
-def _requests(resources: wire.Requirements) -> Counter[str]:
+def _amounts(stated: Mapping[str, Quantity]) -> Counter[str]:
+    return Counter({name: parse_thousandths(name, text) for name, text in stated.items()})
+
+
+def _requests(container: wire.Container, resized: Mapping[str, wire.ContainerStatus], infeasible: bool) -> Counter[str]:
     # The API server fills a missing request from the limit. A manifest has not been through it yet.
-    stated = resources.limits | resources.requests
-    return Counter({name: parse_amount(name, text) for name, text in stated.items()})
+    asked = _amounts(container.resources.limits | container.resources.requests)
+    status = resized.get(container.name)
+    if status is None or status.resources is None:
+        return asked
+    # While it is resized in place, a container holds the larger of what it has and what it will have.
+    held = _amounts(status.resources.requests) | _amounts(status.allocated_resources)
+    return held if infeasible else held | asked
 
 
-def pod_demand(spec: wire.PodSpec) -> Resources:
-    running: Counter[str] = Counter()
+def pod_demand(spec: wire.PodSpec, status: wire.PodStatus) -> Resources:
+    resized = {each.name: each for each in (*status.container_statuses, *status.init_container_statuses)}
+    infeasible = status.resize == "Infeasible" or any(
+        (each.type, each.reason) == ("PodResizePending", "Infeasible") for each in status.conditions
+    )
+    total: Counter[str] = Counter()
     peak: Counter[str] = Counter()
     for container in spec.init_containers:
         if container.restart_policy == "Always":
-            running += _requests(container.resources)
+            total.update(_requests(container, resized, infeasible))
         else:
-            peak |= running + _requests(container.resources)
+            peak |= total + _requests(container, {}, False)
     for container in spec.containers:
-        running += _requests(container.resources)
-    total = running | peak
+        total.update(_requests(container, resized, infeasible))
+    if peak:
+        total |= peak
     if spec.resources:
-        for name, amount in _requests(spec.resources).items():
-            whole_pod = name in (CPU, MEMORY) or name.startswith("hugepages-")
-            if whole_pod and (name in spec.resources.requests or name not in total):
+        stated = {
+            name
+            for c in (*spec.containers, *spec.init_containers)
+            for name in c.resources.limits | c.resources.requests
+        }
+        for name, amount in _amounts(spec.resources.limits | spec.resources.requests).items():
+            # A pod-level limit stands in for the request only where no container has one.
+            own = name in spec.resources.requests or name not in stated
+            if name.startswith("hugepages-") or (own and name in (CPU, MEMORY)):
                 total[name] = amount
-    total += _requests(wire.Requirements(requests=spec.overhead))
-    total[PODS] = 1
-    return intern(FrozenMap({name: min(amount, LARGEST) for name, amount in total.items()}))
+    total.update(_amounts(spec.overhead))
+    whole = {
+        name: min(amount if name == CPU else -(-amount // 1000), LARGEST) for name, amount in total.items() if amount
+    }
+    return intern(FrozenMap(whole | {PODS: 1}))

@@ -2,7 +2,6 @@
 
 from msgspec import field
 
-from trimtab.kube import wire
 from trimtab.kube.wire import Described, NodeSelector, Wire
 from trimtab.model.quantity import Quantity
 from trimtab.model.taint import Toleration
@@ -150,16 +149,7 @@ class ClaimStatus(Wire):
     reserved_for: list[Consumer] = []
 
 
-class ClaimOwner(wire.OwnerReference):
-    uid: str = ""
-
-
-class ClaimMetadata(wire.Metadata):
-    owner_references: list[ClaimOwner] = []  # type: ignore[assignment]
-
-
 class ResourceClaim(Described):
-    metadata: ClaimMetadata = field(default_factory=ClaimMetadata)
     spec: ClaimSpec = field(default_factory=ClaimSpec)
     status: ClaimStatus = field(default_factory=ClaimStatus)
 

@@ -7,16 +7,19 @@ from typing import Any
 
 import msgspec
 
-from trimtab.kube import wire
+from trimtab.kube import dra, dra_wire, storage, storage_wire, wire
 from trimtab.kube.nodes import decode_node
 from trimtab.kube.pods import decode_daemon_set, decode_pod
 from trimtab.kube.selectors import label_selector
+from trimtab.model.dra import ClaimSpec, DeviceClaim, DeviceClass, DeviceSlice
 from trimtab.model.errors import BadInput
 from trimtab.model.frozen import FrozenMap
 from trimtab.model.node import Node
-from trimtab.model.objects import Budget, DaemonSet, Kind, Object
+from trimtab.model.objects import FEATURES, Budget, DaemonSet, Kind, Namespace, Object
 from trimtab.model.pod import Constraints, Pod, Role, Shape
 from trimtab.model.quantity import PODS
+from trimtab.model.selector import NOTHING
+from trimtab.model.storage import AttachLimits, Attachment, StorageClass, StorageDriver, Volume, VolumeClaim
 
 
 class _Name(wire.Wire):
@@ -53,6 +56,10 @@ class Resource:
     decode: Callable[[Any], Object]
     stand_in: Callable[[Stub, str], Object]
 
+    @property
+    def optional(self) -> bool:
+        return self.kind in FEATURES
+
     def path(self, namespace: str = "") -> str:
         root = "/api" if self.group_version == "v1" else "/apis"
         return f"{root}/{self.group_version}{namespace and '/namespaces/' + namespace}/{self.plural}"
@@ -74,6 +81,11 @@ def decode_budget(budget: wire.Budget) -> Budget:
     return Budget(
         budget.metadata.key, label_selector(budget.spec.selector), 0 if behind else status.disruptions_allowed
     )
+
+
+def _namespace(namespace: wire.Described) -> Namespace:
+    name = namespace.metadata.name
+    return Namespace(name, FrozenMap(namespace.metadata.labels | {"kubernetes.io/metadata.name": name}))
 
 
 def _odd_pod(stub: Stub, fault: str, role: Role = Role.WORKLOAD) -> Pod:
@@ -108,4 +120,95 @@ BUDGET = Resource(
     decode_budget,
     _odd_budget,
 )
-RESOURCES = (POD, NODE, DAEMON_SET, BUDGET)
+_STORAGE, _DRA = "storage.k8s.io/v1", "resource.k8s.io/v1"
+_UNREADABLE = "an object that cannot be read"
+RESOURCES = (
+    POD,
+    NODE,
+    DAEMON_SET,
+    BUDGET,
+    Resource(
+        Namespace, "Namespace", "v1", "namespaces", wire.Described, _namespace, lambda stub, _: Namespace(stub.key)
+    ),
+    Resource(
+        VolumeClaim,
+        "PersistentVolumeClaim",
+        "v1",
+        "persistentvolumeclaims",
+        wire.Claim,
+        storage.decode_claim,
+        lambda stub, _: VolumeClaim(stub.key, trouble="cannot be read"),
+    ),
+    Resource(
+        Volume,
+        "PersistentVolume",
+        "v1",
+        "persistentvolumes",
+        storage_wire.PersistentVolume,
+        storage.decode_volume,
+        lambda stub, _: Volume(stub.key, (NOTHING,)),
+    ),
+    Resource(
+        StorageClass,
+        "StorageClass",
+        _STORAGE,
+        "storageclasses",
+        storage_wire.StorageClass,
+        storage.decode_class,
+        lambda stub, _: StorageClass(stub.key),
+    ),
+    Resource(
+        StorageDriver,
+        "CSIDriver",
+        _STORAGE,
+        "csidrivers",
+        storage_wire.CsiDriver,
+        storage.decode_driver,
+        lambda stub, _: StorageDriver(stub.key, tracks_capacity=True),
+    ),
+    Resource(
+        AttachLimits,
+        "CSINode",
+        _STORAGE,
+        "csinodes",
+        storage_wire.CsiNode,
+        storage.decode_limits,
+        lambda stub, _: AttachLimits(stub.key),
+    ),
+    Resource(
+        Attachment,
+        "VolumeAttachment",
+        _STORAGE,
+        "volumeattachments",
+        storage_wire.VolumeAttachment,
+        storage.decode_attachment,
+        lambda stub, _: Attachment(stub.key),
+    ),
+    Resource(
+        DeviceClaim,
+        "ResourceClaim",
+        _DRA,
+        "resourceclaims",
+        dra_wire.ResourceClaim,
+        dra.decode_claim,
+        lambda stub, _: DeviceClaim(stub.key, ClaimSpec(unknown=_UNREADABLE)),
+    ),
+    Resource(
+        DeviceClass,
+        "DeviceClass",
+        _DRA,
+        "deviceclasses",
+        dra_wire.DeviceClass,
+        dra.decode_class,
+        lambda stub, _: DeviceClass(stub.key, unknown=_UNREADABLE),
+    ),
+    Resource(
+        DeviceSlice,
+        "ResourceSlice",
+        _DRA,
+        "resourceslices",
+        dra_wire.ResourceSlice,
+        dra.decode_slice,
+        lambda stub, _: DeviceSlice(stub.key),
+    ),
+)

@@ -1,15 +1,18 @@
 """Pods and DaemonSets, from the wire to the model."""
 
+from collections.abc import Iterator
+
 from msgspec.structs import replace
 
 from trimtab.kube import wire
+from trimtab.kube.constraints import decode_constraints
 from trimtab.kube.demand import pod_demand
-from trimtab.kube.selectors import node_terms
+from trimtab.kube.storage import decode_claim
 from trimtab.kube.times import parse_time
 from trimtab.model.frozen import FrozenMap, intern
 from trimtab.model.objects import DaemonSet
-from trimtab.model.pod import Constraints, Owner, Pod, Role, Shape
-from trimtab.model.selector import equal_to
+from trimtab.model.pod import ClaimRef, Owner, Pod, Role, Shape
+from trimtab.model.storage import VolumeRef
 
 ANNOTATION = "cluster-autoscaler.kubernetes.io/"
 
@@ -19,12 +22,13 @@ def decode_pod(pod: wire.Pod) -> Pod:
     owner = next((intern(Owner(o.kind, o.name)) for o in meta.owner_references if o.controller), None)
     return Pod(
         key=meta.key,
-        shape=intern(Shape(pod_demand(spec), intern(_constraints(spec)))),
+        shape=intern(Shape(pod_demand(spec, status), intern(decode_constraints(meta, spec)), spec.priority or 0)),
         uid=meta.uid,
         labels=intern(FrozenMap(meta.labels)),
         owner=owner,
         role=_role(meta, owner),
-        priority=spec.priority or 0,
+        volumes=tuple(_volumes(spec)),
+        claims=tuple(_claims(pod)),
         created=parse_time(meta.creation_timestamp) if meta.creation_timestamp else 0,
         node=intern(spec.node_name),
         nominated="" if spec.node_name else status.nominated_node_name,
@@ -43,6 +47,7 @@ def decode_pod(pod: wire.Pod) -> Pod:
 
 def decode_daemon_set(daemon_set: wire.DaemonSet) -> DaemonSet:
     meta = daemon_set.metadata
+    daemon_set.spec.template.metadata.namespace = meta.namespace
     pod = decode_pod(daemon_set.spec.template)
     return DaemonSet(meta.key, replace(pod, key=meta.key, owner=Owner("DaemonSet", meta.name), role=Role.DAEMON))
 
@@ -64,25 +69,18 @@ def _local_volume(pod: wire.Pod) -> str:
     return ""
 
 
-def _constraints(spec: wire.PodSpec) -> Constraints:
-    affinity = spec.affinity or wire.Affinity()
-    return Constraints(
-        selector=equal_to(spec.node_selector),
-        affinity=node_terms(affinity.node_affinity.required if affinity.node_affinity else None),
-        tolerations=tuple(sorted(set(spec.tolerations))),
-        unknown=_unknown(spec, affinity),
-    )
+def _volumes(spec: wire.PodSpec) -> Iterator[VolumeRef]:
+    for volume in spec.volumes:
+        if volume.persistent_volume_claim:
+            yield VolumeRef(volume.persistent_volume_claim.claim_name)
+        elif volume.ephemeral:
+            yield intern(VolumeRef(volume.name, True, decode_claim(volume.ephemeral.volume_claim_template)))
 
 
-def _unknown(spec: wire.PodSpec, affinity: wire.Affinity) -> str:
-    if any(each and each.required for each in (affinity.pod_affinity, affinity.pod_anti_affinity)):
-        return "required pod affinity or anti-affinity"
-    if any(each.when_unsatisfiable == "DoNotSchedule" for each in spec.topology_spread_constraints):
-        return "topology spread"
-    if any(volume.persistent_volume_claim or volume.ephemeral for volume in spec.volumes):
-        return "persistent volume claims"
-    if spec.resource_claims:
-        return "resource claims"
-    if any(port.host_port or spec.host_network for container in spec.containers for port in container.ports):
-        return "host ports"
-    return ""
+def _claims(pod: wire.Pod) -> Iterator[ClaimRef]:
+    made = {each.name: each.resource_claim_name for each in pod.status.resource_claim_statuses}
+    for each in pod.spec.resource_claims:
+        if each.resource_claim_name:
+            yield ClaimRef(each.name, each.resource_claim_name)
+        elif made.get(each.name) != "":  # An entry with no name says that no claim was needed.
+            yield ClaimRef(each.name, made.get(each.name, ""), each.resource_claim_template_name)

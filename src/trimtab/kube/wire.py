@@ -1,10 +1,14 @@
 """The fields of Kubernetes objects that trimtab reads. The decoder skips the rest without building it."""
 
-from msgspec import Struct, field
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
 
 from trimtab.model.quantity import Quantity
 from trimtab.model.selector import Operator
 from trimtab.model.taint import Taint, Toleration
+
+Positive = Annotated[int, Meta(ge=1, lt=1 << 31)]
 
 
 class Wire(Struct, rename="camel", gc=False):
@@ -14,6 +18,7 @@ class Wire(Struct, rename="camel", gc=False):
 class OwnerReference(Wire):
     kind: str = ""
     name: str = ""
+    uid: str = ""
     controller: bool = False
 
 
@@ -33,6 +38,10 @@ class Metadata(Wire):
     @property
     def key(self) -> str:
         return f"{self.namespace or 'default'}/{self.name}"
+
+
+class Described(Wire):
+    metadata: Metadata = field(default_factory=Metadata)
 
 
 class Condition(Wire):
@@ -67,7 +76,12 @@ class NodeAffinity(Wire):
 
 
 class PodAffinityTerm(Wire):
-    topology_key: str = ""
+    topology_key: str
+    label_selector: LabelSelector | None = None
+    namespaces: list[str] = []
+    namespace_selector: LabelSelector | None = None
+    match_label_keys: list[str] = []
+    mismatch_label_keys: list[str] = []
 
 
 class PodAffinity(Wire):
@@ -81,7 +95,14 @@ class Affinity(Wire):
 
 
 class SpreadConstraint(Wire):
-    when_unsatisfiable: str = "DoNotSchedule"
+    topology_key: str
+    max_skew: Positive
+    when_unsatisfiable: Literal["DoNotSchedule", "ScheduleAnyway"] = "DoNotSchedule"
+    label_selector: LabelSelector | None = None
+    match_label_keys: list[str] = []
+    min_domains: Positive = 1
+    node_affinity_policy: Literal["Honor", "Ignore"] = "Honor"
+    node_taints_policy: Literal["Honor", "Ignore"] = "Ignore"
 
 
 class Requirements(Wire):
@@ -92,6 +113,8 @@ class Requirements(Wire):
 class Port(Wire):
     container_port: int = 0
     host_port: int = 0
+    host_ip: str = field(default="", name="hostIP")
+    protocol: str = ""
 
 
 class Container(Wire):
@@ -109,12 +132,57 @@ class EmptyDir(Wire):
     medium: str = ""
 
 
+class ElasticBlockStore(Wire):
+    volume_id: str = field(default="", name="volumeID")
+
+
+class ClaimSpec(Wire):
+    volume_name: str = ""
+    storage_class_name: str | None = None
+    volume_attributes_class_name: str = ""
+    volume_mode: str = ""
+    access_modes: list[str] = []
+    resources: Requirements = field(default_factory=Requirements)
+    selector: LabelSelector | None = None
+
+
+class Phased(Wire):
+    phase: str = ""
+
+
+class Claim(Described):
+    """A PersistentVolumeClaim, or a template of one."""
+
+    spec: ClaimSpec = field(default_factory=ClaimSpec)
+    status: Phased | None = None
+
+
+class ClaimSource(Wire):
+    claim_name: str
+
+
+class Ephemeral(Wire):
+    volume_claim_template: Claim = field(default_factory=Claim)
+
+
+class ResourceClaim(Wire):
+    """An entry in a pod's spec, or in its status."""
+
+    name: str = ""
+    resource_claim_name: str = ""
+    resource_claim_template_name: str = ""
+
+
 class Volume(Wire):
     name: str = ""
     host_path: Present | None = None
     empty_dir: EmptyDir | None = None
-    persistent_volume_claim: Present | None = None
-    ephemeral: Present | None = None
+    persistent_volume_claim: ClaimSource | None = None
+    ephemeral: Ephemeral | None = None
+    aws_elastic_block_store: ElasticBlockStore | None = None
+    gce_persistent_disk: Present | None = None
+    iscsi: Present | None = None
+    rbd: Present | None = None
 
 
 class PodSpec(Wire):
@@ -122,28 +190,35 @@ class PodSpec(Wire):
     init_containers: list[Container] = []
     overhead: dict[str, Quantity] = {}
     resources: Requirements | None = None
-    resource_claims: list[Present] = []
+    resource_claims: list[ResourceClaim] = []
     node_name: str = ""
     node_selector: dict[str, str] = {}
     affinity: Affinity | None = None
     tolerations: list[Toleration] = []
     topology_spread_constraints: list[SpreadConstraint] = []
     scheduling_gates: list[Present] = []
-    priority: int | None = None
+    priority: Annotated[int, Meta(ge=-(1 << 31), lt=1 << 31)] | None = None
+    preemption_policy: str = ""
+    runtime_class_name: str = ""
     priority_class_name: str = ""
     host_network: bool = False
     termination_grace_period_seconds: int = 30
     volumes: list[Volume] = []
 
 
-class PodStatus(Wire):
-    phase: str = ""
+class ContainerStatus(Wire):
+    name: str = ""
+    resources: Requirements | None = None
+    allocated_resources: dict[str, Quantity] = {}
+
+
+class PodStatus(Phased):
+    resize: str = ""
+    container_statuses: list[ContainerStatus] = []
+    init_container_statuses: list[ContainerStatus] = []
+    resource_claim_statuses: list[ResourceClaim] = []
     nominated_node_name: str = ""
     conditions: list[Condition] = []
-
-
-class Described(Wire):
-    metadata: Metadata = field(default_factory=Metadata)
 
 
 class Pod(Described):

@@ -5,7 +5,9 @@ from enum import Enum
 
 from msgspec import Struct
 
+from trimtab.model.group import NodeGroup
 from trimtab.model.policy import Policy
+from trimtab.model.reasons import Reason
 
 
 class Booking(Struct, frozen=True):
@@ -32,7 +34,17 @@ def back_off(last: Backoff | None, cause: str, policy: Policy, now: float) -> Ba
         return Backoff(now, policy.initial_node_group_backoff_duration, cause)
     if now < last.until:
         return last
-    return Backoff(now, min(last.length * 2, policy.max_node_group_backoff_duration), cause)
+    length = max(last.length * 2, policy.initial_node_group_backoff_duration)
+    return Backoff(now, min(length, policy.max_node_group_backoff_duration), cause)
+
+
+class Misfit(Struct, frozen=True):
+    """Evidence that a group's nodes do not take a shape, whatever its template says."""
+
+    reason: Reason
+    group: NodeGroup
+    """As it was described then."""
+    until: float
 
 
 class Resizing(Struct, frozen=True):
@@ -82,9 +94,19 @@ class Memory(Struct, frozen=True, kw_only=True):
     unneeded_since: Mapping[str, float] = {}
     unregistered_since: Mapping[str, float] = {}
     unfilled_since: Mapping[str, float] = {}
+    put_off_since: Mapping[str, float] = {}
+    """By group: since when the cloud has answered every resize with "try later"."""
+    starting: frozenset[str] = frozenset()
+    stillborn: frozenset[str] = frozenset()
+    """Nodes that were watched through their whole start-up time, and never came to work."""
 
     # Lost in a restart. A broken group is tried once more, and the unneeded timers outlast the cooldowns.
     backoffs: Mapping[str, Backoff] = {}
+    misfits: Mapping[tuple[str, str], Misfit] = {}
+    refused_removals: Mapping[str, Backoff] = {}
+    """By group."""
+    failed_drains: Mapping[str, float] = {}
+    """By node: when a drain was called off after it had evicted pods."""
     last_added: float | None = None
     last_removed: float | None = None
     last_failed: float | None = None

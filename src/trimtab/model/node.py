@@ -21,6 +21,9 @@ OLDER_LABELS = {
 }
 """Deprecated twins that nodes still carry."""
 
+NEW_NODE = "(a new node)"
+"""The name of a node not yet bought. It is no valid name or label value, so no selector can pick it."""
+
 Possible = tuple[str | None, ...]
 """The values that a label may turn out to have; None stands for no label."""
 

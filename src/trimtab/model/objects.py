@@ -1,12 +1,16 @@
 """The kinds of Kubernetes object that trimtab follows, and how changes to them are reported."""
 
 from collections.abc import Sequence
+from typing import get_args
 
 from msgspec import Struct
 
+from trimtab.model.dra import DeviceClaim, DeviceClass, DeviceSlice
+from trimtab.model.frozen import NO_LABELS, Labels
 from trimtab.model.node import Node
 from trimtab.model.pod import Pod
 from trimtab.model.selector import Selector, selects
+from trimtab.model.storage import AttachLimits, Attachment, StorageClass, StorageDriver, Volume, VolumeClaim
 
 
 class DaemonSet(Struct, frozen=True):
@@ -26,9 +30,38 @@ class Budget(Struct, frozen=True):
         return self.key.partition("/")[0] == pod.namespace and selects(self.selector, pod.labels)
 
 
-Object = Pod | Node | DaemonSet | Budget
+class Namespace(Struct, frozen=True):
+    key: str
+    labels: Labels = NO_LABELS
+
+
+Object = (
+    Pod
+    | Node
+    | DaemonSet
+    | Budget
+    | Namespace
+    | VolumeClaim
+    | Volume
+    | StorageClass
+    | StorageDriver
+    | AttachLimits
+    | Attachment
+    | DeviceClaim
+    | DeviceClass
+    | DeviceSlice
+)
 Kind = type[Object]
-KINDS: tuple[Kind, ...] = (Pod, Node, DaemonSet, Budget)
+KINDS: tuple[Kind, ...] = get_args(Object)
+
+NAMESPACES, VOLUMES, ATTACH_LIMITS, DEVICES = "namespace selectors", "volume claims", "attach limits", "resource claims"
+FEATURES: dict[Kind, str] = {
+    Namespace: NAMESPACES,
+    **dict.fromkeys((VolumeClaim, Volume, StorageClass, StorageDriver), VOLUMES),
+    **dict.fromkeys((AttachLimits, Attachment), ATTACH_LIMITS),
+    **dict.fromkeys((DeviceClaim, DeviceClass, DeviceSlice), DEVICES),
+}
+"""The kinds that trimtab can do without, and what goes with each."""
 
 
 class Put(Struct, frozen=True, gc=False):
@@ -45,6 +78,8 @@ class Replace(Struct, frozen=True):
 
     kind: Kind
     objects: Sequence[Object]
+    unavailable: str = ""
+    """Why the kind cannot be listed at all."""
 
 
 Change = Put | Drop | Replace

@@ -5,9 +5,12 @@ from enum import Enum
 
 from msgspec import Struct
 
+from trimtab.model.dra import ClaimSpec
 from trimtab.model.frozen import NO_LABELS, Labels, Resources
 from trimtab.model.selector import Selector
+from trimtab.model.storage import Disk, Storage, Terms, VolumeRef
 from trimtab.model.taint import Toleration
+from trimtab.model.topology import HostPort, Mark, PodSelector, Spread, Term, Uses
 
 
 class Constraints(Struct, frozen=True, cache_hash=True):
@@ -15,8 +18,43 @@ class Constraints(Struct, frozen=True, cache_hash=True):
     affinity: tuple[Selector, ...] = ()
     """Required node affinity: one of these must hold, if there are any."""
     tolerations: tuple[Toleration, ...] = ()
+    ports: tuple[HostPort, ...] = ()
+    disks: tuple[Disk, ...] = ()
+    """Named in the pod itself, not through a claim."""
+    attracted: tuple[Term, ...] = ()
+    """Pod affinity. The terms share one selector, since a pod counts only if it matches them all."""
+    repels: tuple[Term, ...] = ()
+    spread: tuple[Spread, ...] = ()
+    preempts: bool = True
     unknown: str = ""
     """A constraint that trimtab cannot evaluate. Such a pod is never placed or moved."""
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        return *self.attracted, *self.repels, *(each.term for each in self.spread)
+
+    @property
+    def marks(self) -> tuple[Mark, ...]:
+        """Those that need no selector to be matched."""
+        taken = (HostPort(port.protocol, port.port, "") for port in self.ports)
+        return *self.repels, *self.ports, *taken, *(Uses(f"disk {disk.handle}") for disk in self.disks)
+
+
+class Claims(Struct, frozen=True, cache_hash=True):
+    """What a pod's resource claims come to."""
+
+    trouble: str = ""
+    allocated: tuple[Terms, ...] = ()
+    own: tuple[ClaimSpec, ...] = ()
+    shared: tuple[tuple[str, ClaimSpec], ...] = ()
+    """Yet to be allocated, and named by other pods too."""
+
+
+class ClaimRef(Struct, frozen=True):
+    name: str
+    claim: str = ""
+    """Empty until the claim has been made from its template."""
+    template: str = ""
 
 
 class Shape(Struct, frozen=True, cache_hash=True):
@@ -25,6 +63,19 @@ class Shape(Struct, frozen=True, cache_hash=True):
     demand: Resources
     """Positive amounts only, the pod's own slot included."""
     constraints: Constraints = Constraints()
+    priority: int = 0
+
+    # These depend on the rest of the cluster, and are filled in by `Snapshot.shape_of`.
+    matched: tuple[PodSelector, ...] = ()
+    """Of all the selectors that any pod has, those that this one matches. Its other labels do not matter."""
+    repelled_by: tuple[Term, ...] = ()
+    storage: Storage | None = None
+    claims: Claims | None = None
+
+    @property
+    def marks(self) -> tuple[Mark, ...]:
+        held = (Uses(name) for name in self.storage.exclusive) if self.storage else ()
+        return *self.matched, *self.constraints.marks, *held
 
     def digest(self) -> str:
         """A short name that is the same in every process."""
@@ -50,7 +101,8 @@ class Pod(Struct, frozen=True, gc=False):
     labels: Labels = NO_LABELS
     owner: Owner | None = None
     role: Role = Role.WORKLOAD
-    priority: int = 0
+    volumes: tuple[VolumeRef, ...] = ()
+    claims: tuple[ClaimRef, ...] = ()
     created: float = 0
     node: str = ""
     nominated: str = ""
@@ -70,6 +122,13 @@ class Pod(Struct, frozen=True, gc=False):
     @property
     def name(self) -> str:
         return self.key.partition("/")[2]
+
+    @property
+    def priority(self) -> int:
+        return self.shape.priority
+
+    def volume_claim(self, ref: VolumeRef) -> str:
+        return f"{self.key}-{ref.name}" if ref.ephemeral else f"{self.namespace}/{ref.name}"
 
     def overstays(self, now: float) -> bool:
         """Deleted so long ago that only a finalizer or a dead kubelet keeps it."""

@@ -39,11 +39,16 @@ def parse_quantity(text: Quantity) -> Fraction:
 
 
 @lru_cache(maxsize=4096)
-def parse_amount(resource: str, text: Quantity) -> int:
+def parse_thousandths(resource: str, text: Quantity) -> int:
     value = parse_quantity(text)
     if value < 0:
         raise BadInput(f"{resource} is {text}; it cannot be negative")
-    return min(math.ceil(value * 1000 if resource == CPU else value), LARGEST)
+    return math.ceil(value * 1000)
+
+
+def parse_amount(resource: str, text: Quantity) -> int:
+    thousandths = parse_thousandths(resource, text)
+    return min(thousandths if resource == CPU else -(-thousandths // 1000), LARGEST)
 
 
 def parse_resources(quantities: Mapping[str, Quantity]) -> Resources:

@@ -7,7 +7,9 @@ from trimtab.model.objects import Budget
 from trimtab.model.pod import Pod, Role
 from trimtab.model.policy import Policy
 from trimtab.model.reasons import Reason, Why
+from trimtab.model.taint import CORDON_TAINT, REMOVAL_TAINT, Taint
 
+_REMOVAL, _CORDON = Taint(REMOVAL_TAINT, "NoSchedule"), Taint(CORDON_TAINT, "NoSchedule")
 _BUILT_IN_CONTROLLERS = ("ReplicaSet", "ReplicationController", "StatefulSet", "Job")
 
 
@@ -73,4 +75,6 @@ class Evictions:
             return Why.SYSTEM_POD(pod.key)
         if policy.skip_nodes_with_local_storage and pod.local_volume:
             return Why.LOCAL_STORAGE(pod.key, pod.local_volume)
+        if any(each.tolerates(_REMOVAL) and each.tolerates(_CORDON) for each in pod.shape.constraints.tolerations):
+            return Why.RETURNS(pod.key)
         return None

@@ -3,12 +3,12 @@
 import numpy as np
 
 from trimtab.plan.order import Order
-from trimtab.state.table import Ints
 
 
-def lower_bound(order: Order, placed: Ints) -> float:
+def lower_bound(order: Order) -> float:
     """Charge each pod for its share of one resource, at the best rate among the groups that take it. No node's
     pods are then charged more than it costs. Nor can a plan cost less than any one pod's cheapest node."""
+    placed = order.newly_housed
     batches = np.flatnonzero(placed)
     if not len(batches):
         return 0.0

@@ -4,10 +4,17 @@ Each pod is worth the least that it could cost alone. The dearest batch leads: e
 node with it and then with whatever else fits, and the node that carries most worth for its price is bought as
 many times as the counts allow. A node is passed over if buying one type for each shape would finish more
 cheaply, so within the limits the result never costs more than that.
+
+In a small purchase the last, part-filled nodes are much of the cost, so a few other passes are tried too.
 """
+
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
+from trimtab.plan.coupled import buy_coupled, settle_coupled
+from trimtab.plan.coupling import follows, sociable
 from trimtab.plan.order import Order
 from trimtab.state.table import Floats, Ints, Mask
 
@@ -15,23 +22,47 @@ _CANDIDATES = 24
 """Groups tried for each lead, by each of two rankings."""
 _FILLERS = 128
 _FILL_ROUNDS = 6
+_FEW_BATCHES = 16
 _NEARLY_FREE = 1e-6
 """Added to every price, so that nodes already paid for are still not wasted."""
 
 
 def buy_cheapest(order: Order) -> None:
     packer = _Packer(order)
-    for lead in packer.turns():
-        order.top_up(lead)
-        while order.left[lead] and packer.buy_for(lead):
-            pass
+    passes: list[Callable[[], None]] = [partial(packer.run, packer.turns())]
+    if 1 < len(order.batches) <= _FEW_BATCHES:
+        passes += [
+            partial(packer.run, packer.largest_first()),
+            *(partial(packer.run_on, g) for g in packer.all_rounders()),
+        ]
+
+    def outcome(run: Callable[[], None]) -> tuple[list[int], float]:
+        with order.what_if():
+            run()
+            tiers = np.unique(order.priority)[::-1]
+            return [int(order.left[order.priority == tier].sum()) for tier in tiers], round(
+                order.bought @ packer.price, 5
+            )
+
+    (min(passes, key=outcome) if len(passes) > 1 else passes[0])()
 
 
 def worth(order: Order) -> Floats:
     """The least that one pod of each batch could cost; 0 if no group takes it."""
-    each = np.where(order.fits > 0, (order.price + _NEARLY_FREE) / np.maximum(order.fits, 1), np.inf)
-    least: Floats = each.min(axis=1)
+    least: Floats = np.where(order.fits > 0, (order.price + _NEARLY_FREE) / np.maximum(order.fits, 1), np.inf).min(
+        axis=1
+    )
     return np.nan_to_num(least, posinf=0)
+
+
+def first_fit(order: Order, group: int, batches: Mask) -> None:
+    """Pack those batches on one group, the largest pods first."""
+    size = (order.demand / np.maximum(order.supply[group], 1)).sum(axis=1)
+    for batch in np.lexsort((-size, -order.priority)).tolist():
+        if batches[batch] and (each := int(order.fits[batch, group])):
+            order.top_up(batch)
+            if left := int(order.left[batch]):
+                order.buy(group, -(-left // each), {batch: min(each, left)})
 
 
 class _Packer:
@@ -39,9 +70,10 @@ class _Packer:
         self.order = order
         self.price = order.price + _NEARLY_FREE
         self.worth = worth(order)
-        self.plain = np.array([not pool.has_devices for pool in order.pools])
-        self.priority = np.array([batch.priority for batch in order.batches])
         self.by_worth = np.argsort(-self.worth, kind="stable")
+        self.spare = np.array([not batch.wants_devices for batch in order.batches])
+        self.sociable = np.array(sociable([batch.shape for batch in order.batches]))
+        self.attracted = [index for index, batch in enumerate(order.batches) if batch.shape.constraints.attracted]
 
     def turns(self) -> list[int]:
         """Priority first. Then pods with few groups to choose from, where limits might run those out."""
@@ -49,53 +81,98 @@ class _Packer:
         open_to = (order.fits > 0) * order.headroom
         scarce = open_to.sum(axis=1) < order.left.sum()
         choices = np.where(scarce, np.count_nonzero(open_to, axis=1), len(order.pools) + 1)
-        spare = np.array([not batch.wants_devices for batch in order.batches])
-        return list(np.lexsort((-self.worth, choices, spare, -self.priority)).tolist())
+        return list(np.lexsort((-self.worth, ~order.coupled, choices, self.spare, -order.priority)).tolist())
 
-    def buy_for(self, lead: int) -> bool:
+    def largest_first(self) -> list[int]:
+        alone = np.where(self.order.fits > 0, self.price, np.inf).min(axis=1)
+        return list(np.lexsort((-self.worth, -alone, self.spare, -self.order.priority)).tolist())
+
+    def all_rounders(self) -> list[int]:
+        """The few groups likeliest to take every pod cheaply by themselves."""
+        order = self.order
+        able = (order.fits > 0).all(axis=0) & (order.headroom > 0) & (order.plain | ~self.spare.any())
+        nodes = np.ceil((order.left.astype(float) @ order.demand / np.maximum(order.supply, 1)).max(axis=1))
+        ranking = np.argsort(nodes * self.price, kind="stable")
+        return [] if order.coupled.any() else list(ranking[able[ranking]][:4].tolist())
+
+    def run_on(self, group: int) -> None:
+        first_fit(self.order, group, self.order.left > 0)
+        self.run(self.turns())
+
+    def run(self, turns: Sequence[int]) -> None:
+        order = self.order
+        for lead in turns:
+            if order.coupled[lead]:
+                buy_coupled(order, lead, self._choose)
+                continue
+            order.top_up(lead)
+            while order.left[lead] and self._buy_for(lead):
+                pass
+        settle_coupled(order, turns, self._choose)
+
+    def _choose(self, batch: int, count: int, groups: Ints, fits: Ints) -> tuple[int, int]:
+        """One type for all the pods, or the best one for those that fill it, whichever finishes cheaper."""
+        price = self.price[groups]
+        whole = price * -(-count // fits)
+        best, bulk = int(np.lexsort((-fits, whole.round(9)))[0]), int((price / fits).argmin())
+        nodes, rest = divmod(count, int(fits[bulk]))
+        if nodes and nodes * price[bulk] + (price * -(-rest // fits)).min() < whole[best] - 1e-9:
+            return int(groups[bulk]), nodes
+        return int(groups[best]), -(-count // int(fits[best]))
+
+    def _buy_for(self, lead: int) -> bool:
         order, headroom = self.order, self.order.headroom
         groups = self._candidates(lead, headroom > 0)
         if not len(groups):
             return False
-        batches, seats = self._fill(lead, groups)
+        shape, left = order.batches[lead].shape, int(order.left[lead])
+        followers = [i for i in self.attracted if order.left[i] and follows(order.batches[i].shape, shape)]
+        batches, seats = self._fill(lead, followers, groups)
         repeats = np.where(seats > 0, order.left[batches] // np.maximum(seats, 1), headroom[groups, None])
         nodes = np.minimum(repeats.min(axis=1), headroom[groups])
         carried = (seats * self.worth[batches]).sum(axis=1)
-        # Among equals: fewer nodes, then fewer idle accelerators, then the first by name.
+        # Pods that can go nowhere else come first. Among equals: fewer nodes, then the first by name.
         merit = np.round(carried / self.price[groups], 9)
-        ranking = np.lexsort((~self.plain[groups], -carried, -merit)).tolist()
-        sound = (k for k in ranking if self._saves(groups[k], nodes[k], batches, seats[k], headroom > 0))
+        company = (seats[:, 1 : 1 + len(followers)].sum(axis=1) / seats[:, 0]).round(9)
+        ranking = np.lexsort((~order.plain[groups], -carried, -merit, -company)).tolist()
+        sound = (k for k in ranking if followers or self._saves(groups[k], nodes[k], batches, seats[k], headroom > 0))
         best = next(sound, ranking[0])
         taken = {int(batches[i]): int(seats[best, i]) for i in np.flatnonzero(seats[best])}
         order.buy(int(groups[best]), int(nodes[best]), taken)
-        return True
+        return bool(order.left[lead] < left)
 
     def _open_to(self, batch: int, growable: Mask) -> Ints:
-        """A pod that needs no accelerator gets one bought for it only if nothing else would serve."""
-        able = growable & (self.order.fits[batch] > 0)
-        if not self.order.batches[batch].wants_devices and (able & self.plain).any():
-            able &= self.plain
-        return np.flatnonzero(able)
+        return self.order.thrifty(batch, np.flatnonzero(growable & (self.order.fits[batch] > 0)))
 
     def _candidates(self, lead: int, growable: Mask) -> Ints:
         groups = self._open_to(lead, growable)
         if len(groups) <= 2 * _CANDIDATES:
             return groups
         fits, price, left = self.order.fits[lead, groups], self.price[groups], self.order.left[lead]
+        # One group for each price and size, or the same type in every zone would crowd the others out.
+        distinct = np.unique(price + 1j * fits, return_index=True)[1]
+        groups, fits, price = groups[distinct], fits[distinct], price[distinct]
         when_full = np.argsort(price / fits, kind="stable")[:_CANDIDATES]
         for_all = np.argsort(price * -(-left // fits), kind="stable")[:_CANDIDATES]
-        return groups[np.union1d(when_full, for_all)]
+        return np.sort(groups[np.union1d(when_full, for_all)])
 
-    def _fill(self, lead: int, groups: Ints) -> tuple[Ints, Ints]:
+    def _fill(self, lead: int, followers: list[int], groups: Ints) -> tuple[Ints, Ints]:
         """Fill one node of each group at once. Returns the batches used, and their counts by group."""
         order = self.order
         # Lower priorities wait their turn, lest they take room that a limit makes the last.
-        waiting = (order.left > 0) & (self.priority == self.priority[lead])
+        waiting = (order.left > 0) & self.sociable & (order.priority == order.priority[lead])
         waiting[lead] = False
         others = self.by_worth[waiting[self.by_worth]]
-        batches = np.concatenate([[lead], others[:: len(others) // _FILLERS + 1]])
+        batches = np.concatenate([[lead, *followers], others[:: len(others) // _FILLERS + 1]])
         demand, free = order.demand[batches], order.supply[groups]
         most = np.minimum(order.fits[np.ix_(batches, groups)].T, order.left[batches])
+        if followers:
+            # Leave each leader room for its share of the followers.
+            share = order.left[followers] / order.left[lead]
+            party = order.demand[lead] + np.ceil(share) @ order.demand[followers]
+            parties = np.where(party > 0, free // np.maximum(party, 1), np.inf).min(axis=1)
+            most[:, 0] = np.minimum(most[:, 0], np.maximum(parties, 1))
+            most[:, 1 : 1 + len(followers)] = np.minimum(most[:, 1 : 1 + len(followers)], np.ceil(most[:, :1] * share))
         seats = np.zeros_like(most)
         each = np.arange(len(groups))
         for _ in range(_FILL_ROUNDS):

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from trimtab.model.quantity import CPU, MEMORY
-from trimtab.plan.cheapest import buy_cheapest, worth
+from trimtab.plan.cheapest import buy_cheapest, first_fit, worth
+from trimtab.plan.coupled import buy_coupled, settle_coupled
 from trimtab.plan.order import Order
+from trimtab.state.table import Ints
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,56 +41,59 @@ SCORES: dict[str, Callable[[Option], float]] = {
 def expand(order: Order, chain: Sequence[str], seed: float) -> None:
     if chain[0] == "cheapest":
         buy_cheapest(order)
-        return
-    dice = random.Random(seed)
-
-    def rank(option: Option) -> tuple[float, ...]:
-        return *(round(SCORES[name](option), 9) for name in chain), option.devices, option.cost
-
-    while options := _options(order, dice):
-        _pack(order, min(options, key=rank).group)
+    else:
+        _Chain(order, chain, seed).run()
 
 
-def _options(order: Order, dice: random.Random) -> list[Option]:
-    useful = (order.fits[order.left > 0] > 0) & (order.headroom > 0)
-    if not useful.any():
-        return []
-    # Under a limit, a group that serves only lower priorities must not use up the last nodes.
-    priority = np.array([batch.priority for batch in order.batches])[order.left > 0]
-    useful = useful[priority == priority[useful.any(axis=1)].max()]
-    values = worth(order)
-    options = []
-    for group in np.flatnonzero(useful.any(axis=0)).tolist():
-        left, bought = order.left.copy(), int(order.bought[group])
-        with order.what_if():
-            _pack(order, group)
-            placed, nodes = left - order.left, int(order.bought[group]) - bought
-        pool = order.pools[group]
+class _Chain:
+    def __init__(self, order: Order, names: Sequence[str], seed: float) -> None:
+        self._order, self._names, self._dice = order, names, random.Random(seed)
+        self._worth = worth(order)
+
+    def run(self) -> None:
+        order = self._order
+        # By priority, so that under a limit a group that serves only lower ones cannot use up the last nodes.
+        for tier in np.unique(order.priority)[::-1]:
+            for batch in np.flatnonzero(order.coupled & (order.priority == tier)).tolist():
+                buy_coupled(order, batch, self._choose)
+            while options := self._options(tier):
+                first_fit(order, min(options, key=self._rank).group, ~order.coupled)
+        settle_coupled(order, range(len(order.batches)), self._choose)
+
+    def _rank(self, option: Option) -> tuple[float, ...]:
+        return *(round(SCORES[name](option), 9) for name in self._names), option.devices, option.cost
+
+    def _options(self, tier: int) -> list[Option]:
+        order, options = self._order, []
+        leading = (order.left > 0) & ~order.coupled & (order.priority == tier)
+        for group in np.flatnonzero((order.fits[leading] > 0).any(axis=0) & (order.headroom > 0)).tolist():
+            left, bought = order.left.copy(), int(order.bought[group])
+            with order.what_if():
+                first_fit(order, group, ~order.coupled)
+                placed, nodes = left - order.left, int(order.bought[group]) - bought
+            if placed.any():
+                options.append(self._option(group, nodes, {int(i): int(placed[i]) for i in np.flatnonzero(placed)}))
+        return options
+
+    def _choose(self, batch: int, count: int, groups: Ints, fits: Ints) -> tuple[int, int]:
+        needs = zip(groups.tolist(), (-(-count // fits)).tolist(), strict=True)
+        best = min((self._option(group, nodes, {batch: count}) for group, nodes in needs), key=self._rank)
+        return best.group, best.nodes
+
+    def _option(self, group: int, nodes: int, placed: dict[int, int]) -> Option:
+        pool, batches = self._order.pools[group], self._order.batches
         waste = 0.0
         for resource in (CPU, MEMORY):
-            used = sum(int(n) * b.shape.demand.get(resource, 0) for n, b in zip(placed, order.batches, strict=True))
+            used = sum(count * batches[batch].shape.demand.get(resource, 0) for batch, count in placed.items())
             waste += 1 - used / max(nodes * min(m.capacity.get(resource, 0) for m in pool.group.machines), 1)
         devices = max(sum(device.count for device in m.devices) for m in pool.group.machines)
-        options.append(
-            Option(
-                group=group,
-                nodes=nodes,
-                pods=int(placed.sum()),
-                waste=waste,
-                cost=nodes * pool.group.price.hourly,
-                worth=float((placed * values).sum()),
-                devices=nodes * max(devices, pool.has_devices),
-                chance=dice.random(),
-            )
+        return Option(
+            group=group,
+            nodes=nodes,
+            pods=sum(placed.values()),
+            waste=waste,
+            cost=nodes * pool.group.price.hourly,
+            worth=sum(count * float(self._worth[batch]) for batch, count in placed.items()),
+            devices=nodes * max(devices, pool.has_devices),
+            chance=self._dice.random(),
         )
-    return options
-
-
-def _pack(order: Order, group: int) -> None:
-    """First-fit, the largest pods first."""
-    size = (order.demand / np.maximum(order.supply[group], 1)).sum(axis=1)
-    for batch in np.lexsort((-size, [-batch.priority for batch in order.batches])).tolist():
-        if each := int(order.fits[batch, group]):
-            order.top_up(batch)
-            left = int(order.left[batch])
-            order.buy(group, -(-left // each), {batch: min(each, left)})

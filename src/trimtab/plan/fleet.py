@@ -4,17 +4,17 @@ A node is on its way when a group's size promises it and it is not yet usable. T
 and the cluster, never from memory, so a restart cannot forget it.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from trimtab.model.group import Instance, NodeGroup, Oddity
 from trimtab.model.memory import Memory
-from trimtab.model.node import Node
+from trimtab.model.node import ZONE, Node
 from trimtab.model.plan import GroupView, Health
 from trimtab.model.policy import Policy
-from trimtab.plan.health import expected_devices, judge, missing_device
+from trimtab.plan.health import Expectation
 from trimtab.plan.templates import SETTLE_TIME, build_template
-from trimtab.state.host import Host
+from trimtab.state.host import Host, Model
 from trimtab.state.snapshot import Snapshot
 
 
@@ -44,7 +44,7 @@ class Pool:
 
     group: NodeGroup
     members: list[Member]
-    template: Host
+    template: Model
     has_devices: bool
     unregistered: list[str]
     unfilled: int
@@ -61,12 +61,16 @@ class Pool:
     def starting(self) -> list[Member]:
         return [member for member in self.members if member.health is Health.STARTING]
 
+    @property
+    def upcoming(self) -> int:
+        return self.unseen + len(self.starting)
+
     def view(self) -> GroupView:
         return GroupView(
             group=self.group,
             template=self.template.node,
             nodes=Counter(member.health for member in self.members),
-            upcoming=self.unseen + len(self.starting),
+            upcoming=self.upcoming,
             unregistered=len(self.unregistered) - len(self.overdue),
             long_unregistered=len(self.overdue),
         )
@@ -96,7 +100,12 @@ def _members(snapshot: Snapshot, groups: list[NodeGroup], memory: Memory, policy
     owners: dict[str, tuple[NodeGroup, Instance]] = {
         instance.provider_id: (group, instance) for group in groups for instance in group.instances
     }
-    expected = {group.name: expected_devices(group, snapshot.vendors) for group in groups if group.instances}
+    hosts: dict[str, list[Host]] = defaultdict(list)
+    for host in snapshot.nodes.hosts:
+        if owner := owners.get(host.node.provider_id):
+            hosts[owner[0].name].append(host)
+    expectations = {g.name: Expectation(g, hosts[g.name], snapshot, policy, now) for g in groups if g.name in hosts}
+    unmanaged = Expectation(None, [], snapshot, policy, now)
     members = []
     for row, host in enumerate(snapshot.nodes.hosts):
         node = host.node
@@ -106,8 +115,7 @@ def _members(snapshot: Snapshot, groups: list[NodeGroup], memory: Memory, policy
         elif node.deleted or _leaving(node, instance, memory):
             health, trouble = Health.LEAVING, ""
         else:
-            missing = missing_device(node, expected[group.name] if group else {}, snapshot.vendors)
-            health, trouble = judge(node, missing, policy, now)
+            health, trouble = (expectations[group.name] if group else unmanaged).judge(node)
         members.append(Member(row, host, health, trouble, group, instance.id if instance else ""))
     return members
 
@@ -120,7 +128,9 @@ def _leaving(node: Node, instance: Instance | None, memory: Memory) -> bool:
 
 def _pool(group: NodeGroup, members: list[Member], snapshot: Snapshot, policy: Policy, now: float) -> Pool:
     healthy = [m.host for m in members if m.health is Health.READY and not m.host.node.cordoned]
+    zones = Counter(m.host.node.labels.get(ZONE, "") for m in members if m.health is not Health.LEAVING)
     template = build_template(group, healthy, snapshot, policy, now)
+    template.zone_sizes = zones
     registered = {member.instance for member in members}
     live = [instance.id for instance in group.instances if not instance.leaving]
     return Pool(

@@ -4,12 +4,18 @@ Ready is not enough. A device plugin comes up minutes after the kubelet, and an 
 at its word in between buys a second one for the same pod.
 """
 
-from trimtab.accelerators.vendors import Vendors
+from collections.abc import Sequence
+from functools import cached_property
+
+from trimtab.fit.device_pools import complete_pools
+from trimtab.model.frozen import NO_RESOURCES
 from trimtab.model.group import NodeGroup
 from trimtab.model.node import INSTANCE_TYPE, Node
 from trimtab.model.plan import Health
 from trimtab.model.policy import Policy
 from trimtab.model.taint import CANDIDATE_TAINT, CORDON_TAINT, REMOVAL_TAINT, Taint
+from trimtab.state.host import Host
+from trimtab.state.snapshot import Snapshot
 
 _STARTUP_PREFIXES = (
     "startup-taint.cluster-autoscaler.kubernetes.io/",
@@ -43,36 +49,62 @@ def is_passing(taint: Taint, policy: Policy) -> bool:
     return status or _holds_back(taint, policy)
 
 
-def expected_devices(group: NodeGroup, vendors: Vendors) -> dict[str, tuple[str, ...]]:
-    """By instance type, the accelerator resources that the group's nodes should come to offer."""
-    expected = {}
-    for machine in group.machines:
-        amounts = vendors.overlay(vendors.advertised(machine.devices), group.resources)
-        expected[machine.name] = tuple(name for name, n in amounts.items() if n and vendors.owner(name))
-    return expected
+class Expectation:
+    """What the nodes of one group, or of none, should come to have."""
 
+    def __init__(
+        self, group: NodeGroup | None, hosts: Sequence[Host], snapshot: Snapshot, policy: Policy, now: float
+    ) -> None:
+        self._group, self._hosts, self._snapshot, self._policy = group, hosts, snapshot, policy
+        self._vendors = vendors = snapshot.vendors
+        self._young_after = now - policy.max_node_startup_time
+        self._devices: dict[str, list[str]] = {}
+        """Accelerator resources, by instance type."""
+        for machine in group.machines if group else ():
+            amounts = vendors.overlay(vendors.advertised(machine.devices), group.resources if group else NO_RESOURCES)
+            self._devices[machine.name] = [name for name, count in amounts.items() if count and vendors.owner(name)]
 
-def missing_device(node: Node, expected: dict[str, tuple[str, ...]], vendors: Vendors) -> str:
-    """Any resource of the right vendor will do, since partitioning and sharing rename them."""
-    offered = [vendors.owner(name) for name in vendors.devices_in(node.allocatable)]
-    # Where the node does not say which type it is, expect only what holds for them all.
-    own = expected.get(node.labels.get(INSTANCE_TYPE, ""))
-    gaps = [
-        next((name for name in names if vendors.owner(name) not in offered), "")
-        for names in (expected.values() if own is None else [own])
-    ]
-    if gaps and all(gaps):
-        return gaps[0]
-    return "accelerator" if not offered and vendors.promised_by(node.labels) else ""
+    def judge(self, node: Node) -> tuple[Health, str]:
+        """The node's health, and what is amiss."""
+        young = node.created > self._young_after
+        if not node.ready:
+            return Health.STARTING if young else Health.UNREADY, "it is not Ready"
+        if taint := next((taint for taint in node.taints if _holds_back(taint, self._policy)), None):
+            return Health.STARTING if young else Health.UNREADY, f"it has the taint {taint.key}"
+        if missing := self._missing_device(node):
+            return Health.STARTING if young else Health.NO_DEVICES, f"it advertises no {missing}"
+        if young and (drivers := self._usual_drivers - self._drivers(node)):
+            return Health.STARTING, f"{min(drivers)} has not published its devices"
+        if young and (labels := self._usual_labels - node.labels.keys()):
+            return Health.STARTING, f"it lacks the label {min(labels)}"
+        return Health.READY, ""
 
+    def _drivers(self, node: Node) -> set[str]:
+        slices = self._snapshot.devices.by_node.get(node.key)
+        return set(complete_pools(slices)) if slices else set()
 
-def judge(node: Node, missing: str, policy: Policy, now: float) -> tuple[Health, str]:
-    """The node's health, and what is amiss."""
-    young = now < node.created + policy.max_node_startup_time
-    if not node.ready:
-        return Health.STARTING if young else Health.UNREADY, "it is not Ready"
-    if taint := next((taint for taint in node.taints if _holds_back(taint, policy)), None):
-        return Health.STARTING if young else Health.UNREADY, f"it has the taint {taint.key}"
-    if missing:
-        return Health.STARTING if young else Health.NO_DEVICES, f"it advertises no {missing}"
-    return Health.READY, ""
+    def _missing_device(self, node: Node) -> str:
+        """Any resource or driver of the right vendor will do, since partitioning and sharing rename them."""
+        vendors = self._vendors
+        offered = [vendors.owner(name) for name in vendors.devices_in(node.allocatable)]
+        offered += filter(None, map(vendors.driver_owner, self._drivers(node)))
+        # Where the node does not say which type it is, expect only what holds for them all.
+        own = self._devices.get(node.labels.get(INSTANCE_TYPE, ""))
+        gaps = [
+            next((name for name in names if vendors.owner(name) not in offered), "")
+            for names in (self._devices.values() if own is None else [own])
+        ]
+        if gaps and all(gaps):
+            return gaps[0]
+        return "accelerator" if not offered and vendors.promised_by(node.labels) else ""
+
+    @cached_property
+    def _usual_drivers(self) -> set[str]:
+        return {driver for host in self._hosts for driver in self._drivers(host.node)}
+
+    @cached_property
+    def _usual_labels(self) -> set[str]:
+        """Those that a vendor's tools add after the devices: the ones declared, and those all older nodes have."""
+        older = [set(host.node.labels) for host in self._hosts if host.node.created <= self._young_after]
+        keys = (set.intersection(*older) if older else set()).union(self._group.labels if self._group else ())
+        return {key for key in keys if key.startswith(self._vendors.label_prefixes)}

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 
-from trimtab.fit.trial import rows_of
+from trimtab.fit.board import rows_of
 from trimtab.model.memory import Memory
 from trimtab.model.policy import Policy
 from trimtab.model.reasons import Reason, Span, Why
 from trimtab.plan.fleet import Fleet, Pool
 from trimtab.state.table import Ints
 
+_MOST_STILLBORN = 3
+
 
 class Limits:
-    def __init__(self, fleet: Fleet, memory: Memory, policy: Policy, now: float) -> None:
+    def __init__(self, fleet: Fleet, memory: Memory, policy: Policy, now: float, *, with_upcoming: bool = True) -> None:
         self._pools: Sequence[Pool] = fleet.pools
         self._max_total = policy.max_nodes_total
         self._total = len(fleet.members) + sum(len(p.unregistered) + p.unfilled for p in fleet.pools)
@@ -20,8 +22,14 @@ class Limits:
             for name, backoff in memory.backoffs.items()
             if now < backoff.until
         }
+        for pool in fleet.pools:
+            if (count := sum(member.name in memory.stillborn for member in pool.members)) >= _MOST_STILLBORN:
+                self._paused[pool.group.name] = Why.STILLBORN(count)
         groups = [pool.group for pool in fleet.pools]
         self._room = rows_of([0 if g.name in self._paused else max(g.max_size - g.size, 0) for g in groups])
+        if not with_upcoming:
+            self._room += rows_of([pool.upcoming for pool in fleet.pools])
+            self._total -= sum(pool.upcoming for pool in fleet.pools)
 
     def headroom(self, bought: Ints) -> Ints:
         """For each group, were it the only one to grow further."""
@@ -29,6 +37,10 @@ class Limits:
         if self._max_total:
             return room.clip(max=max(self._max_total - self._total - int(bought.sum()), 0))
         return room
+
+    def trim(self, groups: Ints, bought: Ints) -> Ints:
+        """Of new nodes that are each within their group's headroom, as many as the cluster has room for."""
+        return groups[: max(self._max_total - self._total - int(bought.sum()), 0)] if self._max_total else groups
 
     def refusal(self, index: int, bought: Ints) -> Reason:
         """Why a group has no headroom."""

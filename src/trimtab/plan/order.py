@@ -6,98 +6,126 @@ Batches and groups are numbered, and the arrays here are indexed by those number
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import groupby
 
 import numpy as np
 
-from trimtab.fit import resources
-from trimtab.fit.trial import Placement, Trial, node_refusal, rows_of
+from trimtab.fit.board import Placement, rows_of
 from trimtab.model.memory import Booking
-from trimtab.model.plan import Health, ScaleUp, Unplaced
+from trimtab.model.plan import ScaleUp, Unplaced
 from trimtab.model.reasons import Reason, Why
 from trimtab.plan.backlog import Batch
 from trimtab.plan.balance import share_out, similar
-from trimtab.plan.fleet import Pool
+from trimtab.plan.coupling import is_coupled, on_one_host, wide_keys
 from trimtab.plan.limits import Limits
+from trimtab.plan.seating import Seating
 from trimtab.state.table import Floats, Ints
 
 
 class Order:
     def __init__(
         self,
-        trial: Trial,
-        templates: Ints,
-        pools: Sequence[Pool],
+        seating: Seating,
         batches: Sequence[Batch],
         limits: Limits,
+        misfits: Mapping[tuple[str, str], Reason],
         *,
         balance: bool,
     ) -> None:
-        self.pools, self.batches = pools, batches
-        self._trial, self._templates, self._limits, self._balance = trial, templates, limits, balance
+        self.pools, self.batches = seating.fleet.pools, batches
+        self.trial, self.templates = trial, templates = seating.trial, seating.templates
+        self._seating, self._limits, self._misfits, self._balance = seating, limits, misfits, balance
         names = sorted({name for batch in batches for name in batch.shape.demand})
-        self.demand: Ints = rows_of([b.shape.demand.get(n, 0) for b in batches for n in names]).reshape(
-            len(batches), len(names)
-        )
+        self.demand: Ints = np.array([[b.shape.demand.get(name, 0) for name in names] for b in batches], np.int64)
         """By batch and resource."""
         self.supply: Ints = np.stack([np.maximum(trial.free(name)[templates], 0) for name in names], axis=1)
         """By group and resource: what a new node has once its daemons are on it."""
-        self.fits: Ints = np.stack([trial.room(batch.shape, templates) for batch in batches])
-        """By batch and group: how many pods a new node takes."""
-        self._unhelpful = dict(self._find_unhelpful())
-        for batch, group in self._unhelpful:
-            self.fits[batch, group] = 0
-        self.price: Floats = np.array([pool.group.price.hourly for pool in pools], np.float64)
-        self.left: Ints = rows_of([len(batch.pods) for batch in batches])
-        self.bought: Ints = np.zeros(len(pools), np.int64)
+        self.fits: Ints = np.stack([trial.room(on_one_host(batch.shape), templates) for batch in batches])
+        """By batch and group: how many pods a new node takes, as far as the node alone decides."""
+        for index, batch in enumerate(batches if misfits else ()):
+            self.fits[index, [(pool.group.name, batch.digest) in misfits for pool in self.pools]] = 0
+        self.coupled = np.array([is_coupled(batch.shape) for batch in batches])
+        self.priority = rows_of([batch.shape.priority for batch in batches])
+        self.plain = np.array([not pool.has_devices for pool in self.pools])
+        self.price: Floats = np.array([pool.group.price.hourly for pool in self.pools], np.float64)
+        self.left: Ints = rows_of([batch.left for batch in batches])
+        self.newly_housed: Ints = np.zeros(len(batches), np.int64)
+        """Pods on the nodes bought, once the order is closed."""
+        self.bought: Ints = np.zeros(len(self.pools), np.int64)
         self._rows: Ints = rows_of([])
         self._groups: Ints = rows_of([])
         self._placed: list[tuple[int, Placement]] = []
         self._peers: dict[int, list[int]] = {}
 
-    def _find_unhelpful(self) -> Iterator[tuple[tuple[int, int], Reason]]:
-        """A node that came while a pod waited, and stands empty, shows that the template promises too much.
-        Buying more of them would go on until the group's maximum."""
-        for group, pool in enumerate(self.pools):
-            idle = [m.host for m in pool.members if m.health is Health.READY and not m.host.workloads]
-            idle = [host for host in idle if not (host.node.cordoned or host.node.marked_for_removal)]
-            if not idle:
-                continue
-            host = max(idle, key=lambda host: host.node.created)
-            for index, batch in enumerate(self.batches):
-                if self.fits[index, group] and host.node.created >= batch.oldest:
-                    shape = batch.shape
-                    reason = node_refusal(shape.constraints, host.node)
-                    if reason := reason or resources.refusal(shape.demand, host.free):
-                        yield (index, group), Why.UNHELPFUL(host.node.key, reason)
-
     @property
     def headroom(self) -> Ints:
         return self._limits.headroom(self.bought)
 
+    @property
+    def cost(self) -> float:
+        return float(self.bought @ self.price)
+
+    def thrifty(self, batch: int, groups: Ints) -> Ints:
+        """A pod that needs no accelerator gets one bought for it only if nothing else would serve."""
+        plain = groups[self.plain[groups]]
+        return plain if len(plain) and not self.batches[batch].wants_devices else groups
+
+    def rows_for(self, batch: int) -> Ints:
+        """Where the batch may go without a further purchase. What is bought can unblock older nodes too."""
+        new = self._rows[self.fits[batch, self._groups] > 0]
+        return np.concatenate([self._seating.rows, new]) if self.coupled[batch] else new
+
     def top_up(self, batch: int) -> None:
-        """Put what fits on the nodes that are already in the order."""
         if len(self._rows) and self.left[batch]:
-            self._place(batch, self._rows[self.fits[batch, self._groups] > 0], None)
+            self._place(batch, self.rows_for(batch), None)
 
     def buy(self, group: int, nodes: int, seats: Mapping[int, int]) -> None:
         """Add up to `nodes` nodes, each with `seats` pods of each batch."""
-        headroom = self.headroom
-        nodes = min(nodes, int(headroom[group]))
-        groups = np.full(nodes, group, np.int64)
-        if self._balance:
-            peers = [peer for peer in self._similar_to(group) if self._holds(peer, seats)]
-            sizes = {peer: self.pools[peer].group.size + int(self.bought[peer]) for peer in peers}
-            groups = rows_of(share_out(nodes, sizes, {peer: int(headroom[peer]) for peer in peers}))
-        rows = self._trial.add_nodes(self._templates[groups])
-        self.bought = self.bought + np.bincount(groups, minlength=len(self.pools))
-        self._rows, self._groups = np.concatenate([self._rows, rows]), np.concatenate([self._groups, groups])
+        rows = self._add(self._balanced(np.full(min(nodes, int(self.headroom[group])), group), seats))
         for batch, each in seats.items():
             self._place(batch, rows, each)
 
-    def _place(self, batch: int, rows: Ints, each: int | None) -> None:
-        placement = self._trial.place(self.batches[batch].shape, int(self.left[batch]), rows, each=each)
+    def buy_for(self, batch: int, groups: Ints, *, in_turn: bool = False) -> bool:
+        """Add a node of each group given, and keep those that the batch can use. With `in_turn`, a node can be
+        had only after those before it. Returns whether any were kept."""
+        if not wide_keys(self.batches[batch].shape):
+            groups = self._balanced(groups, {batch: 1})
+        groups = self._limits.trim(groups, self.bought)
+        while len(groups):
+            saved = self._save()
+            rows = self._add(groups)
+            used = np.isin(rows, self._place(batch, self.rows_for(batch), None).rows)
+            if in_turn:
+                used = np.cumsum(used[::-1])[::-1] > 0
+            if used.all():
+                return True
+            self._restore(saved)
+            groups = groups[used]
+        return False
+
+    def _add(self, groups: Ints) -> Ints:
+        rows = self.trial.add_nodes(self.templates[groups])
+        self.bought = self.bought + np.bincount(groups, minlength=len(self.pools))
+        self._rows, self._groups = np.concatenate([self._rows, rows]), np.concatenate([self._groups, groups])
+        return rows
+
+    def _place(self, batch: int, rows: Ints, each: int | None) -> Placement:
+        placement = self.trial.place(self.batches[batch].shape, int(self.left[batch]), rows, each=each)
         self.left[batch] -= placement.total
         self._placed.append((batch, placement))
+        return placement
+
+    def _balanced(self, groups: Ints, seats: Mapping[int, int]) -> Ints:
+        if not self._balance:
+            return groups
+        chosen: list[int] = []
+        for group, nodes in Counter(groups.tolist()).items():
+            bought = self.bought + np.bincount(rows_of(chosen), minlength=len(self.pools))
+            headroom = self._limits.headroom(bought)
+            peers = [peer for peer in self._similar_to(group) if peer == group or self._holds(peer, seats)]
+            sizes = {peer: self.pools[peer].group.size + int(bought[peer]) for peer in peers}
+            chosen += share_out(nodes, sizes, {peer: int(headroom[peer]) for peer in peers})
+        return rows_of(chosen)
 
     def _similar_to(self, group: int) -> list[int]:
         if group not in self._peers:
@@ -110,16 +138,22 @@ class Order:
         allowed = (self.fits[batches, group] >= counts).all()
         return bool(allowed and (counts @ self.demand[batches] <= self.supply[group]).all())
 
+    def _save(self) -> tuple[Ints, Ints, int, int, int]:
+        return self.left.copy(), self.bought, len(self._rows), len(self._placed), self.trial.checkpoint()
+
+    def _restore(self, saved: tuple[Ints, Ints, int, int, int]) -> None:
+        self.left, self.bought, nodes, placed, checkpoint = saved
+        self._rows, self._groups = self._rows[:nodes], self._groups[:nodes]
+        del self._placed[placed:]
+        self.trial.roll_back(checkpoint)
+
     @contextmanager
     def what_if(self) -> Iterator[None]:
         """Whatever is bought inside is taken back, and is not balanced."""
-        saved = self.left.copy(), self.bought, self._rows, self._groups, self._balance
-        checkpoint, placed = self._trial.checkpoint(), len(self._placed)
-        self._balance = False
+        saved, balance, self._balance = self._save(), self._balance, False
         yield
-        self.left, self.bought, self._rows, self._groups, self._balance = saved
-        self._trial.roll_back(checkpoint)
-        del self._placed[placed:]
+        self._restore(saved)
+        self._balance = balance
 
     def close(self) -> list[ScaleUp]:
         """Name the pods of each node. The batches are left with those that got no place."""
@@ -127,17 +161,19 @@ class Order:
         seats: dict[int, dict[str, int]] = {row: {} for row in pods}
         for index, placement in self._placed:
             batch = self.batches[index]
-            names, start = batch.take(placement.total), 0
-            for row, count in zip(placement.rows.tolist(), placement.counts.tolist(), strict=True):
-                pods[row] += names[start : start + count]
-                seats[row][batch.digest] = seats[row].get(batch.digest, 0) + count
-                start += count
+            for row, count in placement.pairs():
+                if row in pods:
+                    pods[row] += batch.take(count)
+                    self.newly_housed[index] += count
+                    seats[row][batch.digest] = seats[row].get(batch.digest, 0) + count
+                else:
+                    self._seating.record(batch, row, count)
         scale_ups = []
         for index in np.flatnonzero(self.bought).tolist():
-            group = self.pools[index].group
-            rows = [row for row in self._rows[self._groups == index].tolist() if pods[row]]
-            alike = Counter(tuple(seats[row].items()) for row in rows)
-            bookings = [Booking(group.name, nodes, dict(pattern)) for pattern, nodes in alike.items()]
+            group, rows = self.pools[index].group, self._rows[self._groups == index].tolist()
+            # Runs of alike nodes, in order: in a group that spans zones, a node's turn decides its zone.
+            runs = [(pattern, len(list(run))) for pattern, run in groupby(seats[row] for row in rows)]
+            bookings = [Booking(group.name, nodes, pattern) for pattern, nodes in runs if pattern]
             scale_ups.append(ScaleUp(group, [pods[row] for row in rows], bookings))
         return scale_ups
 
@@ -150,9 +186,13 @@ class Order:
             for batch in np.flatnonzero(self.left).tolist()
         ]
 
-    def _refusal(self, batch: int, group: int) -> Reason:
-        return (
-            self._trial.refusal(self.batches[batch].shape, int(self._templates[group]))
-            or self._unhelpful.get((batch, group))
-            or self._limits.refusal(group, self.bought)
-        )
+    def _refusal(self, index: int, group: int) -> Reason:
+        batch, row = self.batches[index], int(self.templates[group])
+        if not self.fits[index, group]:
+            local = self.trial.refusal(on_one_host(batch.shape), row)
+            return local or self._misfits[self.pools[group].group.name, batch.digest]
+        if not self.headroom[group]:
+            return self._limits.refusal(group, self.bought)
+        with self.trial.what_if():
+            (new,) = self.trial.add_nodes(rows_of([row]))
+            return self.trial.refusal(batch.shape, int(new)) or Why.NO_GAIN()

@@ -4,44 +4,38 @@ from collections import Counter
 
 from msgspec.structs import replace
 
+from trimtab.model.group import Oddity
 from trimtab.model.memory import Memory
-from trimtab.model.plan import Decision, Health, Plan, ScaleDown, ScaleUp, Unplaced
+from trimtab.model.plan import Decision, Health, Plan, ScaleDown
 from trimtab.model.policy import Policy
-from trimtab.model.reasons import Why
-from trimtab.plan.backlog import Batch, gather
-from trimtab.plan.bound import lower_bound
-from trimtab.plan.expanders import expand
-from trimtab.plan.fleet import Fleet, survey
-from trimtab.plan.limits import Limits
-from trimtab.plan.order import Order
-from trimtab.plan.overdue import give_up_on_overdue
+from trimtab.plan.backlog import gather
+from trimtab.plan.fleet import survey
+from trimtab.plan.misfits import find_misfits
+from trimtab.plan.overdue import give_up_on_overdue, note_stillborn
 from trimtab.plan.scale_down import Shrink
-from trimtab.plan.seating import Seating
+from trimtab.plan.scale_up import grow
 from trimtab.state.snapshot import Snapshot
 
 
 def plan(snapshot: Snapshot, memory: Memory, policy: Policy, now: float) -> Decision:
     fleet = survey(snapshot, memory, policy, now)
     give_up, memory = give_up_on_overdue(fleet, memory, policy, now)
+    memory = note_stillborn(fleet, memory, policy, now)
     batches, held = gather(snapshot, memory, policy, now)
+    memory = replace(memory, misfits=find_misfits(snapshot, fleet, batches, memory, policy, now))
 
-    seating = Seating(snapshot, fleet)
-    bookings = seating.honour(memory.bookings, batches)
-    seating.first_fit(batches)
+    growth = grow(snapshot, fleet, batches, memory, policy, now)
 
-    scale_up, unplaced, bound = _grow(seating, fleet, [b for b in batches if b.pods], memory, policy, now)
-    if scale_up:
-        memory = replace(memory, last_added=now)
-
-    shrink = Shrink(seating.trial, snapshot, fleet, memory, policy, now)
-    shrink.run(seating.seated)
+    cooling = replace(memory, last_added=now) if growth.scale_up else memory
+    shrink = Shrink(growth.seating.trial, snapshot, fleet, cooling, policy, now)
+    shrink.run(growth.seating.seated)
 
     decided = Plan(
         pending=sum(map(len, snapshot.pending.values())),
-        scale_up=scale_up,
-        seated=seating.seated,
-        unplaced=sorted([*held, *unplaced], key=lambda each: each.pods[0]),
-        lower_bound=bound,
+        scale_up=growth.scale_up,
+        seated=growth.seating.seated,
+        unplaced=sorted([*held, *growth.unplaced], key=lambda each: each.pods[0]),
+        lower_bound=growth.lower_bound,
         scale_down=shrink.due,
         kept=shrink.kept,
         stranded=shrink.stranded,
@@ -53,26 +47,7 @@ def plan(snapshot: Snapshot, memory: Memory, policy: Policy, now: float) -> Deci
         give_up=give_up,
         groups=[pool.view() for pool in fleet.pools],
         nodes=Counter(member.health for member in fleet.members),
-        oddities=fleet.oddities,
+        oddities=[*fleet.oddities, *(Oddity(name, f"turned off, because {why}") for name, why in snapshot.off.items())],
     )
-    bookings += tuple(booking for each in scale_up for booking in each.bookings)
-    return Decision(decided, replace(memory, bookings=bookings, unneeded_since=shrink.unneeded_since), shrink.wake_at)
-
-
-def _grow(
-    seating: Seating, fleet: Fleet, batches: list[Batch], memory: Memory, policy: Policy, now: float
-) -> tuple[list[ScaleUp], list[Unplaced], float]:
-    if not (batches and fleet.pools):
-        return [], [Unplaced(batch.pods, [("", Why.NO_GROUPS())]) for batch in batches], 0.0
-    limits = Limits(fleet, memory, policy, now)
-    order = Order(
-        seating.trial,
-        seating.templates,
-        fleet.pools,
-        batches,
-        limits,
-        balance=policy.balance_similar_node_groups,
-    )
-    wanted = order.left.copy()
-    expand(order, policy.expander, seed=now)
-    return order.close(), order.unplaced(), lower_bound(order, wanted - order.left)
+    memory = replace(memory, bookings=growth.bookings, unneeded_since=shrink.unneeded_since)
+    return Decision(decided, memory, shrink.wake_at)

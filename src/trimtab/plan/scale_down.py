@@ -5,7 +5,8 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from trimtab.fit.trial import Trial, rows_of
+from trimtab.fit.board import rows_of
+from trimtab.fit.trial import Trial
 from trimtab.model.group import NodeGroup
 from trimtab.model.memory import Memory, Phase
 from trimtab.model.plan import Health, Kept, Move, ScaleDown, Seated
@@ -14,6 +15,7 @@ from trimtab.model.policy import Policy
 from trimtab.model.quantity import CPU, MEMORY
 from trimtab.model.reasons import Reason, Span, Why
 from trimtab.plan.blockers import Evictions, displaced
+from trimtab.plan.coupling import is_coupled
 from trimtab.plan.fleet import Fleet, Member
 from trimtab.plan.utilization import Use, utilization
 from trimtab.state.snapshot import Snapshot
@@ -86,8 +88,10 @@ class Shrink:
             return Why.ANNOTATED()
         if member.health is Health.STARTING:
             return Why.STARTING(member.trouble)
-        use = utilization(member.host, self._snapshot.vendors, self._policy)
-        if use.share > use.threshold and not _never_worked(member):
+        if member.host.nominated:
+            return Why.AWAITED(min(member.host.nominated))
+        use = utilization(member.host, self._snapshot, self._policy)
+        if use.share > use.threshold and not (member.health is Health.NO_DEVICES and not member.host.workloads):
             return Why.BUSY(use.share, use.resource, use.threshold)
         return use
 
@@ -114,7 +118,7 @@ class Shrink:
         self._going[group.name] += 1
         self._destinations = self._destinations[self._destinations != member.row]
         since = self.unneeded_since[member.name] = self._memory.unneeded_since.get(member.name, self._now)
-        if reason := self._wait(member, since):
+        if reason := self._wait(member, group, since):
             return reason
         self.due.append(ScaleDown(member.host.node, group, member.instance, moves))
         return None
@@ -123,44 +127,56 @@ class Shrink:
         return displaced(member.host.sorted_pods(), self._policy, self._now)
 
     def _move(self, member: Member, pods: Sequence[Pod]) -> list[Move] | Reason:
-        """Place all the pods elsewhere, or none."""
-        by_shape: dict[Shape, list[Pod]] = defaultdict(list)
-        for pod in pods:
-            by_shape[pod.shape].append(pod)
+        """Take the node away and place all its pods elsewhere, or leave things as they were."""
+        waiting: dict[Shape, list[Pod]] = defaultdict(list)
+        for pod in sorted(pods, key=lambda pod: [-pod.shape.demand.get(name, 0) for name in (CPU, MEMORY)]):
+            waiting[self._snapshot.shape_of(pod)].append(pod)
         rows = self._destinations[self._destinations != member.row]
-        checkpoint, moves = self._trial.checkpoint(), []
-        for shape in sorted(by_shape, key=lambda shape: [-shape.demand.get(r, 0) for r in (CPU, MEMORY)]):
-            alike = by_shape[shape]
-            targets = self._trial.place(shape, len(alike), rows).each_pod()
-            if len(targets) < len(alike):
-                self._trial.roll_back(checkpoint)
-                return Why.NO_PLACE(alike[len(targets)].key)
-            moves += [Move(p.key, self._fleet.members[row].name) for p, row in zip(alike, targets, strict=True)]
+        checkpoint, moves, moved = self._trial.checkpoint(), list[Move](), -1
+        self._trial.remove_node(member.row)
+        # A pod may have had to wait for one that it is drawn to.
+        while waiting and moved != (moved := len(moves)):
+            for shape, alike in waiting.items():
+                targets = self._trial.place(shape, len(alike), rows).each_pod()
+                moves += [Move(alike.pop(0).key, self._fleet.members[row].name) for row in targets]
+                if alike and not is_coupled(shape):
+                    moved = len(moves)
+                    break
+            waiting = {shape: alike for shape, alike in waiting.items() if alike}
+        for shape, alike in waiting.items():
+            self._trial.roll_back(checkpoint)
+            unknown = shape.constraints.unknown
+            return Why.IMMOVABLE(alike[0].key, unknown) if unknown else Why.NO_PLACE(alike[0].key)
         for move in moves:
             self._needed.setdefault(move.to, Why.DESTINATION(member.name))
         return moves
 
-    def _wait(self, member: Member, since: float) -> Reason | None:
+    def _wait(self, member: Member, group: NodeGroup, since: float) -> Reason | None:
         memory, policy, now = self._memory, self._policy, self._now
-        # A node that was watched through its whole start-up time has had its wait, and its place is wanted.
-        given_up_at = member.host.node.created + policy.max_node_startup_time
-        if memory.timers_run_out or (_never_worked(member) and since < given_up_at + 2 * policy.scan_interval):
+        if memory.timers_run_out:
             return None
-        unready = member.health is Health.UNREADY
-        due = since + (policy.scale_down_unready_time if unready else policy.scale_down_unneeded_time)
-        if now < due:
-            self.wake_at = min(self.wake_at, due)
-            return Why.WAITING(Span(due - now))
-        for last, delay, event in (
-            (memory.last_added, policy.scale_down_delay_after_add, "a scale-up"),
-            (memory.last_removed, policy.scale_down_delay_after_delete, "a removal"),
-            (memory.last_failed, policy.scale_down_delay_after_failure, "a failed removal"),
-        ):
-            if last is not None and now < last + delay:
+        # Draining again soon after a failure would evict the same pods for nothing, over and over.
+        refused, long = memory.refused_removals.get(group.name), policy.node_group_backoff_reset_timeout
+        pauses = (
+            [(refused.failed_at, long if member.host.workloads else refused.length, "a refusal")] if refused else []
+        )
+        if member.host.workloads and member.name in memory.failed_drains:
+            pauses.append((memory.failed_drains[member.name], long, "its last drain failed"))
+        # An empty node that never worked has had its wait, and its place is wanted.
+        if member.name not in memory.stillborn or member.host.workloads:
+            unready = member.health is Health.UNREADY
+            due = since + (policy.scale_down_unready_time if unready else policy.scale_down_unneeded_time)
+            if now < due:
+                self.wake_at = min(self.wake_at, due)
+                return Why.WAITING(Span(due - now))
+            cooldowns = (
+                (memory.last_added, policy.scale_down_delay_after_add, "a scale-up"),
+                (memory.last_removed, policy.scale_down_delay_after_delete, "a removal"),
+                (memory.last_failed, policy.scale_down_delay_after_failure, "a failed removal"),
+            )
+            pauses += [(last, delay, event) for last, delay, event in cooldowns if last is not None]
+        for last, delay, event in pauses:
+            if now < last + delay:
                 self.wake_at = min(self.wake_at, last + delay)
                 return Why.COOLDOWN(Span(last + delay - now), event)
         return None
-
-
-def _never_worked(member: Member) -> bool:
-    return member.health is Health.NO_DEVICES and not member.host.workloads

@@ -4,17 +4,20 @@ First-fit cannot always rediscover the packing that a purchase was made for, and
 cause a second one. So each purchase leaves a booking, and bookings are seated first.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from msgspec.structs import replace
 
-from trimtab.fit.trial import Placement, Trial, rows_of
+from trimtab.fit.board import Placement, rows_of
+from trimtab.fit.trial import Trial
 from trimtab.model.memory import Booking
 from trimtab.model.plan import Health, Seated
 from trimtab.model.quantity import CPU, MEMORY
 from trimtab.plan.backlog import Batch
+from trimtab.plan.coupling import is_coupled, on_one_host
 from trimtab.plan.fleet import Fleet
 from trimtab.plan.templates import once_started
 from trimtab.state.snapshot import Snapshot
@@ -30,75 +33,95 @@ class Seat:
 
 
 class Seating:
-    def __init__(self, snapshot: Snapshot, fleet: Fleet) -> None:
+    def __init__(self, snapshot: Snapshot, fleet: Fleet, *, with_upcoming: bool = True) -> None:
         starting = [(pool, member) for pool in fleet.pools for member in pool.starting]
         models = [pool.template for pool in fleet.pools]
         models += [once_started(member.host, pool.template) for pool, member in starting]
-        self.trial = trial = Trial(snapshot.nodes, models)
+        self.fleet = fleet
+        self.trial = trial = Trial(snapshot, models)
         self.templates: Ints = trial.first_model + np.arange(len(fleet.pools), dtype=np.int64)
         """The row of each pool's template."""
         self.seated: list[Seated] = []
-        self._fleet = fleet
         self._upcoming: dict[int, Seat] = {}
-        self._fresh: dict[str, list[int]] = {}
+        self._fresh: dict[str, list[int]] = defaultdict(list)
         """By group, the rows that a booking may have been made for."""
 
-        projections = trial.first_model + len(fleet.pools) + np.arange(len(starting), dtype=np.int64)
-        unseen = np.repeat(self.templates, rows_of([pool.unseen for pool in fleet.pools]))
-        whose = [(pool, member.name) for pool, member in starting]
-        whose += [(pool, "") for pool in fleet.pools for _ in range(pool.unseen)]
         for member in fleet.members:
-            if member.group and member.health is Health.READY and not member.host.workloads:
-                self._fresh.setdefault(member.group.name, []).append(member.row)
-        rows = trial.add_nodes(np.concatenate([projections, unseen]))
-        for row, (pool, name) in zip(rows.tolist(), whose, strict=True):
-            self._upcoming[row] = Seat(pool.group.name, name, upcoming=True, has_devices=pool.has_devices)
-            self._fresh.setdefault(pool.group.name, []).append(row)
+            if member.health is Health.LEAVING or (member.group and member.health is Health.STARTING):
+                trial.remove_node(member.row)
+            elif member.group and member.health is Health.READY and not member.host.workloads:
+                self._fresh[member.group.name].append(member.row)
+        if with_upcoming:
+            projections = trial.first_model + len(fleet.pools) + np.arange(len(starting), dtype=np.int64)
+            unseen = np.repeat(self.templates, rows_of([pool.unseen for pool in fleet.pools]))
+            whose = [(pool, member.name) for pool, member in starting]
+            whose += [(pool, "") for pool in fleet.pools for _ in range(pool.unseen)]
+            rows = trial.add_nodes(np.concatenate([projections, unseen]))
+            for row, (pool, name) in zip(rows.tolist(), whose, strict=True):
+                self._upcoming[row] = Seat(pool.group.name, name, upcoming=True, has_devices=pool.has_devices)
+                self._fresh[pool.group.name].append(row)
+        existing = [member.row for member in fleet.members if member.usable]
+        self.rows = rows_of(existing + sorted(self._upcoming, key=lambda row: self._upcoming[row].has_devices))
+        """Where a pod may be seated, in order of preference."""
 
-    def honour(self, bookings: Sequence[Booking], batches: Sequence[Batch]) -> tuple[Booking, ...]:
-        """Seat pods as they were booked. Returns the bookings that still hold any."""
-        by_digest = {batch.digest: batch for batch in batches}
+    def seat(self, bookings: Sequence[Booking], batches: Sequence[Batch]) -> tuple[Booking, ...]:
+        """Returns the bookings that still hold any pods."""
+        held, booked = self._match(bookings, {batch.digest: batch for batch in batches})
+        for batch in sorted(batches, key=lambda batch: is_coupled(batch.shape)):
+            if seats := booked.get(batch.digest):
+                self._place(batch, rows_of(list(seats)), rows_of(list(seats.values())))
+        self._first_fit([batch for batch in batches if batch.left])
+        return held
+
+    def _match(
+        self, bookings: Sequence[Booking], batches: dict[str, Batch]
+    ) -> tuple[tuple[Booking, ...], dict[str, dict[int, int]]]:
+        """Give each booking its rows. Returns those that got any, and by shape the seats on each row."""
+        waiting = defaultdict(int, {digest: batch.left for digest, batch in batches.items()})
+        booked: dict[str, dict[int, int]] = defaultdict(dict)
         held = [0] * len(bookings)
         # Whole nodes first: a booking whose node has come and filled must not take another's pods.
         for whole in (True, False):
             for index, booking in enumerate(bookings):
-                wanted = [(by_digest.get(digest), each) for digest, each in sorted(booking.seats.items())]
-                fills = [len(batch.pods) / each if batch else 0 for batch, each in wanted]
+                fills = [max(waiting[digest], 0) / each for digest, each in booking.seats.items()]
                 nodes = min(int(min(fills) if whole else np.ceil(max(fills))), booking.nodes - held[index])
-                held[index] += self._seat_booked(booking.group, nodes, [(b, n) for b, n in wanted if b])
-        return tuple(replace(each, nodes=nodes) for each, nodes in zip(bookings, held, strict=True) if nodes)
+                shapes = [batches[digest].shape for digest in booking.seats if digest in batches]
+                fresh = self._fresh[booking.group]
+                for row in list(fresh) if nodes else ():
+                    # An empty node that is cordoned or tainted is not the one that was booked.
+                    if row in self._upcoming or any(self.trial.room(on_one_host(s), rows_of([row]))[0] for s in shapes):
+                        fresh.remove(row)
+                        for digest, each in booking.seats.items():
+                            booked[digest][row] = each
+                            waiting[digest] -= each
+                        held[index], nodes = held[index] + 1, nodes - 1
+                        if not nodes:
+                            break
+        return tuple(replace(each, nodes=nodes) for each, nodes in zip(bookings, held, strict=True) if nodes), booked
 
-    def _seat_booked(self, group: str, nodes: int, wanted: list[tuple[Batch, int]]) -> int:
-        rows = rows_of(self._fresh.get(group, []))
-        if not (nodes and len(rows)):
-            return 0
-        # An empty node that is cordoned or tainted is not the one that was booked.
-        rows = rows[np.logical_or.reduce([self.trial.room(b.shape, rows) > 0 for b, _ in wanted])][:nodes]
-        for batch, each in wanted:
-            self._record(batch, self.trial.place(batch.shape, len(batch.pods), rows, each=each))
-        taken = set(rows.tolist())
-        self._fresh[group] = [row for row in self._fresh[group] if row not in taken]
-        return len(rows)
+    def _first_fit(self, batches: Sequence[Batch]) -> None:
+        """The choosiest pods first, and again for those that wait on others for as long as that helps."""
+        if not len(self.rows):
+            return
 
-    def first_fit(self, batches: Sequence[Batch]) -> None:
-        """Seat the rest: on nodes that exist before those that do not, and the choosiest pods first."""
-        existing = [member.row for member in self._fleet.members if member.usable]
-        rows = rows_of(existing + sorted(self._upcoming, key=lambda row: self._upcoming[row].has_devices))
-        choices = [int(np.count_nonzero(self.trial.room(batch.shape, rows))) for batch in batches]
-
-        def turn(index: int) -> tuple[int, ...]:
-            batch = batches[index]
+        def turn(batch: Batch) -> tuple[int, ...]:
+            choices = int(np.count_nonzero(self.trial.room(on_one_host(batch.shape), self.rows)))
             size = (-batch.shape.demand.get(resource, 0) for resource in (CPU, MEMORY))
-            return -batch.priority, not batch.wants_devices, choices[index], *size
+            return -batch.shape.priority, not batch.wants_devices, choices, *size
 
-        for index in sorted(range(len(batches)), key=turn):
-            if choices[index] and (batch := batches[index]).pods:
-                self._record(batch, self.trial.place(batch.shape, len(batch.pods), rows))
+        queue = sorted(batches, key=turn)
+        while sum(self._place(batch, self.rows, None).total for batch in queue):
+            queue = [batch for batch in queue if batch.left and is_coupled(batch.shape)]
 
-    def _record(self, batch: Batch, placement: Placement) -> None:
-        for row, count in zip(placement.rows.tolist(), placement.counts.tolist(), strict=True):
-            seat = self._upcoming.get(row)
-            if seat is None:
-                member = self._fleet.members[row]
-                seat = Seat(member.group.name if member.group else "", member.name, upcoming=False)
-            self.seated.append(Seated(batch.take(count), seat.group, seat.node, seat.upcoming))
+    def _place(self, batch: Batch, rows: Ints, each: Ints | None) -> Placement:
+        placement = self.trial.place(batch.shape, batch.left, rows, each=each)
+        for row, count in placement.pairs():
+            self.record(batch, row, count)
+        return placement
+
+    def record(self, batch: Batch, row: int, count: int) -> None:
+        seat = self._upcoming.get(row)
+        if seat is None:
+            member = self.fleet.members[row]
+            seat = Seat(member.group.name if member.group else "", member.name, upcoming=False)
+        self.seated.append(Seated(batch.take(count), seat.group, seat.node, seat.upcoming))

@@ -8,26 +8,27 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from trimtab.accelerators.slices import derived_slices
 from trimtab.accelerators.vendors import Vendors
-from trimtab.fit import labels, taints
+from trimtab.fit import labels
+from trimtab.fit.selection import own_choice
+from trimtab.fit.taints import TAINTS
+from trimtab.model.dra import DeviceSlice
 from trimtab.model.frozen import FrozenMap
 from trimtab.model.group import Machine, NodeGroup
-from trimtab.model.node import HOSTNAME, INSTANCE_TYPE, OLDER_LABELS, Node, Possible
+from trimtab.model.node import HOSTNAME, INSTANCE_TYPE, NEW_NODE, OLDER_LABELS, Node, Possible
 from trimtab.model.objects import DaemonSet
 from trimtab.model.pod import Owner, Pod, Role
 from trimtab.model.policy import Policy
 from trimtab.plan.health import is_passing
-from trimtab.state.host import Host
+from trimtab.state.host import Host, Model
 from trimtab.state.snapshot import Snapshot
-
-NEW_NODE = "(a new node)"
-"""Not a valid name or label value, so no selector can pick it."""
 
 SETTLE_TIME = 60
 """Labels and taints keep changing for a while after Ready."""
 
 
-def build_template(group: NodeGroup, healthy: Iterable[Host], snapshot: Snapshot, policy: Policy, now: float) -> Host:
+def build_template(group: NodeGroup, healthy: Iterable[Host], snapshot: Snapshot, policy: Policy, now: float) -> Model:
     """The next node, with the pods that every node of its kind gets."""
     newest_first = sorted(healthy, key=lambda host: (-host.node.created, host.node.key))
     sample = next((h for h in newest_first if h.node.ready_since <= now - SETTLE_TIME), None)
@@ -43,10 +44,12 @@ def build_template(group: NodeGroup, healthy: Iterable[Host], snapshot: Snapshot
         uncertain=FrozenMap({key: values for key, values in possible.items() if len(values) > 1}),
         taints=tuple(sorted(taint for taint in all_taints.values() if not is_passing(taint, policy))),
     )
-    return Host(node, _residents(node, sample, snapshot.daemon_sets))
+    limits = next(filter(None, (snapshot.volumes.limits.get(host.node.key) for host in newest_first)), None)
+    slices = _slices(group, newest_first, snapshot)
+    return Model(node, _residents(node, sample, snapshot.daemon_sets), slices, limits)
 
 
-def once_started(starting: Host, template: Host) -> Host:
+def once_started(starting: Host, template: Model) -> Model:
     """A starting node as it will be, with the workloads that it has already been given."""
     known = starting.node.labels
     node = replace(
@@ -57,7 +60,7 @@ def once_started(starting: Host, template: Host) -> Host:
         cordoned=starting.node.cordoned,
     )
     workloads = [pod for pod in starting.pods.values() if pod.role is Role.WORKLOAD]
-    return Host(node, [*template.pods.values(), *workloads])
+    return Model(node, [*template.pods.values(), *workloads], template.slices, template.limits)
 
 
 def _offer(group: NodeGroup, machine: Machine, healthy: Sequence[Host], vendors: Vendors) -> dict[str, int]:
@@ -72,6 +75,18 @@ def _offer(group: NodeGroup, machine: Machine, healthy: Sequence[Host], vendors:
         if not (unsplit and any(0 < offered.get(name, 0) < count for name, count in devices.items())):
             return vendors.overlay(offered, group.resources)
     return vendors.overlay(machine.allocatable | devices, group.resources)
+
+
+def _slices(group: NodeGroup, healthy: Sequence[Host], snapshot: Snapshot) -> Sequence[DeviceSlice]:
+    """A node runs a device plugin or a DRA driver, not both. Until one has been seen, it may be either."""
+    vendors = snapshot.vendors
+    if len(group.machines) == 1 and healthy:
+        return snapshot.devices.unnamed(healthy[0].node.key)
+    seen_with_plugin = healthy and vendors.devices_in(healthy[0].node.allocatable)
+    models = {tuple(device.model for device in machine.devices) for machine in group.machines}
+    if seen_with_plugin or vendors.devices_in(group.resources) or len(models) > 1:
+        return ()
+    return derived_slices(min(group.machines, key=lambda each: sum(d.count for d in each.devices)), vendors)
 
 
 def _labels(group: NodeGroup, sample: Host | None, vendors: Vendors) -> Mapping[str, Possible]:
@@ -97,7 +112,7 @@ def _residents(node: Node, sample: Host | None, daemon_sets: Sequence[DaemonSet]
     pods = [
         each.pod
         for each in daemon_sets
-        if labels.may_allow(each.pod.shape.constraints, node) and not taints.refusal(each.pod.shape.constraints, node)
+        if labels.may_meet(own_choice(each.pod.shape.constraints), node) and not TAINTS.refusal(each.pod.shape, node)
     ]
     if sample:
         # Static pods, and daemons whose DaemonSet we were not shown, are known only from a node.

@@ -34,7 +34,7 @@ def plan_document(
             for each in plan.scale_up
         ],
         "fitExisting": [
-            {"pod": pod, "node": node or f"{group} (on its way)"} | ({"group": group, "upcoming": True} if soon else {})
+            {"pod": pod, "node": node or f"upcoming:{group}"} | ({"group": group, "upcoming": True} if soon else {})
             for pod, soon, node, group in seats
         ],
         "unplaced": unplaced,

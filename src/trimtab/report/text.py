@@ -41,8 +41,7 @@ def _added(plan: Json) -> list[str]:
 def _seated(plan: Json) -> list[str]:
     by_node = defaultdict(list)
     for each in plan["fitExisting"]:
-        starting = each.get("upcoming") and not each["node"].endswith(")")
-        by_node[each["node"] + (" (starting)" if starting else "")].append(each["pod"])
+        by_node[f"{each['group']} (on its way)" if each.get("upcoming") else each["node"]].append(each["pod"])
     return columns([f"= {node}", f"has room for {some(pods)}"] for node, pods in sorted(by_node.items()))
 
 

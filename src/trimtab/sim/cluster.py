@@ -87,7 +87,7 @@ class SimCluster:
         for daemon_set in self.daemon_sets:
             served = {pod.node for pod in self.pods.values() if pod.owner == daemon_set.pod.owner}
             for node in self.nodes.values():
-                if node.key not in served and not node_refusal(daemon_set.pod.shape.constraints, node):
+                if node.key not in served and not node_refusal(daemon_set.pod.shape, node):
                     self._create(replace(daemon_set.pod, node=node.key))
         self._schedule()
         for key, most in self._most_unavailable.items():
@@ -105,7 +105,7 @@ class SimCluster:
 
         def takes(node: Node, pod: Pod) -> bool:
             room = all(used[node.key][r] + n <= node.allocatable.get(r, 0) for r, n in pod.shape.demand.items())
-            return node.ready and room and not node_refusal(pod.shape.constraints, node)
+            return node.ready and room and not node_refusal(pod.shape, node)
 
         def fullness(node: Node) -> float:
             return sum(used[node.key][r] / node.allocatable[r] for r in (CPU, MEMORY))

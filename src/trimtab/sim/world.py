@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from trimtab.accelerators.vendors import bundled_vendors
 from trimtab.control.controller import Controller
 from trimtab.control.execute import execute
+from trimtab.kube.cel import matches
 from trimtab.model.commands import Command, Elected, Input, Outcome, WatchState
 from trimtab.model.group import NodeGroup
 from trimtab.model.notices import Notice
@@ -30,7 +31,7 @@ class World:
 
     def restart(self) -> None:
         """Replace the controller, as after a crash: its memory and its unanswered commands are lost."""
-        self.controller = Controller(self.policy, bundled_vendors())
+        self.controller = Controller(self.policy, bundled_vendors(), matches)
         self.cluster.changes.clear()
         self.inbox: list[Input] = [
             *self.cluster.listing(),

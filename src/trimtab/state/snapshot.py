@@ -1,21 +1,61 @@
 """Everything that a decision rests on. It shares the store's data, so it is valid for one step only."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
 
 from trimtab.accelerators.vendors import Vendors
+from trimtab.model.dra import Unevaluable
 from trimtab.model.group import Listing
-from trimtab.model.objects import Budget, DaemonSet
+from trimtab.model.objects import DEVICES, NAMESPACES, VOLUMES, Budget, DaemonSet
 from trimtab.model.pod import Pod, Shape
+from trimtab.state.census import Census
+from trimtab.state.devices import Devices
 from trimtab.state.table import NodeTable
+from trimtab.state.volumes import Volumes
 
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
     nodes: NodeTable
     pending: Mapping[Shape, Mapping[str, Pod]]
-    """In no fixed order."""
+    """In no fixed order, and by the part of their shape that pods state themselves."""
     daemon_sets: Sequence[DaemonSet]
     budgets: Sequence[Budget]
+    census: Census
+    volumes: Volumes
+    devices: Devices
+    off: Mapping[str, str]
+    """Features whose objects cannot be read, and why."""
     cloud: Listing
     vendors: Vendors
+    _shapes: dict[tuple[object, ...], Shape] = field(default_factory=dict)
+
+    def shape_of(self, pod: Pod) -> Shape:
+        """All that the scheduler would go by. For a pod that has a node, that is of its replacement."""
+        shape, matched = pod.shape, self.census.matched_by(pod)
+        mounts = pod.volumes or shape.constraints.disks
+        if not (matched or mounts or pod.claims or self.off):
+            return shape
+        try:
+            self._require_features(pod)
+            storage = self.volumes.resolve(pod) if mounts else None
+            claims = self.devices.resolve(pod, moving=bool(pod.node)) if pod.claims else None
+        except Unevaluable as error:
+            return replace(shape, constraints=replace(shape.constraints, unknown=str(error)))
+        key = shape, matched, storage, claims
+        if (resolved := self._shapes.get(key)) is None:
+            repelled_by = self.census.repelling(matched)
+            resolved = replace(shape, matched=matched, repelled_by=repelled_by, storage=storage, claims=claims)
+            self._shapes[key] = resolved
+        return resolved
+
+    def _require_features(self, pod: Pod) -> None:
+        for feature in self.off:
+            if (
+                (feature == VOLUMES and pod.volumes)
+                or (feature == DEVICES and pod.claims)
+                or (feature == NAMESPACES and any(t.pods.reads_namespaces for t in pod.shape.constraints.terms))
+            ):
+                raise Unevaluable(f"{feature}, whose objects it cannot read")

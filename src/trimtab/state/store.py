@@ -1,27 +1,49 @@
 """The cluster as last heard of, indexed as changes arrive, so that a quiet loop costs what changed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from trimtab.accelerators.vendors import Vendors
+from trimtab.model.dra import DeviceClaim, DeviceClass, DeviceSlice, Matcher
 from trimtab.model.group import Listing
 from trimtab.model.node import Node
-from trimtab.model.objects import KINDS, Budget, Change, DaemonSet, Drop, Kind, Object, Put, Replace
+from trimtab.model.objects import (
+    FEATURES,
+    KINDS,
+    Budget,
+    Change,
+    DaemonSet,
+    Drop,
+    Kind,
+    Namespace,
+    Object,
+    Put,
+    Replace,
+)
 from trimtab.model.pod import Pod, Role, Shape
 from trimtab.model.policy import Policy
+from trimtab.model.storage import AttachLimits, Attachment, StorageClass, StorageDriver, Volume, VolumeClaim
+from trimtab.state.census import Census
+from trimtab.state.devices import Devices
 from trimtab.state.host import Host
 from trimtab.state.snapshot import Snapshot
 from trimtab.state.table import NodeTable
+from trimtab.state.volumes import Volumes
 
 K = TypeVar("K", bound=Object)
+H = TypeVar("H", bound=Hashable)
 
 
 class Store:
-    def __init__(self, policy: Policy, vendors: Vendors) -> None:
+    def __init__(self, policy: Policy, vendors: Vendors, matches: Matcher) -> None:
         self._cutoff = policy.expendable_pods_priority_cutoff
-        self._vendors = vendors
+        self._vendors, self._matches = vendors, matches
         self._objects: dict[type, dict[str, Any]] = {kind: {} for kind in KINDS}
+        self._unavailable: dict[Kind, str] = {}
         self._pending: dict[Shape, dict[str, Pod]] = {}
+        self._volume_users: dict[str, dict[str, Pod]] = {}
+        self._claim_users: dict[str, dict[str, Pod]] = {}
+        self._census = Census()
         self._hosts: dict[str, Host] = {}
         self._homeless: dict[str, Host] = {}
         """Pods can be heard of before their node, and after it."""
@@ -43,7 +65,8 @@ class Store:
                 self._set(type(new), new.key, new)
             case Drop(kind, key):
                 self._set(kind, key, None)
-            case Replace(kind, objects):
+            case Replace(kind, objects, unavailable):
+                self._unavailable[kind] = unavailable
                 for key in self._objects[kind].keys() - {new.key for new in objects}:
                     self._set(kind, key, None)
                 self.put(objects)
@@ -55,11 +78,27 @@ class Store:
     def snapshot(self) -> Snapshot:
         self._table.update(self._hosts, self._changed)
         self._changed.clear()
+        namespaces = {name: each.labels for name, each in self.all(Namespace).items()}
+        self._census.refresh(None if self._unavailable.get(Namespace) else namespaces)
         return Snapshot(
             nodes=self._table,
             pending=self._pending,
             daemon_sets=self._sorted(DaemonSet),
             budgets=self._sorted(Budget),
+            census=self._census,
+            volumes=Volumes(
+                claims=self.all(VolumeClaim),
+                volumes=self.all(Volume),
+                classes=self.all(StorageClass),
+                drivers=self.all(StorageDriver),
+                limits=self.all(AttachLimits),
+                attachments=self.all(Attachment),
+                users=self._volume_users,
+            ),
+            devices=Devices(
+                self.all(DeviceClaim), self.all(DeviceClass), self.all(DeviceSlice), self._claim_users, self._matches
+            ),
+            off={feature: why for kind, feature in FEATURES.items() if (why := self._unavailable.get(kind))},
             cloud=self.cloud,
             vendors=self._vendors,
         )
@@ -76,12 +115,15 @@ class Store:
             del objects[key]
         else:
             objects[key] = new
-        if kind is Pod:
-            was_pending = old is not None and self._unindex(old)
-            if new is not None and self._index(new) and not was_pending:
-                self.arrivals += 1
-        elif kind is Node:
+        if kind is Node:
             self._set_node(key, new)
+        for each, sign in ((old, -1), (new, 1)):
+            if isinstance(each, Pod) and not each.finished:
+                self._index(each, sign)
+            elif isinstance(each, DaemonSet):
+                self._census.note(each.pod.shape.constraints, sign)
+        if kind is Pod and new is not None and _waits(new) and not (old is not None and _waits(old)):
+            self.arrivals += 1
 
     def _set_node(self, name: str, node: Node | None) -> None:
         self._changed.add(name)
@@ -89,39 +131,50 @@ class Store:
         if node is not None:
             host.node = node
             self._hosts[name] = host
-        elif host.pods:
+        elif host.has_pods:
             self._homeless[name] = host
 
-    def _home(self, pod: Pod) -> str:
-        """The node whose room the pod takes. An expendable one takes none, since it would be preempted."""
-        if pod.finished or (pod.priority < self._cutoff and pod.role is Role.WORKLOAD):
-            return ""
-        return pod.node or pod.nominated
-
-    def _index(self, pod: Pod) -> bool:
-        if home := self._home(pod):
-            if home not in self._hosts and home not in self._homeless:
-                self._homeless[home] = Host(Node(home))
-            (self._hosts.get(home) or self._homeless[home]).add(pod)
-            self._changed.add(home)
+    def _index(self, pod: Pod, sign: int) -> None:
+        """Enter the pod (1) in every index, or take it out (-1)."""
+        self._census.note(pod.shape.constraints, sign)
+        for key in {pod.volume_claim(ref) for ref in pod.volumes}:
+            _file(self._volume_users, key, pod, sign)
+        for key in {f"{pod.namespace}/{ref.claim}" for ref in pod.claims}:
+            _file(self._claim_users, key, pod, sign)
+        if home := pod.node or pod.nominated:
+            self._house(pod, home, sign)
         elif _waits(pod):
-            self._pending.setdefault(pod.shape, {})[pod.key] = pod
-            return True
-        return False
+            _file(self._pending, pod.shape, pod, sign)
 
-    def _unindex(self, pod: Pod) -> bool:
-        if home := self._home(pod):
-            host = self._hosts.get(home) or self._homeless[home]
-            host.remove(pod.key)
-            if not host.pods:
-                self._homeless.pop(home, None)
-            self._changed.add(home)
-        elif _waits(pod):
-            del self._pending[pod.shape][pod.key]
-            if not self._pending[pod.shape]:
-                del self._pending[pod.shape]
-            return True
-        return False
+    def _house(self, pod: Pod, home: str, sign: int) -> None:
+        self._changed.add(home)
+        if home not in self._hosts and home not in self._homeless:
+            self._homeless[home] = Host(Node(home))
+        host = self._hosts.get(home) or self._homeless[home]
+        expendable = pod.priority < self._cutoff and pod.role is Role.WORKLOAD
+        if expendable or not pod.node:
+            aside = host.expendable if expendable else host.nominated
+            if sign > 0:
+                aside[pod.key] = pod
+            else:
+                del aside[pod.key]
+        else:
+            self._census.house(pod, sign)
+            if sign > 0:
+                host.add(pod)
+            else:
+                host.remove(pod.key)
+        if not host.has_pods:
+            self._homeless.pop(home, None)
+
+
+def _file(index: dict[H, dict[str, Pod]], key: H, pod: Pod, sign: int) -> None:
+    if sign > 0:
+        index.setdefault(key, {})[pod.key] = pod
+    else:
+        del index[key][pod.key]
+        if not index[key]:
+            del index[key]
 
 
 def _waits(pod: Pod) -> bool:

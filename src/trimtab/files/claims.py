@@ -1,0 +1,62 @@
+"""The claims that controllers would make for a manifest's pods, and what is assumed of those not given."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from msgspec.structs import replace
+
+from trimtab.accelerators.slices import default_classes
+from trimtab.accelerators.vendors import bundled_vendors
+from trimtab.model.dra import ClaimTemplate, DeviceClaim, DeviceClass
+from trimtab.model.objects import Kind
+from trimtab.model.pod import ClaimRef, Pod
+from trimtab.model.storage import StorageClass, Volume, VolumeClaim
+
+Objects = Mapping[Kind, dict[str, Any]]
+
+
+def supply_volume_claims(objects: Objects, assume: Callable[[str], None]) -> None:
+    claims: dict[str, VolumeClaim] = objects[VolumeClaim]
+    classes: dict[str, StorageClass] = objects[StorageClass]
+    default = min((name for name, each in classes.items() if each.default), default="")
+    for pod in objects[Pod].values():
+        for ref in pod.volumes:
+            key = pod.volume_claim(ref)
+            claim = claims.get(key) or replace(ref.template or VolumeClaim(key), key=key)
+            if not claim.uid:
+                claim = replace(
+                    claim,
+                    assumed=True,
+                    storage_class=claim.storage_class or default * (key in claims or bool(ref.template)),
+                )
+            if (claim.volume and claim.volume not in objects[Volume]) or not (
+                claim.volume or claim.storage_class in classes
+            ):
+                claim = replace(claim, assumed=True)
+            elif not (claim.assumed and not claim.volume and not classes[claim.storage_class].waits_for_pod):
+                claims[key] = claim
+                continue
+            assume("Where a volume claim, its volume or its class was not given, any node can mount it.")
+            claims[key] = replace(claim, storage_class="")
+
+
+def supply_device_claims(
+    objects: Objects, templates: Mapping[str, ClaimTemplate], assume: Callable[[str], None]
+) -> None:
+    claims: dict[str, DeviceClaim] = objects[DeviceClaim]
+
+    def made(pod: Pod, ref: ClaimRef) -> ClaimRef:
+        template = templates.get(f"{pod.namespace}/{ref.template}")
+        if template is None or f"{pod.namespace}/{ref.claim}" in claims:
+            return ref
+        key = f"{pod.key}-{ref.name}"
+        claims[key] = DeviceClaim(key, template.spec, owner_uid=pod.uid)
+        return replace(ref, claim=key.partition("/")[2])
+
+    for key, pod in objects[Pod].items():
+        if pod.claims:
+            objects[Pod][key] = replace(pod, claims=tuple(made(pod, ref) for ref in pod.claims))
+    wanted = {ask.device_class for each in claims.values() for request in each.spec.requests for ask in request.asks}
+    for kind in default_classes(bundled_vendors()):
+        if kind.key in wanted and objects[DeviceClass].setdefault(kind.key, kind) is kind:
+            assume(f"DeviceClass {kind.key} was not given, so it is as its driver installs it.")

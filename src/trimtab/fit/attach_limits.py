@@ -1,0 +1,113 @@
+"""How many volumes of each CSI driver a node can have attached. A volume that pods share counts once."""
+
+from collections import Counter
+
+import numpy as np
+
+from trimtab.fit.board import PLENTY, Board, Placement
+from trimtab.fit.rule import Rule
+from trimtab.model.pod import Shape
+from trimtab.model.reasons import Reason, Why
+from trimtab.model.storage import AttachLimits, Disk
+from trimtab.model.topology import Uses
+from trimtab.state.host import Host, Model
+from trimtab.state.table import Ints
+
+
+class _Driver:
+    """One driver's limits and attachments, by source row."""
+
+    def __init__(self, board: Board, name: str) -> None:
+        volumes = board.snapshot.volumes
+        self.free = np.full(len(board.hosts), PLENTY)
+        self.holders: dict[str, list[int]] = {}
+        for row, host in enumerate(board.hosts):
+            limits = limits_of(board, host)
+            if limits is None or name not in limits.limits:
+                continue
+            disks = {
+                disk
+                for pod in host.pods.values()
+                if pod.volumes or pod.shape.constraints.disks
+                for disk in volumes.disks(pod)
+            }
+            disks |= volumes.attached_to.get(host.node.key, set())
+            handles = {d.handle for d in disks if d.driver == name and (not d.in_tree or d.in_tree in limits.migrated)}
+            self.free[row] = limits.limits[name] - len(handles)
+            for handle in handles:
+                self.holders.setdefault(handle, []).append(row)
+
+
+def limits_of(board: Board, host: Host) -> AttachLimits | None:
+    return host.limits if isinstance(host, Model) else board.snapshot.volumes.limits.get(host.node.key)
+
+
+class AttachLimit(Rule):
+    name = "attach-limits"
+
+    def __init__(self, board: Board) -> None:
+        super().__init__(board)
+        self._drivers: dict[str, _Driver] = {}
+        self._migrated: dict[str, Ints] = {}
+
+    def applies(self, shape: Shape) -> bool:
+        return bool(_disks(shape) and self.board.snapshot.volumes.limits)
+
+    def room(self, shape: Shape, rows: Ints, most: Ints) -> Ints:
+        for driver in dict.fromkeys(disk.driver for disk in _disks(shape)):
+            most = np.minimum(most, self._room(shape, driver, rows))
+        return most
+
+    def refusal(self, shape: Shape, row: int) -> Reason:
+        return Why.ATTACH_LIMIT(
+            next(d.driver for d in _disks(shape) if not self._room(shape, d.driver, np.array([row]))[0])
+        )
+
+    def take(self, shape: Shape, placement: Placement) -> None:
+        rows = placement.rows
+        for driver in dict.fromkeys(disk.driver for disk in _disks(shape)):
+            once, each = self._needs(shape, driver, rows)
+            self.board.take({}, [_attached(driver)], Placement(rows, once + each * placement.counts))
+        self.board.take({}, [_attached(d.driver, d.handle) for d in _disks(shape) if d.handle], placement)
+
+    def _room(self, shape: Shape, driver: str, rows: Ints) -> Ints:
+        once, each = self._needs(shape, driver, rows)
+        free = self._driver(driver).free[self.board.source[rows]] - self.board.tally(_attached(driver))[rows]
+        room = np.where(
+            each > 0, (free - once) // np.maximum(each, 1), np.where((once == 0) | (once <= free), PLENTY, 0)
+        )
+        return np.maximum(room, 0)
+
+    def _needs(self, shape: Shape, driver: str, rows: Ints) -> tuple[Ints, Ints]:
+        """New attachments on each row: those that all the pods would share, and those of each pod."""
+        sources = self.board.source[rows]
+        once, each = np.zeros(len(rows), np.int64), np.zeros(len(rows), np.int64)
+        for disk, count in Counter(disk for disk in _disks(shape) if disk.driver == driver).items():
+            counts = self._counts(disk)[sources]
+            if disk.handle:
+                there = np.isin(sources, self._driver(driver).holders.get(disk.handle, []))
+                once += counts * ~(there | (self.board.tally(_attached(driver, disk.handle))[rows] > 0))
+            else:
+                each += counts * count
+        return once, each
+
+    def _counts(self, disk: Disk) -> Ints:
+        """By source row: 1 where the disk takes one of its driver's attachments."""
+        if disk.in_tree not in self._migrated:
+            limits = (limits_of(self.board, host) for host in self.board.hosts)
+            counts = [not disk.in_tree or bool(each and disk.in_tree in each.migrated) for each in limits]
+            self._migrated[disk.in_tree] = np.array(counts, np.int64)
+        return self._migrated[disk.in_tree]
+
+    def _driver(self, name: str) -> _Driver:
+        if name not in self._drivers:
+            self._drivers[name] = _Driver(self.board, name)
+        return self._drivers[name]
+
+
+def _disks(shape: Shape) -> tuple[Disk, ...]:
+    return shape.storage.disks if shape.storage else ()
+
+
+def _attached(driver: str, handle: str = "") -> Uses:
+    return Uses(f"attached {driver} {handle}")

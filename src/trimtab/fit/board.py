@@ -1,0 +1,185 @@
+"""The arrays that a trial plays on, and the log that takes its moves back.
+
+Rows are the cluster's nodes, then the models of nodes that could be added, then the copies made of those
+models. A model is never present, so it counts in no domain; a rule asked about one answers as if it alone
+had just been added.
+"""
+
+import heapq
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from trimtab.fit.labels import Label
+from trimtab.model.node import HOSTNAME, NEW_NODE, ZONE, Possible
+from trimtab.model.topology import Mark
+from trimtab.state.host import Host, Model
+from trimtab.state.snapshot import Snapshot
+from trimtab.state.table import Ints, Mask, NodeTable
+
+NO_DOMAIN = -1
+UNCERTAIN = -2
+PLENTY = 1 << 40
+
+
+def rows_of(numbers: Sequence[int]) -> Ints:
+    return np.array(numbers, np.int64)
+
+
+class Placement(NamedTuple):
+    rows: Ints
+    counts: Ints
+
+    @property
+    def total(self) -> int:
+        return int(self.counts.sum())
+
+    def each_pod(self) -> list[int]:
+        """The row of each pod placed."""
+        return list(np.repeat(self.rows, self.counts).tolist())
+
+    def pairs(self) -> Iterator[tuple[int, int]]:
+        return zip(self.rows.tolist(), self.counts.tolist(), strict=True)
+
+
+class Board:
+    def __init__(self, snapshot: Snapshot, models: Sequence[Model]) -> None:
+        self.snapshot = snapshot
+        self.tables = snapshot.nodes, NodeTable(models)
+        self.hosts = [*snapshot.nodes.hosts, *models]
+        self.first_model = len(snapshot.nodes.hosts)
+        self.source: Ints = np.arange(len(self.hosts), dtype=np.int64)
+        """For each row, the node or model that it began as."""
+        self.present: Mask = self.source < self.first_model
+        self._free: dict[str, Ints] = {}
+        self._model_marks: dict[Mark, list[int]] | None = None
+        self._born_with: dict[Mark, Ints | None] = {}
+        self._placed: dict[Mark, list[Placement]] = {}
+        self._values: dict[str, tuple[Ints, dict[str | None, int]]] = {}
+        self._domains: dict[str, Ints] = {}
+        self._undo: list[Callable[[], object]] = []
+
+    def host(self, row: int) -> Host:
+        return self.hosts[self.source[row]]
+
+    def mask(self, test: Callable[[NodeTable], Mask]) -> Mask:
+        """By source row."""
+        return np.concatenate([test(table) for table in self.tables])
+
+    def free(self, resource: str) -> Ints:
+        if resource not in self._free:
+            self._free[resource] = np.concatenate([table.free(resource) for table in self.tables])[self.source]
+        return self._free[resource]
+
+    def tally(self, mark: Mark) -> Ints:
+        """How many pods bear the mark on each row."""
+        if mark not in self._born_with:
+            self._born_with[mark] = self._first_tally(mark)
+        born = self._born_with[mark]
+        counts = np.zeros(len(self.source), np.int64) if born is None else born[self.source]
+        for rows, placed in self._placed.get(mark, ()):
+            counts[rows] += placed
+        return counts
+
+    def _first_tally(self, mark: Mark) -> Ints | None:
+        census = self.snapshot.census
+        if self._model_marks is None:
+            self._model_marks, known = {}, {}
+            for row in range(self.first_model, len(self.hosts)):
+                for key, pod in self.hosts[row].pods.items():
+                    if key not in known:
+                        known[key] = census.marks_of(pod)
+                    for each in known[key]:
+                        self._model_marks.setdefault(each, []).append(row)
+        if mark not in census.where and mark not in self._model_marks:
+            return None
+        counts = np.bincount(rows_of(self._model_marks.get(mark, [])), minlength=len(self.hosts))
+        rows = self.snapshot.nodes.rows
+        for node, count in census.where.get(mark, {}).items():
+            if node in rows:
+                counts[rows[node]] = count
+        return counts
+
+    def domains(self, key: str) -> Ints:
+        """For each row, a number for its value of the label, or NO_DOMAIN or UNCERTAIN."""
+        if key not in self._domains:
+            if key not in self._values:
+                self._values[key] = self._number_values(key)
+            by_source, numbers = self._values[key]
+            domains = by_source[self.source]
+            if key == HOSTNAME and NEW_NODE in numbers:
+                new = np.flatnonzero(domains == numbers[NEW_NODE])
+                domains[new] = len(numbers) + new
+            for model in np.flatnonzero(by_source == UNCERTAIN).tolist():
+                self._guess_zones(domains, model, key, numbers)
+            self._domains[key] = domains
+        return self._domains[key]
+
+    def _number_values(self, key: str) -> tuple[Ints, dict[str | None, int]]:
+        numbers: dict[str | None, int] = {}
+
+        def number(values: Possible) -> int:
+            if len(values) > 1:
+                return UNCERTAIN
+            return NO_DOMAIN if values[0] is None else numbers.setdefault(values[0], len(numbers))
+
+        columns = [table.coded(Label(key)) for table in self.tables]
+        return np.concatenate([rows_of([*map(number, each.codes)])[each.data] for each in columns]), numbers
+
+    def _guess_zones(self, domains: Ints, model: int, key: str, numbers: dict[str | None, int]) -> None:
+        """A group that spans zones launches each node in the one where it has fewest."""
+        host = self.hosts[model]
+        zones = host.node.possible(key)
+        if isinstance(host, Model) and zones == host.node.possible(ZONE):
+            sizes = sorted((host.zone_sizes.get(zone or "", 0), zone or "") for zone in zones)
+            for row in np.flatnonzero(self.source == model)[1:].tolist():
+                size, zone = sizes[0]
+                heapq.heapreplace(sizes, (size + 1, zone))
+                domains[row] = numbers.setdefault(zone, len(numbers))
+
+    def take(self, demand: dict[str, int], marks: Sequence[Mark], placement: Placement) -> None:
+        def shift(sign: int) -> None:
+            for resource, amount in demand.items():
+                self.free(resource)[placement.rows] -= sign * amount * placement.counts
+
+        def give_back() -> None:
+            shift(-1)
+            for mark in marks:
+                self._placed[mark].pop()
+
+        shift(1)
+        for mark in marks:
+            self._placed.setdefault(mark, []).append(placement)
+        self.on_undo(give_back)
+
+    def add_nodes(self, models: Ints) -> Ints:
+        """One fresh copy of each model row given. Returns the new rows."""
+        first = len(self.source)
+        self.source = np.concatenate([self.source, models])
+        self.present = np.concatenate([self.present, np.ones(len(models), np.bool_)])
+        self._free = {name: np.concatenate([free, free[models]]) for name, free in self._free.items()}
+        self._domains = {}
+        self.on_undo(lambda: self._truncate(first))
+        return np.arange(first, len(self.source), dtype=np.int64)
+
+    def _truncate(self, rows: int) -> None:
+        self.source, self.present = self.source[:rows], self.present[:rows]
+        self._free = {name: free[:rows] for name, free in self._free.items()}
+        self._domains = {}
+
+    def remove_node(self, row: int) -> None:
+        """Its pods go with it."""
+        was = self.present[row]
+        self.present[row] = False
+        self.on_undo(lambda: self.present.put(row, was))
+
+    def on_undo(self, action: Callable[[], object]) -> None:
+        self._undo.append(action)
+
+    def checkpoint(self) -> int:
+        return len(self._undo)
+
+    def roll_back(self, checkpoint: int) -> None:
+        while len(self._undo) > checkpoint:
+            self._undo.pop()()

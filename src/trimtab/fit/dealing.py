@@ -1,0 +1,55 @@
+"""Sharing out pods among rows when gates tie the rows together, at a cost that grows with the pods placed."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from trimtab.fit.rule import Gate
+from trimtab.model.node import HOSTNAME
+from trimtab.state.table import Ints
+
+
+def deal(count: int, rows: Ints, room: Ints, gates: Sequence[Gate]) -> Ints:
+    """How many pods each of `rows` gets. Earlier rows fill first, as far as the gates allow."""
+    if not gates:
+        return np.clip(count - (np.cumsum(room) - room), 0, room)
+    counts = np.zeros(len(rows), np.int64)
+    wide = [gate for gate in gates if gate.key != HOSTNAME]
+    narrow = [gate for gate in gates if gate.key == HOSTNAME]
+    cell_of = np.zeros(len(rows), np.int64)
+    for gate in wide:
+        cell_of = np.unique(cell_of * (gate.domains.max() + 3) + gate.domains[rows], return_inverse=True)[1]
+    left = count
+    # A row passed over for its own gate is tried again while pods placed elsewhere may have lifted that.
+    while left and (placed := _round(left, rows, room, counts, cell_of, wide, narrow)):
+        left -= placed
+    return counts
+
+
+def _round(
+    count: int, rows: Ints, room: Ints, counts: Ints, cell_of: Ints, wide: Sequence[Gate], narrow: Sequence[Gate]
+) -> int:
+    """Rows that share all their wide domains form a cell. The cells take turns, each working down its rows."""
+    waiting = np.flatnonzero(room > counts)
+    by_cell = waiting[np.argsort(cell_of[waiting], kind="stable")]
+    queues = [cell[::-1].tolist() for cell in np.split(by_cell, np.flatnonzero(np.diff(cell_of[by_cell])) + 1)]
+    cells = [
+        (queue, [(gate, int(gate.domains[rows[queue[-1]]])) for gate in wide])
+        for queue in sorted(filter(None, queues), key=lambda queue: queue[-1])
+    ]
+    left, moved = count, True
+    while left and moved:
+        moved = False
+        for queue, shared in cells:
+            while left and queue and (allowed := min([left, *(gate.allowance(at) for gate, at in shared)])) > 0:
+                index = queue[-1]
+                own = [(gate, int(gate.domains[rows[index]])) for gate in narrow]
+                takes = min([int(room[index] - counts[index]), *(gate.allowance(at) for gate, at in own)])
+                if takes <= allowed:
+                    queue.pop()
+                if (takes := min(takes, allowed)) > 0:
+                    for gate, at in (*shared, *own):
+                        gate.admit(at, takes)
+                    counts[index] += takes
+                    left, moved = left - takes, True
+    return count - left

@@ -1,0 +1,120 @@
+"""Which nodes bear which marks, kept up to date pod by pod.
+
+Selectors are indexed by one label that they require, so a pod is tested only against the few that might
+match it. A selector that is new is counted at the next snapshot, over its own namespaces alone.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+
+from trimtab.model.frozen import Labels
+from trimtab.model.pod import Constraints, Pod
+from trimtab.model.selector import selects
+from trimtab.model.topology import Mark, PodSelector, Term, Uses
+
+_Anchor = tuple[str, str] | None
+_ANY_NAMESPACE = ""
+
+
+class _Index:
+    def __init__(self, selectors: Iterable[PodSelector], namespaces: Mapping[str, Labels] | None) -> None:
+        self._namespaces = namespaces
+        self._ranks = {selector: rank for rank, selector in enumerate(sorted(selectors, key=repr))}
+        self.buckets: dict[str, dict[_Anchor, list[PodSelector]]] = {}
+        for selector in self._ranks:
+            scope = selector.scopes[0]
+            tests = [test for test in selector.labels if test.operator == "In"]
+            anchors: set[_Anchor] = {(tests[0].key, value) for value in tests[0].values} if tests else {None}
+            for namespace in set(scope.names) if scope.labels is None else [_ANY_NAMESPACE]:
+                for anchor in anchors:
+                    self.buckets.setdefault(namespace, {}).setdefault(anchor, []).append(selector)
+
+    def matching(self, pod: Pod, *, deleted: bool, nominated: bool = False) -> list[PodSelector]:
+        """In the same order in every process."""
+        namespace, found = pod.namespace, []
+        for name in (namespace, _ANY_NAMESPACE):
+            if bucket := self.buckets.get(name):
+                for anchor in (None, *pod.labels.items()):
+                    found += bucket.get(anchor, ())
+        if not found:
+            return found
+        known = self._namespaces
+        labels = None if known is None else known.get(namespace) or {"kubernetes.io/metadata.name": namespace}
+        counted = {"all": True, "live": not deleted, "nominated": nominated}
+        found = [s for s in found if counted[s.among] and selects(s.labels, pod.labels) and s.covers(namespace, labels)]
+        return sorted(found, key=self._ranks.__getitem__)
+
+
+class Census:
+    def __init__(self) -> None:
+        self.where: dict[Mark, Counter[str]] = {}
+        """For each mark, how many pods bear it on each node."""
+        self._housed: dict[str, dict[str, Pod]] = defaultdict(dict)
+        self._constraints: Counter[Constraints] = Counter()
+        self._stale = False
+        self._selectors: set[PodSelector] = set()
+        self._namespaces: Mapping[str, Labels] | None = {}
+        self._index = _Index((), {})
+        self._repelling: dict[PodSelector, list[Term]] = {}
+
+    def note(self, constraints: Constraints, sign: int) -> None:
+        """A pod with these constraints has come (1) or gone (-1), bound or not."""
+        if constraints.attracted or constraints.repels or constraints.spread:
+            self._constraints[constraints] += sign
+            self._stale |= self._constraints[constraints] == (sign > 0)
+            if not self._constraints[constraints]:
+                del self._constraints[constraints]
+
+    def house(self, pod: Pod, sign: int) -> None:
+        """A pod has come to its node, or left it."""
+        if sign > 0:
+            self._housed[pod.namespace][pod.key] = pod
+        else:
+            del self._housed[pod.namespace][pod.key]
+            if not self._housed[pod.namespace]:
+                del self._housed[pod.namespace]
+        self._count(self.marks_of(pod), pod.node, sign)
+
+    def marks_of(self, pod: Pod) -> list[Mark]:
+        marks: list[Mark] = [*self._index.matching(pod, deleted=pod.deleted is not None)]
+        marks += pod.shape.constraints.marks
+        marks += [Uses(pod.volume_claim(ref)) for ref in pod.volumes if not ref.ephemeral]
+        return marks
+
+    def matched_by(self, pod: Pod, *, nominated: bool = False) -> tuple[PodSelector, ...]:
+        """The selectors that the pod, or its replacement, would match."""
+        return tuple(self._index.matching(pod, deleted=False, nominated=nominated))
+
+    def repelling(self, matched: Iterable[PodSelector]) -> tuple[Term, ...]:
+        return tuple(term for selector in matched for term in self._repelling.get(selector, ()))
+
+    def refresh(self, namespaces: Mapping[str, Labels] | None) -> None:
+        """Count the selectors that are new, and drop those that no pod has any more."""
+        relabelled = namespaces != self._namespaces
+        if not (self._stale or relabelled):
+            return
+        wanted = {term.pods for constraints in self._constraints for term in constraints.terms}
+        valid = {each for each in wanted & self._selectors if not (relabelled and each.reads_namespaces)}
+        for selector in self._selectors - valid:
+            self.where.pop(selector, None)
+        fresh = _Index(wanted - valid, namespaces)
+        for namespace, pods in self._housed.items():
+            if namespace in fresh.buckets or _ANY_NAMESPACE in fresh.buckets:
+                for pod in pods.values():
+                    self._count(fresh.matching(pod, deleted=pod.deleted is not None), pod.node, 1)
+        self._selectors, self._namespaces, self._stale = wanted, namespaces, False
+        self._index = _Index(wanted, namespaces)
+        self._repelling = {}
+        for term in sorted({term for each in self._constraints for term in each.repels}, key=lambda term: term.key):
+            self._repelling.setdefault(term.pods, []).append(term)
+
+    def _count(self, marks: Iterable[Mark], node: str, sign: int) -> None:
+        for mark in marks:
+            if mark not in self.where:
+                self.where[mark] = Counter()
+            nodes = self.where[mark]
+            nodes[node] += sign
+            if not nodes[node]:
+                del nodes[node]
+                if not nodes:
+                    del self.where[mark]

@@ -1,0 +1,146 @@
+"""What a pod's volume claims ask of a node, by the reasoning of the scheduler's volume plugins."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from trimtab.model.dra import Unevaluable
+from trimtab.model.pod import Pod
+from trimtab.model.selector import NAME_FIELD, NOTHING, Requirement, selects
+from trimtab.model.storage import (
+    AttachLimits,
+    Attachment,
+    Disk,
+    Storage,
+    StorageClass,
+    StorageDriver,
+    Terms,
+    Unbound,
+    Volume,
+    VolumeClaim,
+)
+
+_ANYWHERE = Unbound((), ())
+
+
+@dataclass(frozen=True)
+class Volumes:
+    claims: Mapping[str, VolumeClaim]
+    volumes: Mapping[str, Volume]
+    classes: Mapping[str, StorageClass]
+    drivers: Mapping[str, StorageDriver]
+    limits: Mapping[str, AttachLimits]
+    attachments: Mapping[str, Attachment]
+    users: Mapping[str, Mapping[str, Pod]]
+    """By claim."""
+
+    def resolve(self, pod: Pod) -> Storage:
+        affinity: list[Terms] = []
+        zones: list[Terms] = []
+        waiting: list[tuple[int, Unbound]] = []
+        exclusive = []
+        for ref in pod.volumes:
+            key = pod.volume_claim(ref)
+            claim = self.claims.get(key)
+            if trouble := self._trouble(claim, pod, ephemeral=ref.ephemeral):
+                return Storage(trouble=f"its volume claim {key} {trouble}")
+            assert claim is not None
+            if volume := self.volumes.get(claim.volume):
+                affinity.append(volume.terms)
+                zones += () if ref.ephemeral else volume.zones  # The scheduler overlooks these.
+            else:
+                waiting.append((claim.size, self._unbound(claim)))
+            if "ReadWriteOncePod" in claim.modes and not ref.ephemeral and self._is_shared(key, pod):
+                exclusive.append(key)
+        return Storage(
+            affinity=tuple(terms for terms in affinity if terms),
+            zones=tuple(zones),
+            unbound=tuple(each for _, each in sorted(waiting, key=lambda pair: pair[0]) if each != _ANYWHERE),
+            exclusive=tuple(exclusive),
+            disks=tuple(sorted(disk if named else replace(disk, handle="") for disk, named in self.disks(pod).items())),
+        )
+
+    def disks(self, pod: Pod) -> dict[Disk, bool]:
+        """What the pod attaches, and whether any other pod or node may have each."""
+        found = dict.fromkeys(pod.shape.constraints.disks, True)
+        for ref in pod.volumes:
+            if (claim := self.claims.get(pod.volume_claim(ref))) and (disk := self._disk(claim)):
+                known = self._is_shared(claim.key, pod) or claim.volume in self._attached
+                found[disk] = known or self._handles[disk.handle] > 1
+        return found
+
+    @cached_property
+    def attached_to(self) -> Mapping[str, set[Disk]]:
+        """By node. A disk stays attached for a while after its pod has gone."""
+        disks = defaultdict(set)
+        for each in self.attachments.values():
+            volume = self.volumes.get(each.volume)
+            if volume and volume.disk and not volume.disk.in_tree:
+                disks[each.node].add(Disk(each.driver, volume.disk.handle))
+        return dict(disks)
+
+    @cached_property
+    def _attached(self) -> set[str]:
+        return {each.volume for each in self.attachments.values()}
+
+    @cached_property
+    def _handles(self) -> Counter[str]:
+        return Counter(volume.disk.handle for volume in self.volumes.values() if volume.disk)
+
+    @cached_property
+    def _by_claim(self) -> Mapping[str, list[Volume]]:
+        """Unclaimed volumes are under the empty key."""
+        volumes = defaultdict(list)
+        for volume in sorted(self.volumes.values(), key=lambda volume: (volume.size, volume.key)):
+            if not volume.deleted and (volume.claim or volume.available):
+                volumes[volume.claim].append(volume)
+        return dict(volumes)
+
+    def _is_shared(self, claim: str, pod: Pod) -> bool:
+        return any(key != pod.key for key in self.users.get(claim, ()))
+
+    def _disk(self, claim: VolumeClaim) -> Disk | None:
+        if volume := self.volumes.get(claim.volume):
+            return volume.disk
+        kind = self.classes.get(claim.storage_class)
+        return Disk(kind.driver, f"claim {claim.key}", kind.in_tree) if kind and kind.driver else None
+
+    def _trouble(self, claim: VolumeClaim | None, pod: Pod, *, ephemeral: bool) -> str:
+        if claim is None:
+            return "does not exist"
+        if claim.trouble or claim.assumed:
+            return claim.trouble
+        if ephemeral and claim.owner_uid != pod.uid:
+            return "was not made for it"
+        if claim.bound:
+            return "" if claim.volume in self.volumes else f"is bound to {claim.volume}, which does not exist"
+        kind = self.classes.get(claim.storage_class)
+        return "" if kind and kind.waits_for_pod and not claim.volume else "is not bound yet"
+
+    def _unbound(self, claim: VolumeClaim) -> Unbound:
+        kind = self.classes.get(claim.storage_class)
+        if kind is None or claim.volume:
+            return _ANYWHERE
+        driver = self.drivers.get(kind.driver)
+        if driver and driver.tracks_capacity and not claim.selected_node:
+            raise Unevaluable(f"the storage capacity of {kind.driver}")
+        provisioned = kind.topologies if kind.driver else (NOTHING,)
+        if claim.selected_node:
+            there = Requirement(NAME_FIELD, "In", (claim.selected_node,))
+            return Unbound((), tuple((there, *term) for term in provisioned or ((),)))
+
+        def suits(volume: Volume) -> bool:
+            wanted = claim.storage_class, claim.block, claim.attributes_class
+            return volume.size >= claim.size and (volume.storage_class, volume.block, volume.attributes_class) == wanted
+
+        # A volume set aside for the claim is the only one that it may have.
+        reserved = [v for v in self._by_claim.get(claim.key, ()) if v.claim_uid in ("", claim.uid) and suits(v)]
+        free = (
+            volume
+            for volume in self._by_claim.get("", ())
+            if suits(volume) and selects(claim.selector, volume.labels) and set(claim.modes) <= set(volume.modes)
+        )
+        return Unbound(tuple(reserved[:1] or free), provisioned)
