@@ -9,7 +9,7 @@ from tests.rig.servers import Servers, start_servers
 from tests.rig.tools import NotInstalled
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def servers(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Servers]:
     try:
         with start_servers(tmp_path_factory.mktemp("servers")) as started:

@@ -9,22 +9,21 @@ from contextlib import closing
 
 import pytest
 
+from tests.rig.aws import TEMPLATE_TAG
 from tests.rig.environment import isolated
 from tests.rig.kube import ApiError
 from tests.rig.kubelet import node_name
 from tests.rig.ports import LOOPBACK, free_port
 from tests.rig.processes import Child
-from tests.rig.rig import Rig
+from tests.rig.rig import LEASE, STATUS, Rig
 from tests.rig.tools import ROOT
 from tests.rig.waiting import wait_for
-
-TEMPLATE = "k8s.io/cluster-autoscaler/node-template"
 
 
 def test_an_instance_becomes_a_node_whose_devices_come_late(rig):
     rig.kubelet.boot_delay = rig.kubelet.plugin_delay = 0
     rig.kubelet.hold_boot = rig.kubelet.hold_plugins = True
-    tags = {f"{TEMPLATE}/label/team": "ml", f"{TEMPLATE}/taint/gpu": ":NoSchedule"}
+    tags = {f"{TEMPLATE_TAG}/label/team": "ml", f"{TEMPLATE_TAG}/taint/gpu": ":NoSchedule"}
     rig.aws.create_group("gpu", "g5.xlarge", desired=1, zone="us-east-1b", tags=tags)
     rig.deploy("model", requests={"nvidia.com/gpu": 1}, tolerations=[{"key": "gpu", "operator": "Exists"}])
     rig.kubelet.sync()
@@ -119,20 +118,18 @@ def test_a_failure_of_the_kubelet_ends_a_wait(rig):
 
 
 def test_a_reset_leaves_nothing_behind(servers, tmp_path):
-    lease = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/cluster-autoscaler"
-    status = "/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status"
     try:
         with Rig(servers, tmp_path) as rig:
             rig.aws.create_group("cpu", "m5.large", desired=1)
             rig.deploy("web", replicas=3)
-            for path in (lease, status):
+            for path in (LEASE, STATUS):
                 collection, _, name = path.rpartition("/")
                 rig.kube.create(collection, {"metadata": {"name": name, "finalizers": ["example.com/hold"]}})
             wait_for(rig.running, "a pod to run")
     finally:
         servers.reset()
 
-    for path in (lease, status, f"/api/v1/namespaces/{rig.namespace}"):
+    for path in (LEASE, STATUS, f"/api/v1/namespaces/{rig.namespace}"):
         assert rig.kube.find(path) is None
     for path in ("/api/v1/nodes", "/api/v1/pods", "/apis/apps/v1/deployments", "/apis/apps/v1/replicasets"):
         assert rig.kube.list(path) == []
@@ -148,6 +145,7 @@ def test_a_program_gets_the_rigs_flags_and_cloud(rig, tmp_path):
         "run",
         f"--kubeconfig={rig.kubeconfig}",
         f"--address={started.url.removeprefix('http://')}",
+        "--scan-interval=150ms",
         "--node-group-auto-discovery=mine",
         rig.aws.url,
         "extra",

@@ -17,8 +17,9 @@ from tests.rig.ports import LOOPBACK, free_port
 from tests.rig.processes import Child
 
 DISCOVERY_TAG = "k8s.io/cluster-autoscaler/enabled"
+TEMPLATE_TAG = "k8s.io/cluster-autoscaler/node-template"
 # Linux images that moto starts with.
-_X86_IMAGE = "ami-076f415166b04f5fe"
+X86_IMAGE = "ami-076f415166b04f5fe"
 _ARM_IMAGE = "ami-0e9271c829888680e"
 _GRAVITON = re.compile(r"[a-z]+\d+g")
 
@@ -69,7 +70,7 @@ class Aws:
         discovery: bool = True,
     ) -> None:
         """Create a launch template and a one-zone Auto Scaling group, both called `name`."""
-        image = _ARM_IMAGE if _GRAVITON.match(instance_type) else _X86_IMAGE
+        image = _ARM_IMAGE if _GRAVITON.match(instance_type) else X86_IMAGE
         template = self.ec2.create_launch_template(
             LaunchTemplateName=name, LaunchTemplateData={"ImageId": image, "InstanceType": instance_type}
         )["LaunchTemplate"]
@@ -91,6 +92,11 @@ class Aws:
 
     def desired(self, name: str) -> int:
         return self.group(name)["DesiredCapacity"]
+
+    def sizes(self) -> dict[str, int]:
+        """The desired capacity of each group that is not empty."""
+        groups = self.autoscaling.describe_auto_scaling_groups(MaxRecords=100)["AutoScalingGroups"]
+        return {each["AutoScalingGroupName"]: each["DesiredCapacity"] for each in groups if each["DesiredCapacity"]}
 
     def instances(self, name: str) -> list[str]:
         """The ids of the group's instances, oldest first."""

@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
+from tests.rig import rbac
 from tests.rig.ports import LOOPBACK
 
 _AUTHORITY = "trimtab test authority"
@@ -32,10 +33,13 @@ class Certificates:
     serving: Path
     serving_key: Path
     signing_key: Path
+    client: Path
+    """It names Cluster Autoscaler's account."""
+    client_key: Path
 
 
 def write_certificates(directory: Path) -> Certificates:
-    authority_key, serving_key, signing_key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(3))
+    authority_key, serving_key, signing_key, client_key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(4))
     authority = (
         _draft(_AUTHORITY, authority_key, authority_key)
         .add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
@@ -44,10 +48,16 @@ def write_certificates(directory: Path) -> Certificates:
     serving = _draft("kube-apiserver", serving_key, authority_key).add_extension(
         x509.SubjectAlternativeName([x509.IPAddress(ip_address(LOOPBACK))]), critical=False
     )
-    files = Certificates(*(directory / name for name in ("ca.crt", "tls.crt", "tls.key", "tokens.key")))
-    for path, draft in ((files.authority, authority), (files.serving, serving)):
+    client = _draft(f"system:serviceaccount:{rbac.NAMESPACE}:{rbac.ACCOUNT}", client_key, authority_key)
+    names = ("ca.crt", "tls.crt", "tls.key", "tokens.key", "client.crt", "client.key")
+    files = Certificates(*(directory / name for name in names))
+    for path, draft in ((files.authority, authority), (files.serving, serving), (files.client, client)):
         path.write_bytes(draft.sign(authority_key, hashes.SHA256()).public_bytes(Encoding.PEM))
-    for path, key in ((files.serving_key, serving_key), (files.signing_key, signing_key)):
+    for path, key in (
+        (files.serving_key, serving_key),
+        (files.signing_key, signing_key),
+        (files.client_key, client_key),
+    ):
         path.touch(mode=0o600)
         path.write_bytes(key.private_bytes(Encoding.PEM, PrivateFormat.TraditionalOpenSSL, NoEncryption()))
     return files

@@ -13,6 +13,7 @@ import yaml
 from tests.rig import tools
 from tests.rig.certificates import write_certificates
 from tests.rig.kube import Kube
+from tests.rig.kubeconfigs import write_kubeconfig
 from tests.rig.ports import LOOPBACK, free_port
 from tests.rig.processes import Child
 
@@ -116,17 +117,7 @@ class ControlPlane:
 
     def write_kubeconfig(self, path: Path, token: str) -> Path:
         authority = base64.b64encode(self.certificates.authority.read_bytes()).decode()
-        config = {
-            "apiVersion": "v1",
-            "kind": "Config",
-            "clusters": [{"name": "rig", "cluster": {"server": self.url, "certificate-authority-data": authority}}],
-            "users": [{"name": "rig", "user": {"token": token}}],
-            "contexts": [{"name": "rig", "context": {"cluster": "rig", "user": "rig"}}],
-            "current-context": "rig",
-        }
-        path.touch(mode=0o600)
-        path.write_text(yaml.safe_dump(config))
-        return path
+        return write_kubeconfig(path, {"server": self.url, "certificate-authority-data": authority}, {"token": token})
 
     def _is_ready(self) -> bool:
         self.check()
@@ -161,6 +152,7 @@ class ControlPlane:
             f"--secure-port={self._port}",
             f"--tls-cert-file={self.certificates.serving}",
             f"--tls-private-key-file={self.certificates.serving_key}",
+            f"--client-ca-file={self.certificates.authority}",
             f"--token-auth-file={tokens}",
             "--authorization-mode=RBAC",
             f"--service-account-issuer={self.url}",

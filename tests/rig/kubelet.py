@@ -38,6 +38,7 @@ class Kubelet:
         # While one is true, that step waits.
         self.hold_boot = False
         self.hold_plugins = False
+        self.hold_pods = False
         self.hold_deletions = False
         self.sizes = dict(SIZES)
 
@@ -123,7 +124,7 @@ class Kubelet:
                 if pod["spec"]["nodeName"] in self._dead or (deleting and not self.hold_deletions):
                     # A StatefulSet may have reused the name since the list was read.
                     self._kube.delete(path, gracePeriodSeconds=0, preconditions={"uid": metadata["uid"]})
-                elif not deleting and pod["status"]["phase"] == "Pending":
+                elif not (deleting or self.hold_pods) and pod["status"]["phase"] == "Pending":
                     self._kube.update(f"{path}/status", objects.running(pod))
 
 

@@ -1,28 +1,70 @@
 """What a live test holds: a cluster and a cloud of its own to arrange, and trimtab to run against them."""
 
 import itertools
+import shlex
+import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+import httpx2
+
 from tests.rig import objects, rbac, tools, waiting
 from tests.rig.aws import DISCOVERY_TAG
 from tests.rig.kube import Json
-from tests.rig.kubelet import Kubelet
+from tests.rig.kubelet import Kubelet, node_name
 from tests.rig.ports import LOOPBACK, free_port
 from tests.rig.processes import Child
 from tests.rig.servers import Servers
 
 DISCOVERY_FLAG = f"--node-group-auto-discovery=asg:tag={DISCOVERY_TAG}"
+EAGER_SCALE_DOWN = (
+    "--scale-down-unneeded-time=0s",
+    "--scale-down-unready-time=0s",
+    "--scale-down-delay-after-add=0s",
+    "--node-delete-delay-after-taint=200ms",
+)
+LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/cluster-autoscaler"
+STATUS = "/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status"
 
 # Controllers remember objects by namespace and name, so no two tests share a namespace.
 _numbers = itertools.count(1)
+# Shared, because making a client costs more than the request that a wait repeats.
+_http = httpx2.Client(trust_env=False, timeout=30)
 
 
 class Trimtab(Child):
     def __init__(self, command: Sequence[str | Path], log_file: Path, env: Mapping[str, str], url: str) -> None:
         super().__init__(command, log_file, env)
         self.url = url
+
+    def get(self, path: str) -> httpx2.Response | None:
+        """None until it listens."""
+        self.check()
+        try:
+            return _http.get(self.url + path)
+        except httpx2.ConnectError:
+            return None
+
+    def metric(self, series: str) -> float:
+        """`series` is spelled as on the page, labels included. One that is absent counts as 0."""
+        page = self.get("/metrics")
+        samples = (line.rpartition(" ") for line in (page.text.splitlines() if page else ()))
+        return next((float(value) for name, _, value in samples if name == series), 0)
+
+    def wait_loops(self, count: int = 4) -> None:
+        """Let it decide a few more times. What it has not done by then, it has chosen not to do."""
+        goal = self.metric("trimtab_loop_seconds_count") + count
+        waiting.wait_for(lambda: self.metric("trimtab_loop_seconds_count") >= goal, f"{count} more loops")
+
+    def logged(self, **fields: str) -> list[dict[str, str]]:
+        """The log lines that have these fields."""
+        whole_lines = self.log().split("\n")[:-1]
+        entries = (dict(word.partition("=")[::2] for word in shlex.split(line)) for line in whole_lines)
+        return [entry for entry in entries if fields.items() <= entry.items()]
+
+    def complaints(self) -> list[dict[str, str]]:
+        return [entry for entry in self.logged() if entry.get("level") not in ("info", "debug")]
 
 
 class Rig:
@@ -70,10 +112,7 @@ class Rig:
         command: str | None = "run",
     ) -> Trimtab:
         """Start the controller under Cluster Autoscaler's permissions. A `--name=value` replaces our own."""
-        defaults = (f"--kubeconfig={self.kubeconfig}", f"--address={LOOPBACK}:{free_port()}", DISCOVERY_FLAG)
-        # Left out rather than overridden, because a repeated discovery flag adds to the first.
-        given = {flag.partition("=")[0] for flag in flags}
-        arguments = [*(flag for flag in defaults if flag.partition("=")[0] not in given), *flags]
+        arguments = self._arguments(flags)
         addresses = [flag for flag in arguments if flag.startswith("--address=")]
         trimtab = Trimtab(
             [executable or tools.TRIMTAB, *([command] if command else []), *arguments],
@@ -84,11 +123,40 @@ class Rig:
         self.started.append(trimtab)
         return trimtab
 
+    def command(
+        self,
+        name: str,
+        *flags: str,
+        env: Mapping[str, str | Path | None] | None = None,
+    ) -> subprocess.CompletedProcess[str]:
+        """Run a command to its end, with the flags and permissions that `trimtab` gives."""
+        command = [tools.TRIMTAB, name, *self._arguments(flags)]
+        return subprocess.run(
+            command, env=self.aws.environment(**env or {}), capture_output=True, text=True, timeout=60, check=False
+        )
+
+    def _arguments(self, flags: Sequence[str]) -> list[str]:
+        defaults = [f"--kubeconfig={self.kubeconfig}", f"--address={LOOPBACK}:{free_port()}", "--scan-interval=150ms"]
+        given = {flag.partition("=")[0] for flag in flags}
+        if "--nodes" not in given:
+            defaults.append(DISCOVERY_FLAG)
+        # Left out rather than overridden, because a repeated discovery flag adds to the first.
+        return [*(flag for flag in defaults if flag.partition("=")[0] not in given), *flags]
+
     def deploy(
         self, name: str, replicas: int = 1, requests: Mapping[str, str | int] | None = None, **pod_spec: Any
     ) -> Json:
         """Create a Deployment of pods labelled app=`name`. `pod_spec` takes the API's field names."""
         return self.kube.create(self._deployments, objects.deployment(name, replicas, requests or {}, **pod_spec))
+
+    def deploy_on(self, name: str, instances: Sequence[str], requests: Mapping[str, str | int]) -> None:
+        """A Deployment with one pod on each instance. Hold the boot, or the scheduler binds them first."""
+        assert not self.nodes()
+        self.deploy(name, len(instances), requests)
+        waiting.wait_for(lambda: len(self.pods(name)) == len(instances), f"the pods of {name}")
+        for pod, instance in zip(self.pods(name), instances, strict=True):
+            binding = {"metadata": {"name": pod["metadata"]["name"]}, "target": {"name": node_name(instance)}}
+            self.kube.create(f"/api/v1/namespaces/{self.namespace}/bindings", binding)
 
     def scale(self, name: str, replicas: int) -> None:
         self.kube.patch(f"{self._deployments}/{name}", {"spec": {"replicas": replicas}})
@@ -107,6 +175,13 @@ class Rig:
 
     def nodes(self) -> list[Json]:
         return self.kube.list("/api/v1/nodes")
+
+    def wait_running(self, count: int, app: str | None = None) -> list[Json]:
+        return waiting.wait_for(lambda: len(pods := self.running(app)) == count and pods, f"{count} pods to run")
+
+    def wait_nodes(self, count: int) -> list[str]:
+        waiting.wait_for(lambda: len(self.nodes()) == count, f"{count} nodes")
+        return [node["metadata"]["name"] for node in self.nodes()]
 
     @property
     def _deployments(self) -> str:
