@@ -23,7 +23,8 @@ class Discovery:
 
 
 def parse_discovery(rules: Sequence[str], nodes: Sequence[str]) -> Discovery:
-    tags, named = {}, {}
+    tags: dict[str, str] = {}
+    named: dict[str, tuple[int, int]] = {}
     for rule in rules:
         pairs = [pair.partition("=") for pair in rule.removeprefix("asg:tag=").split(",")]
         if not rule.startswith("asg:tag=") or not all(key for key, _, _ in pairs):

@@ -52,8 +52,12 @@ class Lookups:
         return self._launches.get(name, lambda: self._configuration(name))
 
     def instance_type(self, name: str) -> InstanceType:
+        return self._types.get(name, lambda: self._describe_or_recall(name))
+
+    def _describe_or_recall(self, name: str) -> InstanceType:
+        """The catalog's answer is cached too, or every listing would sit out EC2's timeouts for each group."""
         try:
-            return self._types.get(name, lambda: self._describe(name))
+            return self._describe(name)
         except (Refused, TryLater, Unreachable) as error:
             if name in self._catalog:
                 return self._catalog[name]

@@ -34,7 +34,8 @@ class AwsProvider:
             for name in sorted(self._discovery.named.keys() - found.keys())
         ]
         if not found and not oddities:
-            message = f"no Auto Scaling group in {self._session.region} has the tags {', '.join(self._discovery.tags)}"
+            tags = ", ".join(f"{key}={value}" if value else key for key, value in self._discovery.tags.items())
+            message = f"no Auto Scaling group in {self._session.region} has the tags {tags}; check them and AWS_REGION"
             oddities.append(Oddity("discovery", message))
         for name, asg in sorted(found.items()):
             try:

@@ -1,0 +1,1 @@
+"""The AWS adapter against moto's server, with no cluster."""

@@ -1,0 +1,44 @@
+import pytest
+
+from tests.rig.aws import DISCOVERY_TAG, Aws
+from tests.rig.front import Front
+from tests.rig.tools import NotInstalled
+from trimtab.cli.connect import connect_cloud
+from trimtab.cli.flags import COMMANDS
+from trimtab.cli.parse import parse
+
+
+@pytest.fixture(scope="package")
+def moto(tmp_path_factory):
+    try:
+        with Aws(tmp_path_factory.mktemp("moto")) as started:
+            yield started
+    except NotInstalled as error:
+        raise pytest.fail.Exception(str(error), pytrace=False) from None
+
+
+@pytest.fixture
+def aws(moto):
+    yield moto
+    moto.reset()
+
+
+@pytest.fixture
+def front(aws, monkeypatch):
+    """What this process takes for AWS."""
+    with Front(aws.url) as started:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", started.url)
+        monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
+        yield started
+
+
+@pytest.fixture
+def connect(front):
+    """Makes a provider from flags, as `trimtab run` does."""
+
+    def provider(*flags, **options):
+        if not any(flag.startswith("--node") for flag in flags):
+            flags += (f"--node-group-auto-discovery=asg:tag={DISCOVERY_TAG}",)
+        return connect_cloud(parse(COMMANDS["run"], flags), **options)
+
+    return provider
