@@ -115,7 +115,10 @@ class Api:
                     raise failure(response.status_code, message)
                 yield response
         except httpx.HTTPError as error:
-            raise Unreachable(
-                f"cannot reach the API server at {self.server} ({error or type(error).__name__}); "
-                "check that it is up and that the kubeconfig names the right one"
-            ) from error
+            cause = str(error) or type(error).__name__
+            fix = (
+                "check the kubeconfig's certificate-authority"
+                if "CERTIFICATE_VERIFY_FAILED" in cause
+                else "check that it is up and that the kubeconfig names the right one"
+            )
+            raise Unreachable(f"cannot reach the API server at {self.server} ({cause}); {fix}") from error

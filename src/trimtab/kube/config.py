@@ -33,7 +33,9 @@ def load_config(kubeconfig: str, service_account: str = SERVICE_ACCOUNT) -> Sing
         assert config is not None
         return config
     home = Path("~/.kube/config").expanduser()
-    if listed or not home.is_file():
+    if listed:
+        raise BadInput(f"KUBECONFIG names {listed[0]}, which is not a file; correct it, or pass --kubeconfig")
+    if not home.is_file():
         raise BadInput("found no Kubernetes credentials; pass --kubeconfig, set KUBECONFIG, or run in a pod")
     return _from_files([home])
 
@@ -47,18 +49,34 @@ def _from_files(paths: list[Path]) -> SingleConfig:
             for section, field in _SECTIONS.items():
                 for entry in document.get(section) or []:
                     entry[field] = _anchored(entry.get(field) or {}, path.absolute().parent)
+                    if section == "clusters":  # lightkube would assume a server on this host.
+                        entry[field].setdefault("server", "")
                     merged[section].append(entry)
             if document.get("current-context"):
                 merged["current-context"] = document["current-context"]
-        config = KubeConfig.from_dict(merged, path).get()
+        whole = KubeConfig.from_dict(merged, path)
     except OSError as error:
         raise BadInput(f"cannot read the kubeconfig {path}: {error.strerror}; check --kubeconfig") from error
-    except ConfigError as error:
-        raise BadInput(f"{path}: {error}; choose one with `kubectl config use-context`") from error
     except (yaml.YAMLError, msgspec.ValidationError, AttributeError, KeyError, TypeError) as error:
         # The parser's own message would quote the file, which holds credentials.
         raise BadInput(f"{path} is not a valid kubeconfig; check it with `kubectl config view`") from error
+    return _current(whole, path)
+
+
+def _current(whole: KubeConfig, path: Path) -> SingleConfig:
+    name = whole.current_context
+    if not isinstance(name, str) or name not in whole.contexts:
+        missing = f"context {name!r}" if name else "current context"
+        raise BadInput(f"{path} has no {missing}; choose one with `kubectl config use-context`")
+    try:
+        config = whole.get()
+    except KeyError as error:
+        raise BadInput(f"{path}: context {name!r} names {error}, which is not defined; add it") from error
     assert config is not None
+    if not config.cluster.server:
+        raise BadInput(f"{path}: cluster {config.context.cluster!r} has no server; add its URL")
+    if "://" not in config.cluster.server:
+        config.cluster.server = f"https://{config.cluster.server}"
     return config
 
 

@@ -1,0 +1,1 @@
+"""The Kubernetes client where no real server is needed, or none would misbehave on demand."""
