@@ -4,6 +4,7 @@ import logging
 import secrets
 import signal
 import socket
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -35,11 +36,16 @@ log = structlog.get_logger()
 
 
 def main(options: Options) -> int:
+    # The first process of a container ignores SIGTERM unless it has a handler.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     configure_logging(_log_level(options))
     config = load_config(options["kubeconfig"])
     lease = _lease(config, options)
     fence = lease.require if lease else lambda: None
     api, provider = Api(config, before_write=fence), connect_cloud(options, fence)
+    controller = Controller(policy_from(options), bundled_vendors())
+    # The health check is served from here on, since a first listing of many groups can outlast a liveness probe.
+    runtime = Runtime(controller, KubeCluster(api, options["namespace"]), provider, _observer(controller, options))
 
     # A set-up that cannot work fails here, with one line. Later failures are waited out.
     for resource in RESOURCES:
@@ -47,8 +53,6 @@ def main(options: Options) -> int:
     with suppress(TryLater):
         provider.list_groups()
 
-    controller = Controller(policy_from(options), bundled_vendors())
-    runtime = Runtime(controller, KubeCluster(api, options["namespace"]), provider, _observer(controller, options))
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: runtime.stop())
     log.info("started", server=api.server)

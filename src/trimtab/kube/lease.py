@@ -20,6 +20,7 @@ from trimtab.model.errors import NotFound, Refused, TrimtabError, TryLater
 log = structlog.get_logger()
 
 NAME = "cluster-autoscaler"
+_OTHER_FIXES = "check --namespace, or pass --leader-elect=false"
 
 
 class Lease:
@@ -31,7 +32,7 @@ class Lease:
         self._leases = f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases"
         self._good_until = -math.inf
         self._seen: tuple[object, float] = None, 0
-        self._said = ""
+        self._holder = self._said = ""
         self.failure: TrimtabError | None = None
 
     def require(self) -> None:
@@ -44,7 +45,8 @@ class Lease:
         while not stop.is_set():
             began = time.monotonic()
             if leading and began >= self._good_until:
-                self.failure = Refused(f"lost the Lease {NAME} ({self._said}); start trimtab again to stand by")
+                why = self._said or "it was not renewed in time"
+                self.failure = Refused(f"lost the Lease {NAME} ({why}); start trimtab again to stand by")
                 break
             try:
                 if self._try_to_hold():
@@ -52,14 +54,15 @@ class Lease:
                     if not leading:
                         log.info("elected leader", identity=self._identity)
                         on_elected()
-                    leading = True
+                    leading, self._said = True, ""
                 else:
                     self._good_until = -math.inf
+                    self._say(f"held by {self._holder}", leading=leading)
             except TrimtabError as error:
                 if isinstance(error, Refused) and self._seen[0] is None and not leading:
-                    self.failure = Refused(f"cannot take the Lease {NAME}: {error}; or pass --leader-elect=false")
+                    self.failure = Refused(f"cannot take the Lease {NAME}: {error}; {_OTHER_FIXES}")
                     break
-                self._say(str(error))
+                self._say(str(error), leading=leading)
             stop.wait(self._retry)
         if self.failure:
             on_failure()
@@ -83,10 +86,9 @@ class Lease:
         spec = lease.get("spec", {})
         if spec != self._seen[0]:
             self._seen = spec, time.monotonic()
-        holder = spec.get("holderIdentity")
+        self._holder = spec.get("holderIdentity", "")
         lapsed = time.monotonic() > self._seen[1] + spec.get("leaseDurationSeconds", self._duration)
-        if holder and holder != self._identity and not lapsed:
-            self._say(f"held by {holder}")
+        if self._holder not in ("", self._identity) and not lapsed:
             return False
         self._api.write("PUT", f"{self._leases}/{NAME}", lease | {"spec": self._claim(spec)})
         return True
@@ -99,7 +101,9 @@ class Lease:
             claim |= {"holderIdentity": self._identity, "acquireTime": now, "leaseTransitions": transitions}
         return claim
 
-    def _say(self, why: str) -> None:
-        if why != self._said:
+    def _say(self, why: str, *, leading: bool) -> None:
+        if why != self._said and leading:
+            log.warning("cannot renew the Lease", why=why)
+        elif why != self._said:
             log.info("waiting for the Lease", why=why)
         self._said = why

@@ -10,7 +10,7 @@ import structlog
 from trimtab.kube.api import Api, Expired, Status, failure
 from trimtab.kube.kinds import Resource, Stub
 from trimtab.model.commands import Input, WatchState
-from trimtab.model.errors import TrimtabError
+from trimtab.model.errors import TrimtabError, TryLater, Unreachable
 from trimtab.model.objects import Drop, Object, Put, Replace
 
 log = structlog.get_logger()
@@ -30,19 +30,30 @@ class Watcher:
         self._version = ""
         self._odd: set[str] = set()
         self._failures = 0
+        self._said = ""
 
     def run(self, stop: threading.Event) -> None:
         while not stop.is_set():
+            resuming = bool(self._version)
             try:
-                if not self._version:
+                if not resuming:
                     self.list_all()
                 self._follow(stop)
             except Exception as error:  # Whatever went wrong, the cache must not pass for current.
                 if isinstance(error, Expired) or not isinstance(error, TrimtabError):
                     self._version = ""
                 self._submit([WatchState(self._resource.kind, live=False, problem=str(error))])
-                stop.wait(min(2**self._failures - 1, 10) * random.uniform(0.5, 1))
-                self._failures = min(self._failures + 1, 4)
+                self._complain(error)
+                # A server that says our version is too old is up, however long it was down before.
+                if not (resuming and isinstance(error, Expired)):
+                    stop.wait(min(0.5 * 2**self._failures, 10) * random.uniform(0.5, 1))
+                    self._failures = min(self._failures + 1, 5)
+
+    def _complain(self, error: Exception) -> None:
+        """Of what waiting will not cure. The controller reports outages, but only once it has made a plan."""
+        if not isinstance(error, TryLater | Unreachable) and str(error) != self._said:
+            self._said = str(error)
+            log.error("cannot watch", kind=self._resource.name, cause=error)
 
     def list_all(self) -> None:
         objects: list[Object] = []
@@ -68,7 +79,7 @@ class Watcher:
                     self._handle(msgspec.json.decode(line, type=_Event), news)
             finally:
                 self._submit(news)
-        self._failures = 0
+        self._failures, self._said = 0, ""
         stop.wait(0.1)  # In case a proxy ends every watch at once.
 
     def _handle(self, event: _Event, news: list[Input]) -> None:

@@ -43,6 +43,7 @@ class Journal:
         self._unplaced: set[tuple[str, ...]] = set()
         self._failures: dict[type, tuple[str, int]] = {}
         self._plans = 0
+        self._holding = False
 
     def record(self, notice: Notice) -> None:
         match notice:
@@ -64,6 +65,7 @@ class Journal:
                     self._failures[type(command)] = str(error), self._plans
                     log.error("a call failed", call=type(command).__name__, cause=error)
             case notices.Holding(cause):
+                self._holding = True
                 log.warning("not scaling for now", cause=cause)
             case Oddity(subject, message):
                 log.warning("found something odd", what=subject, detail=message)
@@ -71,7 +73,9 @@ class Journal:
     def _planned(self, plan: Plan) -> None:
         if not self._plans:
             log.info("made the first plan", groups=len(plan.groups), nodes=sum(plan.nodes.values()))
-        self._plans += 1
+        if self._holding:
+            log.info("scaling again")
+        self._plans, self._holding = self._plans + 1, False
         log.debug("planned", pending=plan.pending, kept=len(plan.kept), due=len(plan.scale_down))
         for each in plan.scale_up:
             pods = some([pod for node in each.nodes for pod in node])
