@@ -1,4 +1,4 @@
-"""One thread that plays every kubelet and device plugin, and the cloud's node controller.
+"""One thread that plays every kubelet, device plugin and DRA driver, and the cloud's node controller.
 
 It writes a node twice: to register it, and later to add its devices. So what a test does to a node,
 such as marking it NotReady or deleting it, stays done.
@@ -13,7 +13,9 @@ from tests.rig import objects
 from tests.rig.aws import Aws
 from tests.rig.control_plane import ControlPlane
 from tests.rig.kube import Json, ignoring_races
-from tests.rig.sizes import SIZES
+from tests.rig.sizes import GPUS, SIZES
+
+SLICES = "/apis/resource.k8s.io/v1/resourceslices"
 
 _PERIOD = 0.2
 _GROUP_TAG = "aws:autoscaling:groupName"
@@ -28,6 +30,8 @@ class _Machine:
     seen_at: float
     registered_at: float | None = None
     unadvertised: Mapping[str, int] = field(default_factory=dict)
+    # If it has one, its devices are published in this and not as extended resources.
+    resource_slice: Json | None = None
 
 
 class Kubelet:
@@ -41,6 +45,8 @@ class Kubelet:
         self.hold_pods = False
         self.hold_deletions = False
         self.sizes = dict(SIZES)
+        # The groups whose nodes run NVIDIA's DRA driver in place of the device plugin.
+        self.dra_groups: set[str] = set()
 
         self._kube = control_plane.kube
         self._serving = control_plane.serving
@@ -85,6 +91,8 @@ class Kubelet:
     def _sync_nodes(self) -> None:
         alive = {node_name(instance["InstanceId"]): instance for instance in self._aws.running_instances()}
         for name in self._machines.keys() - alive.keys():
+            if self._machines[name].resource_slice:
+                self._kube.delete(f"{SLICES}/{name}")
             self._kube.delete(f"/api/v1/nodes/{name}")
             self._dead.add(name)
             del self._machines[name]
@@ -108,11 +116,18 @@ class Kubelet:
             self._kube.create("/api/v1/nodes", node)
         machine.registered_at = time.monotonic()
         machine.unadvertised = size.devices
+        if group in self.dra_groups:
+            gpu = GPUS[instance["InstanceType"].partition(".")[0]]
+            machine.resource_slice = objects.gpu_slice(name, gpu, size.devices["nvidia.com/gpu"])
 
     def _advertise(self, name: str, machine: _Machine) -> None:
         devices = {resource: str(count) for resource, count in machine.unadvertised.items()}
         with ignoring_races():
-            self._kube.patch(f"/api/v1/nodes/{name}/status", {"status": {"capacity": devices, "allocatable": devices}})
+            if machine.resource_slice:
+                self._kube.create(SLICES, machine.resource_slice)
+            else:
+                status = {"capacity": devices, "allocatable": devices}
+                self._kube.patch(f"/api/v1/nodes/{name}/status", {"status": status})
         machine.unadvertised = {}
 
     def _sync_pods(self) -> None:

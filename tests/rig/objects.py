@@ -6,7 +6,7 @@ from typing import Any
 
 from tests.rig.environment import REGION
 from tests.rig.kube import Json
-from tests.rig.sizes import Size
+from tests.rig.sizes import Gpu, Size
 from tests.rig.tools import KUBERNETES_VERSION
 
 _LABEL_TAG = "k8s.io/cluster-autoscaler/node-template/label/"
@@ -80,6 +80,31 @@ def node(name: str, instance: Json, size: Size, group_tags: Mapping[str, str]) -
                 "kubeletVersion": f"v{KUBERNETES_VERSION}",
             },
         },
+    }
+
+
+def gpu_slice(node_name: str, gpu: Gpu, count: int) -> Json:
+    """The ResourceSlice that NVIDIA's DRA driver publishes for a node. It is named after the node."""
+    attributes = {
+        "type": {"string": "gpu"},
+        "brand": {"string": "Nvidia"},
+        "productName": {"string": gpu.product},
+        "architecture": {"string": gpu.architecture},
+        "cudaComputeCapability": {"version": gpu.compute_capability},
+        "driverVersion": {"version": "580.65.6"},
+    }
+    devices = [
+        {
+            "name": f"gpu-{index}",
+            "attributes": attributes | {"uuid": {"string": f"GPU-{node_name}-{index}"}},
+            "capacity": {"memory": {"value": gpu.memory}},
+        }
+        for index in range(count)
+    ]
+    pool = {"name": node_name, "generation": 1, "resourceSliceCount": 1}
+    return {
+        "metadata": {"name": node_name},
+        "spec": {"driver": "gpu.nvidia.com", "nodeName": node_name, "pool": pool, "devices": devices},
     }
 
 

@@ -48,19 +48,25 @@ NAMESPACE_RULES = [
 ]
 
 
-def create_account(kube: Kube) -> None:
-    named = {"metadata": {"name": ACCOUNT}}
-    subjects = [{"kind": "ServiceAccount", "namespace": NAMESPACE, "name": ACCOUNT}]
+def without(resource: str) -> list[Json]:
+    """The cluster rules, less all access to one resource."""
+    rules = (rule | {"resources": [each for each in rule["resources"] if each != resource]} for rule in CLUSTER_RULES)
+    return [rule for rule in rules if rule["resources"]]
+
+
+def create_account(kube: Kube, name: str = ACCOUNT, cluster_rules: list[Json] = CLUSTER_RULES) -> None:
+    named = {"metadata": {"name": name}}
+    subjects = [{"kind": "ServiceAccount", "namespace": NAMESPACE, "name": name}]
     kube.create(f"/api/v1/namespaces/{NAMESPACE}/serviceaccounts", named)
     for kind, scope, rules in (
-        ("ClusterRole", f"/apis/{_GROUP}/v1", CLUSTER_RULES),
+        ("ClusterRole", f"/apis/{_GROUP}/v1", cluster_rules),
         ("Role", f"/apis/{_GROUP}/v1/namespaces/{NAMESPACE}", NAMESPACE_RULES),
     ):
-        role = {"apiGroup": _GROUP, "kind": kind, "name": ACCOUNT}
+        role = {"apiGroup": _GROUP, "kind": kind, "name": name}
         kube.create(f"{scope}/{kind.lower()}s", named | {"rules": rules})
         kube.create(f"{scope}/{kind.lower()}bindings", named | {"roleRef": role, "subjects": subjects})
 
 
-def request_token(kube: Kube, seconds: int) -> str:
-    path = f"/api/v1/namespaces/{NAMESPACE}/serviceaccounts/{ACCOUNT}/token"
+def request_token(kube: Kube, seconds: int, name: str = ACCOUNT) -> str:
+    path = f"/api/v1/namespaces/{NAMESPACE}/serviceaccounts/{name}/token"
     return kube.create(path, {"spec": {"expirationSeconds": seconds}})["status"]["token"]

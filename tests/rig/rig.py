@@ -26,6 +26,7 @@ EAGER_SCALE_DOWN = (
 )
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/cluster-autoscaler"
 STATUS = "/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status"
+NO_DRA = "turned off, because the API server does not serve resource.k8s.io/v1"
 
 # Controllers remember objects by namespace and name, so no two tests share a namespace.
 _numbers = itertools.count(1)
@@ -64,7 +65,9 @@ class Trimtab(Child):
         return [entry for entry in entries if fields.items() <= entry.items()]
 
     def complaints(self) -> list[dict[str, str]]:
-        return [entry for entry in self.logged() if entry.get("level") not in ("info", "debug")]
+        """Warnings and errors, but for the one that every run on an old server earns."""
+        expected = [] if tools.SERVES_DRA else self.logged(what="resource claims", detail=NO_DRA)
+        return [each for each in self.logged() if each.get("level") not in ("info", "debug") and each not in expected]
 
 
 class Rig:

@@ -18,6 +18,16 @@ class Size:
     arch: str = "amd64"
 
 
+@dataclass(frozen=True)
+class Gpu:
+    """As NVIDIA's DRA driver describes it."""
+
+    product: str
+    architecture: str
+    compute_capability: str
+    memory: str
+
+
 def _neuron(chips: int, cores: int) -> dict[str, int]:
     return {"aws.amazon.com/neuron": chips, "aws.amazon.com/neuroncore": cores}
 
@@ -40,4 +50,10 @@ SIZES = {
     "trn1.2xlarge": Size(8, 7910, 31500, 30507, 58, _neuron(1, 2)),
     "g4ad.xlarge": Size(4, 3920, 15800, 15357, 8, {"amd.com/gpu": 1}),
     "dl1.24xlarge": Size(96, 95690, 765600, 757138, 737, {"habana.ai/gaudi": 8}),
+}
+
+# By instance family.
+GPUS = {
+    "g4dn": Gpu("Tesla T4", "Turing", "7.5.0", "15Gi"),
+    "g6e": Gpu("NVIDIA L40S", "Ada Lovelace", "8.9.0", "46068Mi"),
 }

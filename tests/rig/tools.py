@@ -9,6 +9,8 @@ TOOLS = ROOT / ".tools"
 TRIMTAB = Path(sys.executable).with_name("trimtab")
 
 KUBERNETES_VERSION = os.environ.get("TRIMTAB_TEST_KUBERNETES") or "1.34.3"
+# resource.k8s.io/v1 came with 1.34.
+SERVES_DRA = tuple(map(int, KUBERNETES_VERSION.split(".")[:2])) >= (1, 34)
 ETCD_VERSION = "3.4.16"
 # Its copy of EC2's instance types still has g4ad, dl1 and p3, which newer releases dropped.
 OLD_MOTO_VERSION = "5.1.10"
