@@ -16,6 +16,7 @@ from trimtab.kube.kinds import RESOURCES
 from trimtab.kube.times import format_time
 from trimtab.model.group import Instance, Listing, Price
 from trimtab.model.memory import Memory
+from trimtab.model.objects import Put, Replace
 from trimtab.model.policy import Policy
 from trimtab.model.quantity import format_amount
 from trimtab.plan.planner import plan
@@ -120,10 +121,15 @@ def flat(things):
     return [leaf for each in things for leaf in (flat(each) if isinstance(each, list) else [each])]
 
 
+def store_of(*objects, **settings):
+    store = Store(Policy(**settings), bundled_vendors(), matches)
+    for each in flat(objects):
+        store.apply(each if isinstance(each, Replace) else Put(each))
+    return store
+
+
 def decision(groups, *objects, memory=None, now=NOW, **settings):
-    policy = Policy(**settings)
-    store = Store(policy, bundled_vendors(), matches)
-    store.put(flat(objects))
+    policy, store = Policy(**settings), store_of(*objects, **settings)
     store.cloud = Listing(tuple(groups))
     return plan(store.snapshot(), memory or Memory(timers_run_out=True), policy, now)
 
@@ -146,3 +152,24 @@ def kept(decided):
 
 def refusals(decided):
     return {group: reason.why.code for each in decided.unplaced for group, reason in each.reasons}
+
+
+HOSTNAME, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
+
+
+def _terms(kind, key, labels):
+    term = {"topologyKey": key, "labelSelector": {"matchLabels": labels}}
+    return {kind: {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+
+
+def apart(key=HOSTNAME, **labels):
+    return _terms("podAntiAffinity", key, labels)
+
+
+def together(key=HOSTNAME, **labels):
+    return _terms("podAffinity", key, labels)
+
+
+def spread(key=ZONE, skew=1, fields=None, **labels):
+    selector = {"labelSelector": {"matchLabels": labels}}
+    return [{"topologyKey": key, "maxSkew": skew, "whenUnsatisfiable": "DoNotSchedule"} | selector | (fields or {})]

@@ -33,6 +33,15 @@ def test_demand(spec, millicores):
     assert pod("p", **spec).shape.demand.get("cpu") == millicores
 
 
+@pytest.mark.parametrize(("reason", "millicores"), [("Deferred", 4000), ("Infeasible", 2000)])
+def test_a_pod_being_resized_holds_the_larger_unless_that_is_infeasible(reason, millicores):
+    status = {
+        "conditions": [{"type": "PodResizePending", "status": "True", "reason": reason}],
+        "containerStatuses": [{"name": "main", "resources": {"requests": {"cpu": "2"}}}],
+    }
+    assert pod("p", {"cpu": "4"}, on="n", status=status).shape.demand["cpu"] == millicores
+
+
 def test_replicas_share_a_shape_whatever_their_names_and_labels():
     assert pod("a", labels={"index": "0"}).shape is pod("b", labels={"index": "1"}).shape
 

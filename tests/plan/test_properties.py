@@ -73,3 +73,10 @@ def test_what_was_bought_is_never_bought_again(seed, expander):
         again = decision(groups, workloads[:arrived], memory=made.memory, expander=(expander,))
         assert bought(again.plan) == {}
         memory = again.memory
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_nor_after_a_restart_with_nothing_saved(seed):
+    groups, workloads = burst(seed)
+    first = bought(decide(groups, workloads))
+    assert bought(decide([replace(each, size=first.get(each.name, 0)) for each in groups], workloads)) == {}

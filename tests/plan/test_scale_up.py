@@ -149,6 +149,13 @@ def test_a_starting_node_has_no_room_that_its_pods_have_taken():
     assert bought(decided) == {"g5.xlarge": 1}
 
 
+def test_a_later_node_does_not_make_earlier_ones_redundant():
+    groups = [group("m5.large", price=0.096), group("m5.2xlarge", price=0.384)]
+    assert bought(decide(groups, pods(2, {"cpu": 1.7}), pod("deep", {"cpu": 0.2, "memory": "7Gi"}))) == {
+        "m5.2xlarge": 1
+    }
+
+
 def test_a_full_group_spills_into_the_next():
     decided = decide([group("small", "m5.xlarge", price=0.1, max_size=2), LARGE], pods(4, {"cpu": 3}))
     assert bought(decided) == {"small": 2, "large": 1}

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from tests.builders import GPU, NOW, budget, daemon_set, group, node, pod
+from tests.builders import GPU, NOW, ZONE, apart, budget, daemon_set, decode, group, node, pod, spread, together
 from trimtab.accelerators.vendors import bundled_vendors
 from trimtab.fit.labels import Label
 from trimtab.kube.cel import matches
@@ -21,6 +21,9 @@ GROUPS = (group("m5.xlarge", members=NODES[:2]), group("g5.xlarge", members=NODE
 node_names = st.sampled_from(NODES)
 teams = st.sampled_from([{}, {"team": "a"}, {"team": "b"}])
 
+TERM = {"topologyKey": ZONE, "labelSelector": {}, "namespaceSelector": {"matchLabels": {"team": "a"}}}
+BY_NAMESPACE = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [TERM]}}
+
 any_pod = st.builds(
     replace,
     st.builds(
@@ -30,6 +33,9 @@ any_pod = st.builds(
         on=st.just("") | node_names,
         labels=teams,
         nodeSelector=teams,
+        affinity=st.sampled_from([None, None, apart(team="a"), together(team="b"), BY_NAMESPACE]),
+        topologySpreadConstraints=st.sampled_from([[], [], spread(team="a")]),
+        volumes=st.sampled_from([[], [], [], [{"name": "v", "persistentVolumeClaim": {"claimName": "c"}}]]),
         priority=st.sampled_from([0, 0, 5, -20]),
         owner=st.sampled_from(["ReplicaSet", "ReplicaSet", "DaemonSet"]),
     ),
@@ -51,6 +57,7 @@ any_object = st.one_of(
     any_pod,
     any_pod,
     any_node,
+    teams.map(lambda labels: decode("Namespace", {"metadata": {"name": "ns", "labels": labels}})),
     st.builds(budget, st.sampled_from("xy"), st.integers(0, 2), team=st.sampled_from("ab")),
     st.builds(daemon_set, st.sampled_from("xy"), st.sampled_from([{"cpu": "1"}, {"memory": "1Gi"}])),
 )
@@ -64,7 +71,7 @@ any_change = st.one_of(
     st.builds(Put, any_object),
     st.builds(Put, any_object),
     any_object.map(lambda each: Drop(type(each), each.key)),
-    st.builds(relist, st.sampled_from(KINDS), st.lists(any_object, max_size=6)),
+    st.builds(relist, st.sampled_from(KINDS[:5]), st.lists(any_object, max_size=6)),
 )
 
 
@@ -78,7 +85,12 @@ def everything(store):
     snapshot = store.snapshot()
     table, team = snapshot.nodes, snapshot.nodes.coded(Label("team"))
     return {
-        "hosts": [(host.node, host.pods, +host.requested, host.workloads) for host in table.hosts],
+        "hosts": [
+            (host.node, host.pods, +host.requested, host.workloads, host.nominated, host.expendable)
+            for host in table.hosts
+        ],
+        "marks": snapshot.census.where,
+        "claims": snapshot.volumes.users,
         "rows": table.rows,
         "free": [table.free(resource).tolist() for resource in ("cpu", "memory", "pods", GPU)],
         "team": [list(team.codes)[code] for code in team.data],

@@ -11,13 +11,21 @@ from trimtab.kube.kinds import RESOURCES
 from trimtab.model.errors import Refused
 from trimtab.model.group import Listing
 from trimtab.model.memory import Booking
-from trimtab.model.objects import Object
+from trimtab.model.objects import Object, Replace
 
 
-def read_live(options: Options) -> tuple[list[Object], Listing, tuple[Booking, ...]]:
+def read_live(options: Options) -> tuple[list[Object], list[Replace], Listing, tuple[Booking, ...]]:
     api, provider = Api(load_config(options["kubeconfig"])), connect_cloud(options)
-    objects = [each for resource in RESOURCES for each in list_objects(api, resource)]
+    objects: list[Object] = []
+    absences = []
+    for resource in RESOURCES:
+        try:
+            objects += list_objects(api, resource)
+        except Refused as error:
+            if not (absence := resource.absence(error)):
+                raise
+            absences.append(absence)
     bookings: tuple[Booking, ...] = ()
     with suppress(Refused):  # They only refine the seating.
         bookings = KubeCluster(api, options["namespace"]).load_bookings()
-    return objects, provider.list_groups(), bookings
+    return objects, absences, provider.list_groups(), bookings

@@ -23,20 +23,22 @@ from trimtab.state.store import Store
 def main(options: Options) -> int:
     now, began = time.time(), time.perf_counter()
     policy, scene = policy_from(options), Scene(now)
+    store = Store(policy, bundled_vendors(), matches)
     documents = list(read_documents(options["filename"]))
     live: Listing | None = None
     bookings: tuple[Booking, ...] = ()
     if options["live"] or not options["filename"]:
         from trimtab.cli.live import read_live  # The client libraries are slow to import.
 
-        objects, live, bookings = read_live(options)
+        objects, absences, live, bookings = read_live(options)
         scene.put(objects)
+        for absence in absences:
+            store.apply(absence)
     scene.read(documents)
 
     catalog, prices = load_catalog(options["catalog"]), read_prices(options["prices"])
     filed = scene.groups(catalog, prices, parse_discovery(options["node_group_auto_discovery"], options["nodes"]))
     listings = [each for each in (live, filed) if each is not None]
-    store = Store(policy, bundled_vendors(), matches)
     store.put(scene.objects())
     store.cloud = _merged(listings) if listings else Listing(catalog_groups(catalog, prices))
     snapshot, read = store.snapshot(), time.perf_counter()

@@ -20,6 +20,7 @@ from trimtab.cli.values import log_level
 from trimtab.control.controller import Controller, Step
 from trimtab.control.runtime import Runtime
 from trimtab.kube.api import Api
+from trimtab.kube.cel import matches
 from trimtab.kube.cluster import KubeCluster
 from trimtab.kube.config import load_config
 from trimtab.kube.kinds import RESOURCES
@@ -43,13 +44,14 @@ def main(options: Options) -> int:
     lease = _lease(config, options)
     fence = lease.require if lease else lambda: None
     api, provider = Api(config, before_write=fence), connect_cloud(options, fence)
-    controller = Controller(policy_from(options), bundled_vendors())
+    controller = Controller(policy_from(options), bundled_vendors(), matches)
     # The health check is served from here on, since a first listing of many groups can outlast a liveness probe.
     runtime = Runtime(controller, KubeCluster(api, options["namespace"]), provider, _observer(controller, options))
 
     # A set-up that cannot work fails here, with one line. Later failures are waited out.
     for resource in RESOURCES:
-        api.get(resource.path(), {"limit": 1})
+        if not resource.optional:
+            api.get(resource.path(), {"limit": 1})
     with suppress(TryLater):
         provider.list_groups()
 

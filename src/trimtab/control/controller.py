@@ -141,8 +141,8 @@ class Controller:
         return not cause
 
     def _staleness(self, now: float) -> str:
-        for kind, problem in self._stale.items():
-            return f"the {kind.__name__} cache is out of date: {problem}"
+        for problem in self._stale.values():
+            return f"a watch is down: {problem}"
         if now > self._listed_at + max(3 * self.policy.scan_interval, resizes.READ_LAG):
             return "the node groups could not be listed"
         return ""

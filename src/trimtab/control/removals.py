@@ -46,7 +46,7 @@ class Removals:
             if removal.node in plan.stranded:
                 self._cancel(removal, str(plan.stranded[removal.node]))
         for stale in plan.release:
-            self._cancel(self._new(stale), "nobody is removing it", failed=False)
+            self._cancel(self._new(stale), "its removal taint is a leftover, and is coming off", failed=False)
         for each in plan.give_up:
             for instance in each.instances:
                 self._terminate(Removal(each.group.name, instance, "", "", (), Phase.TERMINATING, turn.now))

@@ -1,6 +1,6 @@
 """The claims that controllers would make for a manifest's pods, and what is assumed of those not given."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from msgspec.structs import replace
@@ -15,29 +15,22 @@ from trimtab.model.storage import StorageClass, Volume, VolumeClaim
 Objects = Mapping[Kind, dict[str, Any]]
 
 
-def supply_volume_claims(objects: Objects, assume: Callable[[str], None]) -> None:
+def supply_volume_claims(pods: Iterable[Pod], objects: Objects, assume: Callable[[str], None]) -> None:
     claims: dict[str, VolumeClaim] = objects[VolumeClaim]
     classes: dict[str, StorageClass] = objects[StorageClass]
     default = min((name for name, each in classes.items() if each.default), default="")
-    for pod in objects[Pod].values():
-        for ref in pod.volumes:
-            key = pod.volume_claim(ref)
-            claim = claims.get(key) or replace(ref.template or VolumeClaim(key), key=key)
-            if not claim.uid:
-                claim = replace(
-                    claim,
-                    assumed=True,
-                    storage_class=claim.storage_class or default * (key in claims or bool(ref.template)),
-                )
-            if (claim.volume and claim.volume not in objects[Volume]) or not (
-                claim.volume or claim.storage_class in classes
-            ):
-                claim = replace(claim, assumed=True)
-            elif not (claim.assumed and not claim.volume and not classes[claim.storage_class].waits_for_pod):
-                claims[key] = claim
-                continue
-            assume("Where a volume claim, its volume or its class was not given, any node can mount it.")
-            claims[key] = replace(claim, storage_class="")
+    for key, ref in [(pod.volume_claim(ref), ref) for pod in pods for ref in pod.volumes]:
+        stated = claims.get(key) or ref.template
+        claim = replace(stated or VolumeClaim(key), key=key)
+        if not claim.uid:
+            claim = replace(claim, assumed=True, storage_class=claim.storage_class or (default if stated else ""))
+        kind = classes.get(claim.storage_class)
+        # A new claim of a class that binds at once gets a zone that nobody can tell beforehand.
+        known = claim.volume in objects[Volume] if claim.volume else kind and (kind.waits_for_pod or not claim.assumed)
+        if not known:
+            assume("Where a claim's volume is not in the input and need not wait for its pod, any node can mount it.")
+            claim = replace(claim, assumed=True, storage_class="")
+        claims[key] = claim
 
 
 def supply_device_claims(

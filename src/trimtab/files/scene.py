@@ -1,7 +1,7 @@
 """The objects and groups of one `plan`, gathered from documents, on top of whatever a live cluster gave."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, get_args
@@ -83,6 +83,7 @@ class Scene:
         return [each for by_key in self._objects.values() for each in by_key.values()]
 
     def read(self, documents: Iterable[Document]) -> None:
+        live = {pod.uid for pod in self._objects[Pod].values()}
         skipped: Counter[str] = Counter()
         for document in documents:
             if not document.kind:
@@ -97,18 +98,21 @@ class Scene:
         self.assumptions += [
             f"Skipped {count} {kind}: trimtab does not read that kind." for kind, count in sorted(skipped.items())
         ]
-        for kind, reader in (
+        readers: tuple[tuple[str, Callable[[Document], None]], ...] = (
             ("PriorityClass", self._read_priority),
             ("Node", self._read_node),
             *((each.name, partial(self._read_plainly, each)) for each in RESOURCES if each not in (POD, NODE, BUDGET)),
             ("ResourceClaimTemplate", self._read_claim_template),
             ("Pod", lambda d: self.put([self._pod(d.parse(wire.Pod))])),
-        ):
+        )
+        for kind, reader in readers:
             for document in self._documents[kind]:
                 with _naming(document):
                     reader(document)
         self._read_workloads()
-        supply_volume_claims(self._objects, self._assume)
+        supply_volume_claims(
+            [pod for pod in self._objects[Pod].values() if pod.uid not in live], self._objects, self._assume
+        )
         supply_device_claims(self._objects, self._claim_templates, self._assume)
         if self._objects[Node] and not self._objects[Pod]:
             self._assume("No pods were given, so every node counts as empty.")

@@ -5,6 +5,7 @@ import numpy as np
 from trimtab.fit.board import NO_DOMAIN, PLENTY, UNCERTAIN
 from trimtab.fit.domains import Count, no_topology
 from trimtab.fit.rule import Gate, Rule
+from trimtab.model.node import HOSTNAME
 from trimtab.model.pod import Shape
 from trimtab.model.reasons import Reason, Why
 from trimtab.model.topology import Term
@@ -64,7 +65,11 @@ class AntiAffinity(Rule):
 
     def gates(self, shape: Shape) -> list[Gate]:
         keys = dict.fromkeys(term.key for term in self._terms(shape) if _repels_itself(shape, term))
-        return [_OnePerDomain(key, self.board.domains(key)) for key in keys]
+        return [
+            _OnePerDomain(key, self.board.domains(key))
+            for key in keys
+            if key != HOSTNAME or self.board.shares_hostnames
+        ]
 
 
 class ExistingAntiAffinity(AntiAffinity):
@@ -79,6 +84,11 @@ class ExistingAntiAffinity(AntiAffinity):
 
     def gates(self, shape: Shape) -> list[Gate]:
         return []  # What a shape does to itself is in its own terms too.
+
+    def minds_nominations(self, shape: Shape) -> bool:
+        # The scheduler skips the whole plugin if it has nothing to check, and decides that before nominations.
+        own = shape.constraints
+        return bool(own.attracted or own.repels) or any(self._count(t).by_domain.any() for t in shape.repelled_by)
 
 
 def _repels_itself(shape: Shape, term: Term) -> bool:

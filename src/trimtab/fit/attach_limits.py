@@ -8,9 +8,9 @@ from trimtab.fit.board import PLENTY, Board, Placement
 from trimtab.fit.rule import Rule
 from trimtab.model.pod import Shape
 from trimtab.model.reasons import Reason, Why
-from trimtab.model.storage import AttachLimits, Disk
+from trimtab.model.storage import Disk
 from trimtab.model.topology import Uses
-from trimtab.state.host import Host, Model
+from trimtab.state.host import Model
 from trimtab.state.table import Ints
 
 
@@ -22,24 +22,16 @@ class _Driver:
         self.free = np.full(len(board.hosts), PLENTY)
         self.holders: dict[str, list[int]] = {}
         for row, host in enumerate(board.hosts):
-            limits = limits_of(board, host)
+            limits = host.limits if isinstance(host, Model) else volumes.limits.get(host.node.key)
             if limits is None or name not in limits.limits:
                 continue
-            disks = {
-                disk
-                for pod in host.pods.values()
-                if pod.volumes or pod.shape.constraints.disks
-                for disk in volumes.disks(pod)
-            }
-            disks |= volumes.attached_to.get(host.node.key, set())
-            handles = {d.handle for d in disks if d.driver == name and (not d.in_tree or d.in_tree in limits.migrated)}
-            self.free[row] = limits.limits[name] - len(handles)
+            mounting = [pod for pod in host.pods.values() if pod.volumes or pod.shape.constraints.disks]
+            handles = {disk.handle for pod in mounting for disk in volumes.disks(pod) if disk.driver == name}
+            # One that only lingers takes a place, and the scheduler counts it again if a pod brings it back.
+            lingering = {disk.handle for disk in volumes.attached_to.get(host.node.key, ()) if disk.driver == name}
+            self.free[row] = limits.limits[name] - len(handles | lingering)
             for handle in handles:
                 self.holders.setdefault(handle, []).append(row)
-
-
-def limits_of(board: Board, host: Host) -> AttachLimits | None:
-    return host.limits if isinstance(host, Model) else board.snapshot.volumes.limits.get(host.node.key)
 
 
 class AttachLimit(Rule):
@@ -48,7 +40,6 @@ class AttachLimit(Rule):
     def __init__(self, board: Board) -> None:
         super().__init__(board)
         self._drivers: dict[str, _Driver] = {}
-        self._migrated: dict[str, Ints] = {}
 
     def applies(self, shape: Shape) -> bool:
         return bool(_disks(shape) and self.board.snapshot.volumes.limits)
@@ -83,21 +74,12 @@ class AttachLimit(Rule):
         sources = self.board.source[rows]
         once, each = np.zeros(len(rows), np.int64), np.zeros(len(rows), np.int64)
         for disk, count in Counter(disk for disk in _disks(shape) if disk.driver == driver).items():
-            counts = self._counts(disk)[sources]
             if disk.handle:
                 there = np.isin(sources, self._driver(driver).holders.get(disk.handle, []))
-                once += counts * ~(there | (self.board.tally(_attached(driver, disk.handle))[rows] > 0))
+                once += ~(there | (self.board.tally(_attached(driver, disk.handle))[rows] > 0))
             else:
-                each += counts * count
+                each += count
         return once, each
-
-    def _counts(self, disk: Disk) -> Ints:
-        """By source row: 1 where the disk takes one of its driver's attachments."""
-        if disk.in_tree not in self._migrated:
-            limits = (limits_of(self.board, host) for host in self.board.hosts)
-            counts = [not disk.in_tree or bool(each and disk.in_tree in each.migrated) for each in limits]
-            self._migrated[disk.in_tree] = np.array(counts, np.int64)
-        return self._migrated[disk.in_tree]
 
     def _driver(self, name: str) -> _Driver:
         if name not in self._drivers:

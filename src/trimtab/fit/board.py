@@ -7,6 +7,7 @@ had just been added.
 
 import heapq
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -61,7 +62,7 @@ class Board:
         self._undo: list[Callable[[], object]] = []
 
     def host(self, row: int) -> Host:
-        return self.hosts[self.source[row]]
+        return self.hosts[int(self.source[row])]
 
     def mask(self, test: Callable[[NodeTable], Mask]) -> Mask:
         """By source row."""
@@ -115,6 +116,12 @@ class Board:
                 self._guess_zones(domains, model, key, numbers)
             self._domains[key] = domains
         return self._domains[key]
+
+    @cached_property
+    def shares_hostnames(self) -> bool:
+        """Nearly always each node is a domain of its own, and a limit for each row says it all."""
+        named = self.domains(HOSTNAME)[: self.first_model]
+        return bool(np.bincount(named[named >= 0]).max(initial=0) > 1)
 
     def _number_values(self, key: str) -> tuple[Ints, dict[str | None, int]]:
         numbers: dict[str | None, int] = {}

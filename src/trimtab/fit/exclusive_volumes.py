@@ -25,6 +25,10 @@ class ExclusiveVolumes(Rule):
         claim = self._held_claim(shape)
         return Why.VOLUME_IN_USE(f"ReadWriteOncePod claim {claim}" if claim else "disk on that node")
 
+    def minds_nominations(self, shape: Shape) -> bool:
+        # With no disk to check and no holder among the bound pods, the scheduler skips the plugin.
+        return bool(shape.constraints.disks)
+
     def singly(self, shape: Shape) -> bool:
         return bool(_claims(shape))
 

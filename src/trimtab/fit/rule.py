@@ -64,6 +64,9 @@ class Rule:
         """`room`, without the limits that pods placed on other rows may lift. The gates see to those."""
         return self.room(shape, rows, most)
 
+    def minds_nominations(self, shape: Shape) -> bool:
+        return True
+
     def singly(self, shape: Shape) -> bool:
         """Could the next pod change the room on other rows, in a way that gates do not follow?"""
         return False

@@ -34,14 +34,14 @@ class _Skew:
         spread, domains, here = self._spread, self.domains[rows], self._count.around(rows)
         least, second = np.partition(np.append(self._sizes, [PLENTY, PLENTY]), 1)[:2]
         exists = self._exists[domains]
-        others = np.where(exists & (here == least), second, least)
+        others: Ints = least + (second - least) * (exists & (here == least))
         others[len(self._sizes) + ~exists < spread.min_domains] = 0
         slack = others + spread.max_skew - here
         room = np.maximum(slack, 0) if self._grows else np.where(slack >= spread.selects_self, PLENTY, 0)
         return np.where(domains >= 0, room, 0)
 
     def allowance(self, domain: int) -> int:
-        return self._least + self._spread.max_skew - int(self._count.by_domain[domain]) if domain >= 0 else 0
+        return self._least + self._spread.max_skew - self._count.by_domain.item(domain) if domain >= 0 else 0
 
     def allowances(self, rows: Ints) -> Ints:
         return self.room(rows)
@@ -50,8 +50,8 @@ class _Skew:
         return bool(self._exists[domain])
 
     def admit(self, domain: int, count: int) -> None:
-        size = int(self._count.by_domain[domain])
-        self._count.by_domain[domain] += count
+        size = self._count.by_domain.item(domain)
+        self._count.by_domain[domain] = size + count
         if self._too_few or not self._exists[domain]:
             return
         if self._levels is None:

@@ -16,6 +16,7 @@ from trimtab.fit.board import PLENTY, Board, Placement, rows_of
 from trimtab.fit.dealing import deal
 from trimtab.fit.device_claims import DeviceClaims
 from trimtab.fit.exclusive_volumes import ExclusiveVolumes
+from trimtab.fit.migrated_volumes import MigratedVolumes
 from trimtab.fit.pod_affinity import PodAffinity
 from trimtab.fit.ports import HostPorts
 from trimtab.fit.resources import Resources
@@ -49,6 +50,7 @@ RULES: list[type[Rule]] = [
     PodAffinity,
     TopologySpread,
     AttachLimit,
+    MigratedVolumes,
     VolumeProvisioning,
     DeviceClaims,
 ]
@@ -114,7 +116,7 @@ class Trial(Board):
         for rule in self._active(shape):
             if not rule.room(shape, rows_of([row]), rows_of([1]))[0]:
                 yield rule.name, rule.refusal(shape, row)
-            elif ahead := self._nominated_ahead(shape, row):
+            elif (ahead := self._nominated_ahead(shape, row)) and rule.minds_nominations(shape):
                 with self._holding(ahead, row):
                     held = not rule.room(shape, rows_of([row]), rows_of([1]))[0]
                 if held:
@@ -140,21 +142,14 @@ class Trial(Board):
         return allowed
 
     def _room(self, shape: Shape, rows: Ints, most: Ints, *, standing: bool) -> Ints:
-        room = self._by_rules(shape, rows, most * self._allows(shape)[self.source[rows]], standing=standing)
+        rules, most = self._active(shape), most * self._allows(shape)[self.source[rows]]
+        room = _by_rules(rules, shape, rows, most, standing=standing)
         # The scheduler tries a node both with and without the pods nominated to it.
         for index in np.flatnonzero(np.isin(rows, list(self._awaited)) & (room > 0)) if self._awaited else ():
             if ahead := self._nominated_ahead(shape, rows[index]):
+                minding = [rule for rule in rules if rule.minds_nominations(shape)]
                 with self._holding(ahead, rows[index]):
-                    room[[index]] = self._by_rules(shape, rows[[index]], room[[index]], standing=False)
-        return room
-
-    def _by_rules(self, shape: Shape, rows: Ints, room: Ints, *, standing: bool) -> Ints:
-        for rule in self._active(shape):
-            able = np.flatnonzero(room)
-            if not len(able):
-                break
-            most = room[able]
-            room[able] = np.minimum(most, (rule.standing_room if standing else rule.room)(shape, rows[able], most))
+                    room[[index]] = _by_rules(minding, shape, rows[[index]], room[[index]], standing=False)
         return room
 
     def _take(self, shape: Shape, placement: Placement) -> None:
@@ -177,3 +172,13 @@ class Trial(Board):
                 held = replace(shape, matched=matched, storage=storage, claims=None)
                 self._take(held, Placement(rows_of([row]), rows_of([1])))
             yield
+
+
+def _by_rules(rules: Sequence[Rule], shape: Shape, rows: Ints, room: Ints, *, standing: bool) -> Ints:
+    for rule in rules:
+        able = np.flatnonzero(room)
+        if not len(able):
+            break
+        most = room[able]
+        room[able] = np.minimum(most, (rule.standing_room if standing else rule.room)(shape, rows[able], most))
+    return room

@@ -12,7 +12,9 @@ from trimtab.model.topology import EVERY_ADDRESS, HostPort, PodSelector, Scope, 
 
 def decode_constraints(meta: wire.Metadata, spec: wire.PodSpec) -> Constraints:
     affinity = spec.affinity or wire.Affinity()
-    drawn = [_term(each, meta) for each in affinity.pod_affinity.required] if affinity.pod_affinity else []
+    drawn = (
+        [_as_incoming(_term(each, meta)) for each in affinity.pod_affinity.required] if affinity.pod_affinity else []
+    )
     all_of = PodSelector(
         _tidy(test for term in drawn for test in term.pods.labels),
         tuple(dict.fromkeys(scope for term in drawn for scope in term.pods.scopes)),
@@ -25,7 +27,8 @@ def decode_constraints(meta: wire.Metadata, spec: wire.PodSpec) -> Constraints:
         ports=tuple(dict.fromkeys(_ports(spec))),
         disks=tuple(inline_disk(each.aws_elastic_block_store) for each in spec.volumes if each.aws_elastic_block_store),
         attracted=tuple(dict.fromkeys(Term(all_of, term.key) for term in drawn)),
-        repels=tuple(dict.fromkeys(_term(each, meta) for each in repelling)),
+        repels=tuple(dict.fromkeys(_as_incoming(_term(each, meta)) for each in repelling)),
+        wards=tuple(dict.fromkeys(_term(each, meta) for each in repelling)),
         spread=tuple(
             _spread(each, meta)
             for each in spec.topology_spread_constraints
@@ -65,6 +68,15 @@ def _term(term: wire.PodAffinityTerm, pod: wire.Metadata) -> Term:
     else:
         scope = Scope(tuple(sorted(term.namespaces)), label_selector(term.namespace_selector))
     return Term(PodSelector(_tidy([*selector, *alike, *unlike]), (scope,)), term.topology_key)
+
+
+def _as_incoming(term: Term) -> Term:
+    """For the pod being scheduled, the scheduler also tries the namespace selector on no labels at all. So one
+    made only of NotIn and DoesNotExist takes in every namespace."""
+    (scope,) = term.pods.scopes
+    if scope.labels and selects(scope.labels, {}):
+        return Term(PodSelector(term.pods.labels, (Scope((), ()),)), term.key)
+    return term
 
 
 def _spread(spread: wire.SpreadConstraint, pod: wire.Metadata) -> Spread:

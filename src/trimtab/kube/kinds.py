@@ -12,10 +12,10 @@ from trimtab.kube.nodes import decode_node
 from trimtab.kube.pods import decode_daemon_set, decode_pod
 from trimtab.kube.selectors import label_selector
 from trimtab.model.dra import ClaimSpec, DeviceClaim, DeviceClass, DeviceSlice
-from trimtab.model.errors import BadInput
+from trimtab.model.errors import BadInput, Forbidden, NotFound
 from trimtab.model.frozen import FrozenMap
 from trimtab.model.node import Node
-from trimtab.model.objects import FEATURES, Budget, DaemonSet, Kind, Namespace, Object
+from trimtab.model.objects import FEATURES, Budget, DaemonSet, Kind, Namespace, Object, Replace
 from trimtab.model.pod import Constraints, Pod, Role, Shape
 from trimtab.model.quantity import PODS
 from trimtab.model.selector import NOTHING
@@ -59,6 +59,14 @@ class Resource:
     @property
     def optional(self) -> bool:
         return self.kind in FEATURES
+
+    def absence(self, error: Exception) -> Replace | None:
+        """What to tell the store, if the error means only that this kind's feature must be done without."""
+        if self.optional and isinstance(error, NotFound):
+            return Replace(self.kind, (), f"the API server does not serve {self.group_version}")
+        if self.optional and isinstance(error, Forbidden):
+            return Replace(self.kind, (), f"{self.plural} may not be listed and watched; grant that in the role")
+        return None
 
     def path(self, namespace: str = "") -> str:
         root = "/api" if self.group_version == "v1" else "/apis"

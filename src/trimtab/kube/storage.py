@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
+from msgspec.structs import replace
+
 from trimtab.kube import storage_wire, wire
 from trimtab.kube.selectors import label_selector, node_terms
 from trimtab.model.frozen import FrozenMap, intern
@@ -20,7 +22,7 @@ from trimtab.model.storage import (
 )
 
 _CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
-_IN_TREE_EBS, _EBS_DRIVER = "kubernetes.io/aws-ebs", "ebs.csi.aws.com"
+_IN_TREE_EBS, _EBS_DRIVER, _EBS_ZONE = "kubernetes.io/aws-ebs", "ebs.csi.aws.com", "topology.ebs.csi.aws.com/zone"
 _PLACE_LABELS = {ZONE: None, REGION: None, OLDER_LABELS[ZONE]: ZONE, OLDER_LABELS[REGION]: REGION}
 """Each with the newer label that may stand in for it on a node."""
 
@@ -46,7 +48,7 @@ def decode_claim(claim: wire.Claim) -> VolumeClaim:
 
 
 def inline_disk(source: wire.ElasticBlockStore) -> Disk:
-    return Disk(_EBS_DRIVER, source.volume_id.rpartition("/")[2], _IN_TREE_EBS)
+    return Disk(_EBS_DRIVER, source.volume_id.rpartition("/")[2])
 
 
 def decode_volume(volume: storage_wire.PersistentVolume) -> Volume:
@@ -59,6 +61,7 @@ def decode_volume(volume: storage_wire.PersistentVolume) -> Volume:
         terms=intern(terms),
         zones=intern(tuple(_zones(meta.labels))),
         disk=inline_disk(spec.aws_elastic_block_store) if spec.aws_elastic_block_store else disk,
+        translated=_translated(terms, meta.labels) if spec.aws_elastic_block_store else None,
         storage_class=meta.annotations.get(_CLASS_ANNOTATION, spec.storage_class_name),
         size=parse_amount("storage", spec.capacity.get("storage", 0)),
         modes=intern(tuple(spec.access_modes)),
@@ -70,6 +73,16 @@ def decode_volume(volume: storage_wire.PersistentVolume) -> Volume:
         claim=f"{spec.claim_ref.namespace}/{spec.claim_ref.name}" if spec.claim_ref else "",
         claim_uid=spec.claim_ref.uid if spec.claim_ref else "",
     )
+
+
+def _translated(terms: Terms, labels: Mapping[str, str]) -> Terms:
+    keys, older = {test.key for term in terms for test in term}, OLDER_LABELS[ZONE]
+    zone = next((key for where in (keys, labels) for key in (ZONE, older) if key in where), ZONE)
+    renamed = {zone: _EBS_ZONE} | ({OLDER_LABELS[REGION]: REGION} if zone == older else {})
+    terms = tuple(tuple(replace(test, key=renamed.get(test.key, test.key)) for test in term) for term in terms)
+    if zone in keys or zone not in labels:
+        return terms
+    return tuple((*term, Requirement(_EBS_ZONE, "In", tuple(labels[zone].split("__")))) for term in terms or ((),))
 
 
 def _zones(labels: Mapping[str, str]) -> Iterator[Terms]:
@@ -86,7 +99,6 @@ def decode_class(kind: storage_wire.StorageClass) -> StorageClass:
     return StorageClass(
         key=kind.metadata.name,
         driver=drivers.get(kind.provisioner, kind.provisioner),
-        in_tree=_IN_TREE_EBS if kind.provisioner == _IN_TREE_EBS else "",
         waits_for_pod=kind.volume_binding_mode == "WaitForFirstConsumer",
         topologies=tuple(
             tuple(Requirement(each.key, "In", tuple(each.values)) for each in term.match_label_expressions) or NOTHING
@@ -105,7 +117,7 @@ def decode_limits(node: storage_wire.CsiNode) -> AttachLimits:
         each.name: each.allocatable.count for each in node.spec.drivers or () if each.allocatable.count is not None
     }
     migrated = node.metadata.annotations.get("storage.alpha.kubernetes.io/migrated-plugins", "").split(",")
-    return AttachLimits(node.metadata.name, intern(FrozenMap(limits)), intern(tuple(filter(None, migrated))))
+    return AttachLimits(node.metadata.name, intern(FrozenMap(limits)), _IN_TREE_EBS in migrated)
 
 
 def decode_attachment(attachment: storage_wire.VolumeAttachment) -> Attachment:

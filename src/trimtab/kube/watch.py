@@ -19,6 +19,10 @@ _WATCH_SECONDS = 60
 """The server ends each watch after this, so a longer silence means a dead connection."""
 
 
+_ASK_AGAIN_AFTER = 60
+"""For a kind that the server lacks or forbids."""
+
+
 class _Event(msgspec.Struct, gc=False):
     type: str
     object: msgspec.Raw
@@ -40,6 +44,11 @@ class Watcher:
                     self.list_all()
                 self._follow(stop)
             except Exception as error:  # Whatever went wrong, the cache must not pass for current.
+                if absence := self._resource.absence(error):
+                    self._version = ""
+                    self._submit([absence, WatchState(self._resource.kind, live=True)])
+                    stop.wait(_ASK_AGAIN_AFTER)
+                    continue
                 if isinstance(error, Expired) or not isinstance(error, TrimtabError):
                     self._version = ""
                 self._submit([WatchState(self._resource.kind, live=False, problem=str(error))])

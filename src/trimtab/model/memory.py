@@ -19,6 +19,13 @@ class Booking(Struct, frozen=True):
     """Pods on each node, by shape digest."""
 
 
+class Promise(Struct, frozen=True):
+    """A pod is waiting for this group's new nodes."""
+
+    group: str
+    until: float
+
+
 class Backoff(Struct, frozen=True):
     failed_at: float
     length: float
@@ -114,6 +121,9 @@ class Memory(Struct, frozen=True, kw_only=True):
     # Read back from the status ConfigMap. Without it, group sizes still say which nodes are on their way,
     # and only the seating is worked out afresh.
     bookings: tuple[Booking, ...] = ()
+
+    # By pod. Worked out again after a restart, by planning as if the nodes on their way had not been bought.
+    promises: Mapping[str, Promise] = {}
 
     # Lost in a restart, and found again in the first listing.
     resizes: Mapping[str, Resizing] = {}

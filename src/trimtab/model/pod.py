@@ -24,6 +24,9 @@ class Constraints(Struct, frozen=True, cache_hash=True):
     attracted: tuple[Term, ...] = ()
     """Pod affinity. The terms share one selector, since a pod counts only if it matches them all."""
     repels: tuple[Term, ...] = ()
+    """Anti-affinity, as it binds this pod."""
+    wards: tuple[Term, ...] = ()
+    """The same, as it binds the pods that come after."""
     spread: tuple[Spread, ...] = ()
     preempts: bool = True
     unknown: str = ""
@@ -31,13 +34,13 @@ class Constraints(Struct, frozen=True, cache_hash=True):
 
     @property
     def terms(self) -> tuple[Term, ...]:
-        return *self.attracted, *self.repels, *(each.term for each in self.spread)
+        return *self.attracted, *self.repels, *self.wards, *(each.term for each in self.spread)
 
     @property
     def marks(self) -> tuple[Mark, ...]:
         """Those that need no selector to be matched."""
         taken = (HostPort(port.protocol, port.port, "") for port in self.ports)
-        return *self.repels, *self.ports, *taken, *(Uses(f"disk {disk.handle}") for disk in self.disks)
+        return *self.wards, *self.ports, *taken, *(Uses(f"disk {disk.handle}") for disk in self.disks)
 
 
 class Claims(Struct, frozen=True, cache_hash=True):

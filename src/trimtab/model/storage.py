@@ -14,8 +14,6 @@ class Disk(Struct, frozen=True, order=True):
 
     driver: str
     handle: str
-    in_tree: str = ""
-    """The older plugin that it was written for. It counts only on nodes that have migrated that plugin."""
 
 
 class VolumeClaim(Struct, frozen=True, cache_hash=True):
@@ -43,6 +41,8 @@ class Volume(Struct, frozen=True, cache_hash=True):
     zones: tuple[Terms, ...] = ()
     """What its zone and region labels ask of a node."""
     disk: Disk | None = None
+    translated: Terms | None = None
+    """For a volume of an in-tree plugin: its terms in the labels of the CSI driver that replaces that."""
     storage_class: str = ""
     size: int = 0
     modes: tuple[str, ...] = ()
@@ -59,7 +59,6 @@ class StorageClass(Struct, frozen=True):
     key: str
     driver: str = ""
     """Empty if it provisions nothing."""
-    in_tree: str = ""
     waits_for_pod: bool = False
     topologies: Terms = ()
     default: bool = False
@@ -75,7 +74,7 @@ class AttachLimits(Struct, frozen=True):
 
     key: str
     limits: FrozenMap[int] = FrozenMap()
-    migrated: tuple[str, ...] = ()
+    migrated: bool = False
 
 
 class Attachment(Struct, frozen=True):
@@ -107,8 +106,10 @@ class Storage(Struct, frozen=True, cache_hash=True):
     trouble: str = ""
     affinity: tuple[Terms, ...] = ()
     zones: tuple[Terms, ...] = ()
+    in_tree: tuple[tuple[Terms, Terms], ...] = ()
+    """Node affinity before and after migration."""
     unbound: tuple[Unbound, ...] = ()
     exclusive: tuple[str, ...] = ()
     """ReadWriteOncePod claims that other pods name too."""
     disks: tuple[Disk, ...] = ()
-    """The handle is empty where no other pod or node has the disk."""
+    """The handle is empty where no other pod has the disk."""

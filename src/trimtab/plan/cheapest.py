@@ -41,7 +41,7 @@ def buy_cheapest(order: Order) -> None:
             run()
             tiers = np.unique(order.priority)[::-1]
             return [int(order.left[order.priority == tier].sum()) for tier in tiers], round(
-                order.bought @ packer.price, 5
+                float(order.bought @ packer.price), 5
             )
 
     (min(passes, key=outcome) if len(passes) > 1 else passes[0])()

@@ -61,8 +61,9 @@ class _Attempt:
         able = (self.fits > 0) & (self.order.headroom > 0)
         roaming = able & np.any([each == UNCERTAIN for each in self.domains], axis=0)
         cells: dict[tuple[int, ...], list[int]] = {}
-        for group in np.flatnonzero(able & ~roaming).tolist():
-            cells.setdefault(tuple(int(each[group]) for each in self.domains), []).append(group)
+        fixed = np.flatnonzero(able & ~roaming)
+        for group, *cell in np.stack([fixed, *(each[fixed] for each in self.domains)], axis=1).tolist():
+            cells.setdefault(tuple(cell), []).append(group)
         choices = self._choices([self.order.thrifty(self.batch, rows_of(groups)) for groups in cells.values()])
         if choices and self._buy(min(choices, key=self._outcome) if len(choices) > 1 else choices[0]):
             return True
@@ -130,10 +131,11 @@ class _Attempt:
         order, trial, left = self.order, self.trial, int(self.order.left[self.batch])
         with trial.what_if():
             bottomless = trial.add_nodes(order.templates[[cell[0] for cell in cells]])
-            gates = [gate for gate in trial.gates(self.shape) if gate.key != HOSTNAME]
+            every_gate = trial.gates(self.shape)
+            gates = [gate for gate in every_gate if gate.key != HOSTNAME]
             rows = order.rows_for(self.batch) if gates else rows_of([])
             room = trial.standing_room(self.shape, rows)
-            for gate in trial.gates(self.shape):
+            for gate in every_gate:
                 if gate.key == HOSTNAME:
                     room = np.minimum(room, gate.allowances(rows))
             capacity = [min(int((self.fits[cell] * headroom[cell]).sum()), left) for cell in cells]

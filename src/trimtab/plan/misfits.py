@@ -10,8 +10,10 @@ from msgspec.structs import replace
 
 from trimtab.fit.board import rows_of
 from trimtab.fit.trial import Trial
+from trimtab.model.frozen import FrozenMap
 from trimtab.model.group import NodeGroup, Price
 from trimtab.model.memory import Memory, Misfit
+from trimtab.model.node import HOSTNAME, NEW_NODE
 from trimtab.model.plan import Health
 from trimtab.model.pod import Role
 from trimtab.model.policy import Policy
@@ -19,6 +21,7 @@ from trimtab.model.reasons import Why
 from trimtab.plan.backlog import Batch
 from trimtab.plan.coupling import on_one_host
 from trimtab.plan.fleet import Fleet, Pool
+from trimtab.plan.health import is_passing
 from trimtab.state.host import Host, Model
 from trimtab.state.snapshot import Snapshot
 
@@ -37,7 +40,7 @@ def find_misfits(
     newest = [(pool, host) for pool in fleet.pools if (host := _newest(pool)) and host.node.created >= earliest]
     if not (newest and batches):
         return misfits
-    trial = Trial(snapshot, [_emptied(host, snapshot) for _, host in newest])
+    trial = Trial(snapshot, [_emptied(host, snapshot, policy) for _, host in newest])
     rows = rows_of(range(trial.first_model, trial.first_model + len(newest)))
     for batch in batches:
         shape = replace(on_one_host(batch.shape), storage=None)
@@ -57,9 +60,11 @@ def _newest(pool: Pool) -> Host | None:
     return max((host for host in hosts if not host.node.cordoned), key=lambda host: host.node.created, default=None)
 
 
-def _emptied(host: Host, snapshot: Snapshot) -> Model:
+def _emptied(host: Host, snapshot: Snapshot, policy: Policy) -> Model:
     daemons = [pod for pod in host.sorted_pods() if pod.role is not Role.WORKLOAD and pod.deleted is None]
-    return Model(host.node, daemons, snapshot.devices.unnamed(host.node.key))
+    taints = tuple(taint for taint in host.node.taints if not is_passing(taint, policy))
+    node = replace(host.node, taints=taints, labels=FrozenMap(host.node.labels | {HOSTNAME: NEW_NODE}))
+    return Model(node, daemons, snapshot.devices.unnamed(host.node.key))
 
 
 def _description(group: NodeGroup) -> NodeGroup:

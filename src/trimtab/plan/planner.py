@@ -49,5 +49,5 @@ def plan(snapshot: Snapshot, memory: Memory, policy: Policy, now: float) -> Deci
         nodes=Counter(member.health for member in fleet.members),
         oddities=[*fleet.oddities, *(Oddity(name, f"turned off, because {why}") for name, why in snapshot.off.items())],
     )
-    memory = replace(memory, bookings=growth.bookings, unneeded_since=shrink.unneeded_since)
+    memory = replace(memory, bookings=growth.bookings, promises=growth.promises, unneeded_since=shrink.unneeded_since)
     return Decision(decided, memory, shrink.wake_at)

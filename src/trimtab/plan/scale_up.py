@@ -1,11 +1,15 @@
-"""Seat what can be seated, and buy for the rest."""
+"""Seat what can be seated, and buy for the rest.
+
+Whether pods that mind each other fit depends on the order in which they are placed, and the order that justified a
+purchase may not come up again. So they are promised that purchase, and get no other until it has arrived.
+"""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from trimtab.model.memory import Booking, Memory
-from trimtab.model.plan import ScaleUp, Unplaced
+from trimtab.model.memory import Booking, Memory, Promise
+from trimtab.model.plan import ScaleUp, Seated, Unplaced
 from trimtab.model.policy import Policy
 from trimtab.model.reasons import Why
 from trimtab.plan.backlog import Batch
@@ -22,6 +26,7 @@ from trimtab.state.snapshot import Snapshot
 class Growth:
     seating: Seating
     bookings: tuple[Booking, ...]
+    promises: Mapping[str, Promise]
     scale_up: Sequence[ScaleUp] = ()
     unplaced: Sequence[Unplaced] = ()
     lower_bound: float = 0
@@ -30,25 +35,49 @@ class Growth:
 def grow(
     snapshot: Snapshot, fleet: Fleet, batches: Sequence[Batch], memory: Memory, policy: Policy, now: float
 ) -> Growth:
-    def attempt(bookings: Sequence[Booking], *, with_upcoming: bool = True) -> Growth:
+    upcoming = {pool.group.name: pool.upcoming for pool in fleet.pools}
+
+    def attempt(bookings: Sequence[Booking], promises: Mapping[str, Promise], *, with_upcoming: bool = True) -> Growth:
         seating, fresh = Seating(snapshot, fleet, with_upcoming=with_upcoming), [copy.copy(each) for each in batches]
         held = seating.seat(bookings, fresh)
+        promises = {pod: each for pod, each in promises.items() if upcoming.get(each.group) and now < each.until}
+        _keep_promises(promises, fresh, seating)
         waiting = [batch for batch in fresh if batch.left]
         if not (waiting and fleet.pools):
-            return Growth(seating, held, unplaced=[Unplaced(each.pods, [("", Why.NO_GROUPS())]) for each in waiting])
+            return Growth(seating, held, promises, [], [Unplaced(b.pods, [("", Why.NO_GROUPS())]) for b in waiting])
         limits = Limits(fleet, memory, policy, now, with_upcoming=with_upcoming)
         misfits = {key: each.reason for key, each in memory.misfits.items()}
         order = Order(seating, waiting, limits, misfits, balance=policy.balance_similar_node_groups)
         expand(order, policy.expander, seed=now)
         scale_up = order.close()
         booked = tuple(booking for each in scale_up for booking in each.bookings)
-        return Growth(seating, held + booked, scale_up, order.unplaced(), lower_bound(order))
+        promises = {**_promise(scale_up, fresh, now + policy.max_node_provision_time), **promises}
+        return Growth(seating, held + booked, promises, scale_up, order.unplaced(), lower_bound(order))
 
-    growth = attempt(memory.bookings)
-    upcoming = {pool.group.name: pool.upcoming for pool in fleet.pools}
-    if growth.scale_up and any(upcoming.values()) and not memory.bookings:
+    growth = attempt(memory.bookings, memory.promises)
+    uninformed = not memory.bookings or (growth.promises and not memory.promises)
+    if growth.scale_up and any(upcoming.values()) and uninformed:
         # Nobody has told us whom these nodes are for. If we would buy no others ourselves, that is whom.
-        again = attempt((), with_upcoming=False)
+        again = attempt((), {}, with_upcoming=False)
         if all(len(each.nodes) <= upcoming[each.group.name] for each in again.scale_up):
-            return attempt(again.bookings)
+            return attempt(again.bookings, again.promises)
     return growth
+
+
+def _promise(scale_up: Sequence[ScaleUp], batches: Sequence[Batch], until: float) -> dict[str, Promise]:
+    """Including the pods that were given older nodes, which the new ones may have unblocked."""
+    minding = [batch for batch in batches if batch.shape.constraints.terms or batch.shape.repelled_by]
+    if not (scale_up and minding):
+        return {}
+    promises = [Promise(each.group.name, until) for each in scale_up]
+    own = {
+        pod: promise for each, promise in zip(scale_up, promises, strict=True) for node in each.nodes for pod in node
+    }
+    return {pod: own.get(pod, promises[0]) for batch in minding for pod in batch.queue[: batch.taken]}
+
+
+def _keep_promises(promises: Mapping[str, Promise], batches: Sequence[Batch], seating: Seating) -> None:
+    for batch in batches if promises else ():
+        made = [promises[pod] for pod in batch.queue if pod in promises] if batch.left else []
+        for promise in made[batch.taken :]:
+            seating.seated.append(Seated(batch.take(1), promise.group, "", upcoming=True))

@@ -6,6 +6,7 @@ match it. A selector that is new is counted at the next snapshot, over its own n
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from trimtab.model.frozen import Labels
 from trimtab.model.pod import Constraints, Pod
@@ -28,21 +29,26 @@ class _Index:
             for namespace in set(scope.names) if scope.labels is None else [_ANY_NAMESPACE]:
                 for anchor in anchors:
                     self.buckets.setdefault(namespace, {}).setdefault(anchor, []).append(selector)
+        self._keys = {test.key for selector in self._ranks for test in selector.labels}
+        self._match = lru_cache(maxsize=1 << 14)(self._work_out)
 
-    def matching(self, pod: Pod, *, deleted: bool, nominated: bool = False) -> list[PodSelector]:
+    def matching(self, pod: Pod, *, deleted: bool, nominated: bool = False) -> tuple[PodSelector, ...]:
         """In the same order in every process."""
-        namespace, found = pod.namespace, []
-        for name in (namespace, _ANY_NAMESPACE):
-            if bucket := self.buckets.get(name):
-                for anchor in (None, *pod.labels.items()):
-                    found += bucket.get(anchor, ())
-        if not found:
-            return found
-        known = self._namespaces
-        labels = None if known is None else known.get(namespace) or {"kubernetes.io/metadata.name": namespace}
+        if not self._ranks:
+            return ()
+        telling = tuple([item for item in pod.labels.items() if item[0] in self._keys])
+        return self._match(pod.namespace, telling, deleted, nominated)
+
+    def _work_out(
+        self, namespace: str, telling: tuple[tuple[str, str], ...], deleted: bool, nominated: bool
+    ) -> tuple[PodSelector, ...]:
+        buckets = [self.buckets.get(name, {}) for name in (namespace, _ANY_NAMESPACE)]
+        near = [selector for bucket in buckets for anchor in (None, *telling) for selector in bucket.get(anchor, ())]
+        known, labels = self._namespaces, dict(telling)
+        about = None if known is None else known.get(namespace) or {"kubernetes.io/metadata.name": namespace}
         counted = {"all": True, "live": not deleted, "nominated": nominated}
-        found = [s for s in found if counted[s.among] and selects(s.labels, pod.labels) and s.covers(namespace, labels)]
-        return sorted(found, key=self._ranks.__getitem__)
+        found = [s for s in near if counted[s.among] and selects(s.labels, labels) and s.covers(namespace, about)]
+        return tuple(sorted(found, key=self._ranks.__getitem__))
 
 
 class Census:
@@ -83,7 +89,7 @@ class Census:
 
     def matched_by(self, pod: Pod, *, nominated: bool = False) -> tuple[PodSelector, ...]:
         """The selectors that the pod, or its replacement, would match."""
-        return tuple(self._index.matching(pod, deleted=False, nominated=nominated))
+        return self._index.matching(pod, deleted=False, nominated=nominated)
 
     def repelling(self, matched: Iterable[PodSelector]) -> tuple[Term, ...]:
         return tuple(term for selector in matched for term in self._repelling.get(selector, ()))
@@ -105,7 +111,7 @@ class Census:
         self._selectors, self._namespaces, self._stale = wanted, namespaces, False
         self._index = _Index(wanted, namespaces)
         self._repelling = {}
-        for term in sorted({term for each in self._constraints for term in each.repels}, key=lambda term: term.key):
+        for term in sorted({term for each in self._constraints for term in each.wards}, key=lambda term: term.key):
             self._repelling.setdefault(term.pods, []).append(term)
 
     def _count(self, marks: Iterable[Mark], node: str, sign: int) -> None:

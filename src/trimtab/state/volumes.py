@@ -41,7 +41,7 @@ class Volumes:
         affinity: list[Terms] = []
         zones: list[Terms] = []
         waiting: list[tuple[int, Unbound]] = []
-        exclusive = []
+        in_tree, exclusive = [], []
         for ref in pod.volumes:
             key = pod.volume_claim(ref)
             claim = self.claims.get(key)
@@ -49,7 +49,10 @@ class Volumes:
                 return Storage(trouble=f"its volume claim {key} {trouble}")
             assert claim is not None
             if volume := self.volumes.get(claim.volume):
-                affinity.append(volume.terms)
+                if volume.translated is None:
+                    affinity.append(volume.terms)
+                else:
+                    in_tree.append((volume.terms, volume.translated))
                 zones += () if ref.ephemeral else volume.zones  # The scheduler overlooks these.
             else:
                 waiting.append((claim.size, self._unbound(claim)))
@@ -58,18 +61,18 @@ class Volumes:
         return Storage(
             affinity=tuple(terms for terms in affinity if terms),
             zones=tuple(zones),
+            in_tree=tuple(in_tree),
             unbound=tuple(each for _, each in sorted(waiting, key=lambda pair: pair[0]) if each != _ANYWHERE),
             exclusive=tuple(exclusive),
             disks=tuple(sorted(disk if named else replace(disk, handle="") for disk, named in self.disks(pod).items())),
         )
 
     def disks(self, pod: Pod) -> dict[Disk, bool]:
-        """What the pod attaches, and whether any other pod or node may have each."""
+        """What the pod attaches, and whether any other pod may have each."""
         found = dict.fromkeys(pod.shape.constraints.disks, True)
         for ref in pod.volumes:
             if (claim := self.claims.get(pod.volume_claim(ref))) and (disk := self._disk(claim)):
-                known = self._is_shared(claim.key, pod) or claim.volume in self._attached
-                found[disk] = known or self._handles[disk.handle] > 1
+                found[disk] = self._is_shared(claim.key, pod) or self._handles[disk.handle] > 1
         return found
 
     @cached_property
@@ -78,13 +81,9 @@ class Volumes:
         disks = defaultdict(set)
         for each in self.attachments.values():
             volume = self.volumes.get(each.volume)
-            if volume and volume.disk and not volume.disk.in_tree:
+            if volume and volume.disk and volume.translated is None:
                 disks[each.node].add(Disk(each.driver, volume.disk.handle))
         return dict(disks)
-
-    @cached_property
-    def _attached(self) -> set[str]:
-        return {each.volume for each in self.attachments.values()}
 
     @cached_property
     def _handles(self) -> Counter[str]:
@@ -106,7 +105,7 @@ class Volumes:
         if volume := self.volumes.get(claim.volume):
             return volume.disk
         kind = self.classes.get(claim.storage_class)
-        return Disk(kind.driver, f"claim {claim.key}", kind.in_tree) if kind and kind.driver else None
+        return Disk(kind.driver, f"claim {claim.key}") if kind and kind.driver else None
 
     def _trouble(self, claim: VolumeClaim | None, pod: Pod, *, ephemeral: bool) -> str:
         if claim is None:
