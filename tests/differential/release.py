@@ -43,4 +43,4 @@ class Release:
         return self.minor < 32
 
     def has_rule(self, rule: str) -> bool:
-        return self.has_devices or not rule.startswith("device")
+        return self.has_devices or "device" not in rule

@@ -2,12 +2,27 @@
 
 An error on one node ends the scheduler's whole attempt, and so hides its verdict on the others. The
 claims here therefore cause one either on every node that has a device, or on none.
+
+They also avoid two faults of the allocator in Kubernetes 1.34, which make its verdict depend on the
+order of a Go map, and so differ from run to run:
+
+- A partition that breaks a constraint is passed over, but keeps the counters that it took.
+- After the first device of a subrequest for All, the allocator goes on with the first subrequest.
 """
 
 import copy
 
 from tests.differential.generator.scene import Draft, Scene, UidOf, requirement
-from tests.differential.generator.slices import GPU, MODELS, NIC, ROOT, VERSIONS, has_incomplete_pool, selectors
+from tests.differential.generator.slices import (
+    GPU,
+    MODELS,
+    NIC,
+    ROOT,
+    VERSIONS,
+    has_incomplete_pool,
+    has_partitions,
+    selectors,
+)
 from tests.rig.kube import Json
 
 _ATTRIBUTES = f'device.attributes["{GPU}"]'
@@ -80,13 +95,16 @@ def _add_unallocated(scene: Scene, namespace: str, *, alone: bool) -> Draft:
         claim.note("devices: CEL error")
         return claim
 
-    constrained = dice.chance(0.25)
+    constrained = not has_partitions(scene) and dice.chance(0.4)
     # All is an error where a pool is incomplete, and where a device breaks a constraint.
     may_take_all = not constrained and not has_incomplete_pool(scene)
     requests = []
     for index in range(dice.pick(1, 2) if constrained else dice.pick(1, 1, 1, 2)):
         if dice.chance(0.2):
-            options = [{"name": f"o{each}", **_wanted(scene, claim, may_take_all)} for each in range(dice.pick(2, 3))]
+            options = [
+                {"name": f"o{each}", **_wanted(scene, claim, may_take_all and each == 0)}
+                for each in range(dice.pick(2, 3))
+            ]
             requests.append({"name": f"r{index}", "firstAvailable": options})
             claim.note("devices: firstAvailable")
         else:

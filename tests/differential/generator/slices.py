@@ -28,10 +28,10 @@ def add_devices(scene: Scene) -> None:
     dice = scene.dice
     for name, expressions in _CLASSES.items():
         scene.add("DeviceClass", name, spec=selectors(expressions))
-    updating = dice.chance(0.3)
+    updating, partitioned = dice.chance(0.3), dice.chance(0.5)
     for node in scene.all("Node"):
         if dice.chance(0.8):
-            _add_gpus(scene, node, incomplete=updating and dice.chance(0.35))
+            _add_gpus(scene, node, incomplete=updating and dice.chance(0.35), partitioned=partitioned)
         if dice.chance(0.35):
             _add_slice(scene, NIC, node.name, {"nodeName": node.name}, _nics(scene))
     if dice.chance(0.7):
@@ -42,12 +42,16 @@ def has_incomplete_pool(scene: Scene) -> bool:
     return any("devices: incomplete pool" in each.features for each in scene.all("ResourceSlice"))
 
 
-def _add_gpus(scene: Scene, node: Draft, *, incomplete: bool) -> None:
+def has_partitions(scene: Scene) -> bool:
+    return any("sharedCounters" in each.spec for each in scene.all("ResourceSlice"))
+
+
+def _add_gpus(scene: Scene, node: Draft, *, incomplete: bool, partitioned: bool) -> None:
     dice = scene.dice
     here = {"nodeName": node.name}
     count = dice.pick(1, 1, 1, 2)
     for index in range(count):
-        if dice.chance(0.25):
+        if partitioned and dice.chance(0.45):
             published = _add_slice(scene, GPU, node.name, here, _partitions(scene, f"card-{index}"))
             counters = {"memory": {"value": "40Gi"}, "engines": {"value": dice.pick("2", "4")}}
             published.spec["sharedCounters"] = [{"name": f"card-{index}", "counters": counters}]
