@@ -1,10 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint format bench docs lab catalog lock servers
+.PHONY: demo test test-oldest differential lint format bench docs lab catalog lock servers
 
 demo: .venv/.product
 	@$(BIN)/trimtab demo
+
+test-oldest: export TRIMTAB_TEST_KUBERNETES = 1.30.3
+test-oldest: .venv/.dev
+	$(BIN)/python -m tests.rig.install
+	$(BIN)/pytest tests/live tests/differential --ignore tests/live/test_install.py $(ARGS)
 
 test: servers
 	$(BIN)/pytest $(ARGS)
@@ -24,6 +29,10 @@ bench: .venv/.dev
 
 docs: .venv/.product
 	$(BIN)/python -c 'from trimtab.cli.help import reference; print(reference())' > docs/flags.md
+
+CASES ?= 20000
+differential: servers
+	$(BIN)/python -m tests.differential --cases $(CASES) $(ARGS)
 
 lab: servers
 	$(BIN)/python -m tests.rig.lab

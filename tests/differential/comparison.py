@@ -68,7 +68,7 @@ def first_disagreement(records: Iterable[Record]) -> Disagreement | None:
 def _judge(record: Record) -> Iterator[tuple[Case, Refusals, Disagreement | None]]:
     nodes = [each["metadata"]["name"] for each in record.objects if each["kind"] == "Node"]
     try:
-        cluster = ours.Cluster(record.objects)
+        cluster = ours.Cluster(record.objects, Release.of(record.version).minor)
     except Exception as error:
         error.add_note(f"The cluster's seed is {record.seed}.")
         raise

@@ -9,7 +9,7 @@ from trimtab.accelerators.vendors import bundled_vendors
 from trimtab.fit import trial
 from trimtab.kube.cel import matches
 from trimtab.kube.kinds import POD, RESOURCES
-from trimtab.model.objects import Drop, Put
+from trimtab.model.objects import Drop, Put, Release
 from trimtab.model.pod import Pod
 from trimtab.model.policy import Policy
 from trimtab.state.store import Store
@@ -25,9 +25,10 @@ def _decode(resource, body):
 
 
 class Cluster:
-    def __init__(self, objects):
+    def __init__(self, objects, minor):
         # The scheduler is asked with preemption off, so no pod may count as expendable.
         self._store = Store(Policy(expendable_pods_priority_cutoff=-(1 << 31)), bundled_vendors(), matches)
+        self._store.apply(Release(minor))
         self._store.put(_decode(_BY_KIND[each["kind"]], each) for each in objects if each["kind"] in _BY_KIND)
 
     @contextmanager

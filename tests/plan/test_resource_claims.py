@@ -1,6 +1,8 @@
 import pytest
+from msgspec.structs import replace
 
 from tests.builders import GPU, bought, decide, decode, group, kept, node, pod, refusals, removed
+from trimtab.model.dra import SliceDevice
 
 DRIVER, KIND = "gpu.nvidia.com", "g4dn.12xlarge"
 CLASS = decode(
@@ -86,7 +88,15 @@ def test_a_node_whose_slices_have_not_appeared_is_starting():
     assert (bought(decided), kept(decided)) == ({}, {"n": "Starting"})
 
 
-def test_so_is_one_that_lacks_a_driver_of_its_siblings():
+def test_a_pod_stays_if_its_selector_would_fail_on_any_node():
+    mine = claim("p", where=f"device.attributes['{DRIVER}'].learned", held=[0], on="n"), user("p", on="n")
+    bare = published("odd")
+    odd = node("odd", KIND, devices=False), replace(bare, devices=(SliceDevice("gpu-0"),))
+    decided = decide([group(KIND, members="n")], CLASS, dra_node("n"), *mine, dra_node("good"), *odd)
+    assert kept(decided)["n"] == "UnsupportedConstraint"
+
+
+def test_a_node_that_lacks_a_driver_of_its_siblings_is_starting():
     cluster = node("old"), published("old", driver="dra.net"), node("new", age=30)
     assert kept(decide([group("m5.xlarge", members=["old", "new"])], *cluster))["new"] == "Starting"
 

@@ -8,24 +8,26 @@ from trimtab.kube.api import Api
 from trimtab.kube.cluster import KubeCluster, list_objects
 from trimtab.kube.config import load_config
 from trimtab.kube.kinds import RESOURCES
+from trimtab.kube.release import read_release
 from trimtab.model.errors import Refused
 from trimtab.model.group import Listing
 from trimtab.model.memory import Booking
-from trimtab.model.objects import Object, Replace
+from trimtab.model.objects import Change, Object
 
 
-def read_live(options: Options) -> tuple[list[Object], list[Replace], Listing, tuple[Booking, ...]]:
+def read_live(options: Options) -> tuple[list[Object], list[Change], Listing, tuple[Booking, ...]]:
     api, provider = Api(load_config(options["kubeconfig"])), connect_cloud(options)
     objects: list[Object] = []
-    absences = []
+    facts: list[Change] = []
     for resource in RESOURCES:
         try:
             objects += list_objects(api, resource)
         except Refused as error:
             if not (absence := resource.absence(error)):
                 raise
-            absences.append(absence)
+            facts.append(absence)
     bookings: tuple[Booking, ...] = ()
-    with suppress(Refused):  # They only refine the seating.
+    with suppress(Refused):  # These only refine the answer.
+        facts.append(read_release(api))
         bookings = KubeCluster(api, options["namespace"]).load_bookings()
-    return objects, absences, provider.list_groups(), bookings
+    return objects, facts, provider.list_groups(), bookings

@@ -30,10 +30,10 @@ def main(options: Options) -> int:
     if options["live"] or not options["filename"]:
         from trimtab.cli.live import read_live  # The client libraries are slow to import.
 
-        objects, absences, live, bookings = read_live(options)
+        objects, facts, live, bookings = read_live(options)
         scene.put(objects)
-        for absence in absences:
-            store.apply(absence)
+        for fact in facts:
+            store.apply(fact)
     scene.read(documents)
 
     catalog, prices = load_catalog(options["catalog"]), read_prices(options["prices"])

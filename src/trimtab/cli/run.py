@@ -25,6 +25,7 @@ from trimtab.kube.cluster import KubeCluster
 from trimtab.kube.config import load_config
 from trimtab.kube.kinds import RESOURCES
 from trimtab.kube.lease import Lease
+from trimtab.kube.release import follow_release
 from trimtab.kube.watch import Watcher
 from trimtab.model.commands import Elected
 from trimtab.model.errors import BadInput, TryLater
@@ -62,6 +63,7 @@ def main(options: Options) -> int:
     stop = threading.Event()
     for resource in RESOURCES:
         _start(resource.plural, Watcher(api, resource, runtime.submit).run, stop)
+    _start("release", follow_release, api, runtime.submit, stop)
     if lease:
         elector = _start("lease", lease.run, stop, lambda: runtime.submit([Elected()]), runtime.stop)
     else:

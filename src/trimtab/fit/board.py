@@ -14,6 +14,7 @@ import numpy as np
 
 from trimtab.fit.labels import Label
 from trimtab.model.node import HOSTNAME, NEW_NODE, ZONE, Possible
+from trimtab.model.pod import Shape
 from trimtab.model.topology import Mark
 from trimtab.state.host import Host, Model
 from trimtab.state.snapshot import Snapshot
@@ -53,6 +54,8 @@ class Board:
         self.source: Ints = np.arange(len(self.hosts), dtype=np.int64)
         """For each row, the node or model that it began as."""
         self.present: Mask = self.source < self.first_model
+        self.doubts: dict[Shape, str] = {}
+        """What could not be evaluated for a shape on some node of the cluster."""
         self._free: dict[str, Ints] = {}
         self._model_marks: dict[Mark, list[int]] | None = None
         self._born_with: dict[Mark, Ints | None] = {}

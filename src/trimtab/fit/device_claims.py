@@ -45,8 +45,9 @@ class DeviceClaims(Rule):
                         room[index] = room[index] + 1 if claims.own else most[index]
                         if room[index] >= most[index]:
                             break
-                except Unevaluable:
-                    pass  # The pods counted so far stand; `refusal` gives the cause if there are none.
+                except Unevaluable as error:  # The pods counted so far stand.
+                    if row < self.board.first_model and not room[index]:
+                        self.board.doubts.setdefault(shape, f"its resource claim: {error}")
         return room
 
     def refusal(self, shape: Shape, row: int) -> Reason:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
+
 from trimtab.kube import wire
 from trimtab.kube.selectors import label_selector, node_terms
 from trimtab.kube.storage import inline_disk
@@ -18,6 +20,7 @@ def decode_constraints(meta: wire.Metadata, spec: wire.PodSpec) -> Constraints:
     all_of = PodSelector(
         _tidy(test for term in drawn for test in term.pods.labels),
         tuple(dict.fromkeys(scope for term in drawn for scope in term.pods.scopes)),
+        incoming=any(term.pods.incoming for term in drawn),
     )
     repelling = affinity.pod_anti_affinity.required if affinity.pod_anti_affinity else []
     return Constraints(
@@ -71,12 +74,8 @@ def _term(term: wire.PodAffinityTerm, pod: wire.Metadata) -> Term:
 
 
 def _as_incoming(term: Term) -> Term:
-    """For the pod being scheduled, the scheduler also tries the namespace selector on no labels at all. So one
-    made only of NotIn and DoesNotExist takes in every namespace."""
-    (scope,) = term.pods.scopes
-    if scope.labels and selects(scope.labels, {}):
-        return Term(PodSelector(term.pods.labels, (Scope((), ()),)), term.key)
-    return term
+    """Only a namespace selector can tell the two directions apart."""
+    return Term(replace(term.pods, incoming=True), term.key) if term.pods.reads_namespaces else term
 
 
 def _spread(spread: wire.SpreadConstraint, pod: wire.Metadata) -> Spread:

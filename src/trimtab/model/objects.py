@@ -82,4 +82,10 @@ class Replace(Struct, frozen=True):
     """Why the kind cannot be listed at all."""
 
 
-Change = Put | Drop | Replace
+class Release(Struct, frozen=True):
+    """The control plane's minor version, or 0 if it is not known."""
+
+    minor: int = 0
+
+
+Change = Put | Drop | Replace | Release

@@ -21,13 +21,20 @@ class PodSelector(Struct, frozen=True, cache_hash=True):
     """A pod must be in all of them."""
     among: Literal["all", "live", "nominated"] = "all"
     """Live pods are those not being deleted."""
+    incoming: bool = False
+    """It is applied for the pod being scheduled, and not for one that is there."""
 
-    def covers(self, namespace: str, namespace_labels: Mapping[str, str] | None) -> bool:
+    def covers(self, namespace: str, labels: Mapping[str, str] | None, minor: int) -> bool:
         """Where the namespace's labels cannot be read, any selector may match them."""
+        # For an incoming pod, kube-scheduler 1.34 also tries the namespace selector on no labels at all, so that
+        # one made only of NotIn and DoesNotExist takes in every namespace.
+        loose = self.incoming and minor == 34
+
+        def matches(selector: Selector) -> bool:
+            return labels is None or selects(selector, labels) or (loose and selects(selector, {}))
+
         return all(
-            namespace in scope.names
-            or (scope.labels is not None and (namespace_labels is None or selects(scope.labels, namespace_labels)))
-            for scope in self.scopes
+            namespace in each.names or (each.labels is not None and matches(each.labels)) for each in self.scopes
         )
 
     @property

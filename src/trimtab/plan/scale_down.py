@@ -131,6 +131,7 @@ class Shrink:
         waiting: dict[Shape, list[Pod]] = defaultdict(list)
         for pod in sorted(pods, key=lambda pod: [-pod.shape.demand.get(name, 0) for name in (CPU, MEMORY)]):
             waiting[self._snapshot.shape_of(pod)].append(pod)
+        samples = {shape: alike[0] for shape, alike in waiting.items()}
         rows = self._destinations[self._destinations != member.row]
         checkpoint, moves, moved = self._trial.checkpoint(), list[Move](), -1
         self._trial.remove_node(member.row)
@@ -143,10 +144,12 @@ class Shrink:
                     moved = len(moves)
                     break
             waiting = {shape: alike for shape, alike in waiting.items() if alike}
-        for shape, alike in waiting.items():
+        # An error on any one node makes the scheduler give up on a pod, however well the others would do.
+        doubts = ((pod, shape.constraints.unknown or self._trial.doubts.get(shape)) for shape, pod in samples.items())
+        reason = next((Why.IMMOVABLE(pod.key, doubt) for pod, doubt in doubts if doubt), None)
+        if reason := reason or next((Why.NO_PLACE(alike[0].key) for alike in waiting.values()), None):
             self._trial.roll_back(checkpoint)
-            unknown = shape.constraints.unknown
-            return Why.IMMOVABLE(alike[0].key, unknown) if unknown else Why.NO_PLACE(alike[0].key)
+            return reason
         for move in moves:
             self._needed.setdefault(move.to, Why.DESTINATION(member.name))
         return moves

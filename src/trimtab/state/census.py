@@ -18,8 +18,8 @@ _ANY_NAMESPACE = ""
 
 
 class _Index:
-    def __init__(self, selectors: Iterable[PodSelector], namespaces: Mapping[str, Labels] | None) -> None:
-        self._namespaces = namespaces
+    def __init__(self, selectors: Iterable[PodSelector], namespaces: Mapping[str, Labels] | None, minor: int) -> None:
+        self._namespaces, self._minor = namespaces, minor
         self._ranks = {selector: rank for rank, selector in enumerate(sorted(selectors, key=repr))}
         self.buckets: dict[str, dict[_Anchor, list[PodSelector]]] = {}
         for selector in self._ranks:
@@ -47,7 +47,11 @@ class _Index:
         known, labels = self._namespaces, dict(telling)
         about = None if known is None else known.get(namespace) or {"kubernetes.io/metadata.name": namespace}
         counted = {"all": True, "live": not deleted, "nominated": nominated}
-        found = [s for s in near if counted[s.among] and selects(s.labels, labels) and s.covers(namespace, about)]
+        found = [
+            s
+            for s in near
+            if counted[s.among] and selects(s.labels, labels) and s.covers(namespace, about, self._minor)
+        ]
         return tuple(sorted(found, key=self._ranks.__getitem__))
 
 
@@ -60,7 +64,8 @@ class Census:
         self._stale = False
         self._selectors: set[PodSelector] = set()
         self._namespaces: Mapping[str, Labels] | None = {}
-        self._index = _Index((), {})
+        self._minor = 0
+        self._index = _Index((), {}, 0)
         self._repelling: dict[PodSelector, list[Term]] = {}
 
     def note(self, constraints: Constraints, sign: int) -> None:
@@ -94,22 +99,22 @@ class Census:
     def repelling(self, matched: Iterable[PodSelector]) -> tuple[Term, ...]:
         return tuple(term for selector in matched for term in self._repelling.get(selector, ()))
 
-    def refresh(self, namespaces: Mapping[str, Labels] | None) -> None:
+    def refresh(self, namespaces: Mapping[str, Labels] | None, minor: int) -> None:
         """Count the selectors that are new, and drop those that no pod has any more."""
-        relabelled = namespaces != self._namespaces
+        relabelled = (namespaces, minor) != (self._namespaces, self._minor)
         if not (self._stale or relabelled):
             return
         wanted = {term.pods for constraints in self._constraints for term in constraints.terms}
         valid = {each for each in wanted & self._selectors if not (relabelled and each.reads_namespaces)}
         for selector in self._selectors - valid:
             self.where.pop(selector, None)
-        fresh = _Index(wanted - valid, namespaces)
+        fresh = _Index(wanted - valid, namespaces, minor)
         for namespace, pods in self._housed.items():
             if namespace in fresh.buckets or _ANY_NAMESPACE in fresh.buckets:
                 for pod in pods.values():
                     self._count(fresh.matching(pod, deleted=pod.deleted is not None), pod.node, 1)
         self._selectors, self._namespaces, self._stale = wanted, namespaces, False
-        self._index = _Index(wanted, namespaces)
+        self._minor, self._index = minor, _Index(wanted, namespaces, minor)
         self._repelling = {}
         for term in sorted({term for each in self._constraints for term in each.wards}, key=lambda term: term.key):
             self._repelling.setdefault(term.pods, []).append(term)

@@ -18,6 +18,7 @@ from trimtab.model.objects import (
     Namespace,
     Object,
     Put,
+    Release,
     Replace,
 )
 from trimtab.model.pod import Pod, Role, Shape
@@ -43,6 +44,7 @@ class Store:
         self._pending: dict[Shape, dict[str, Pod]] = {}
         self._volume_users: dict[str, dict[str, Pod]] = {}
         self._claim_users: dict[str, dict[str, Pod]] = {}
+        self._release = Release()
         self._census = Census()
         self._hosts: dict[str, Host] = {}
         self._homeless: dict[str, Host] = {}
@@ -65,6 +67,8 @@ class Store:
                 self._set(type(new), new.key, new)
             case Drop(kind, key):
                 self._set(kind, key, None)
+            case Release():
+                self._release = change
             case Replace(kind, objects, unavailable):
                 self._unavailable[kind] = unavailable
                 for key in self._objects[kind].keys() - {new.key for new in objects}:
@@ -79,7 +83,7 @@ class Store:
         self._table.update(self._hosts, self._changed)
         self._changed.clear()
         namespaces = {name: each.labels for name, each in self.all(Namespace).items()}
-        self._census.refresh(None if self._unavailable.get(Namespace) else namespaces)
+        self._census.refresh(None if self._unavailable.get(Namespace) else namespaces, self._release.minor)
         return Snapshot(
             nodes=self._table,
             pending=self._pending,
