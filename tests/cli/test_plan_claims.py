@@ -36,6 +36,12 @@ def test_a_workloads_selectors_look_in_its_own_namespace(planned, saved):
     assert added(planned("-f", saved(*GROUPS, spreading))) == {"a": 2, "b": 2}
 
 
+def test_zone_spread_works_with_groups_that_name_no_zone(planned, saved):
+    spreading = workload(replicas=4, template=template(topologySpreadConstraints=spread(app="web")))
+    plan = planned("-f", saved(node_group("g"), spreading))
+    assert (added(plan), "name no zone" in plan["assumptions"][1]) == ({"g": 4}, True)
+
+
 @needs_data
 @pytest.mark.parametrize(
     ("manifest", "kind", "nodes", "unplaced"),

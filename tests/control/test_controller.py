@@ -10,6 +10,7 @@ from tests.control.worlds import WEB, failing, intercept, marked, pending, under
 from trimtab.model.commands import Evict, ListGroups, MarkNode, Outcome, Resize, Stopping, Terminate, WatchState
 from trimtab.model.errors import Refused, TryLater, Unreachable
 from trimtab.model.group import Listing, Oddity
+from trimtab.model.notices import Holding
 from trimtab.model.pod import Pod
 from trimtab.sim.world import World
 
@@ -261,3 +262,14 @@ def test_a_steady_cluster_is_left_alone():
     world.cluster.deploy(pod("small", {"cpu": 3}), 1)
     world.run(6 * HOUR)
     assert (len(world.cloud.launched), world.cloud.terminated, world.cluster.evicted) == (4, [], [])
+
+
+def test_a_fault_in_the_planner_is_reported_once_and_calls_off_removals(monkeypatch):
+    world, notices = underused(1, node_delete_delay_after_taint=60), []
+    world.run(630)
+    assert marked(world) == ["cpu-1"]
+    world.on_notice = notices.append
+    monkeypatch.setattr("trimtab.control.controller.plan", lambda *_: 1 / 0)
+    world.run(100)
+    (holding,) = [each for each in notices if isinstance(each, Holding)]
+    assert ("ZeroDivisionError" in holding.cause, marked(world), world.cluster.evicted) == (True, [], [])

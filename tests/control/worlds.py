@@ -2,6 +2,7 @@
 
 from tests.builders import group, node, pod
 from trimtab.model.commands import Outcome
+from trimtab.model.notices import Holding
 from trimtab.model.policy import Policy
 from trimtab.sim.world import World
 
@@ -9,7 +10,13 @@ WEB = {"app": "web"}
 
 
 def world_of(*groups, **settings):
-    return World(groups, Policy(**settings))
+    world = World(groups, Policy(**settings))
+    world.on_notice = _fail_on_planner_faults
+    return world
+
+
+def _fail_on_planner_faults(notice):
+    assert not (isinstance(notice, Holding) and "planner failed" in notice.cause), notice.cause
 
 
 def intercept(world, kind, handler):

@@ -1,7 +1,6 @@
 """Pending pods get the nodes that they need, once, and the real scheduler agrees."""
 
 import json
-import sys
 
 import pytest
 
@@ -157,17 +156,7 @@ def test_a_group_named_by_flag_grows_to_the_flags_maximum_with_only_aws_region_s
     assert rig.aws.sizes() == {"named": 2}
 
 
-def test_odd_nodes_and_groups_are_reported_once_and_left_alone(rig, tmp_path):
-    # A node is called unmanaged only once it is too old for the cloud's listing to have missed it.
-    later = tmp_path / "trimtab-five-minutes-from-now"
-    later.write_text(
-        f"#!{sys.executable}\n"
-        "import sys, time\n"
-        "from trimtab.cli.main import main\n"
-        "time.time = lambda now=time.time: now() + 300\n"
-        "sys.exit(main())\n"
-    )
-    later.chmod(0o755)
+def test_odd_nodes_and_groups_are_reported_once_and_left_alone(rig):
     odd_nodes = {"fargate-ip-10-0-0-1": "aws:///us-east-1a/0f1e2d/fargate-ip-10-0-0-1", "on-premises": ""}
     for name, provider_id in odd_nodes.items():
         status = {"conditions": [{"type": "Ready", "status": "True"}], "allocatable": {"cpu": "250m", "pods": "1"}}
@@ -176,9 +165,10 @@ def test_odd_nodes_and_groups_are_reported_once_and_left_alone(rig, tmp_path):
     rig.aws.create_group("unheard-of", "zz9.huge")
     rig.aws.create_group("sound", "m5.large")
     rig.deploy("web", requests={"cpu": "1500m"})
-    trimtab = rig.trimtab(*EAGER_SCALE_DOWN, executable=later)
+    trimtab = rig.trimtab(*EAGER_SCALE_DOWN)
 
     rig.wait_running(1)
+    wait_for(lambda: len(trimtab.complaints()) >= 3, "the three reports")
     trimtab.wait_loops()
 
     assert rig.aws.sizes() == {"sound": 1}

@@ -40,7 +40,7 @@ def main(options: Options) -> int:
     filed = scene.groups(catalog, prices, parse_discovery(options["node_group_auto_discovery"], options["nodes"]))
     listings = [each for each in (live, filed) if each is not None]
     store.put(scene.objects())
-    store.cloud = _merged(listings) if listings else Listing(catalog_groups(catalog, prices))
+    store.cloud = scene.with_zones(_merged(listings) if listings else Listing(catalog_groups(catalog, prices)))
     snapshot, read = store.snapshot(), time.perf_counter()
 
     decided = plan(snapshot, Memory(timers_run_out=True, bookings=bookings), policy, now).plan

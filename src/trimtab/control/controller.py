@@ -1,6 +1,7 @@
 """The loop. One thread calls `step`; it does no I/O and reads no clock."""
 
 import math
+import traceback
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -56,7 +57,7 @@ class Controller:
         self._listed_at = self._saved_at = self._not_before = -math.inf
         self._list_at = self._decide_at = math.inf
         self._burst_began: float | None = None
-        self._holding = ""
+        self._holding = self._fault = ""
         self._reported: set[Oddity] = set()
 
     def step(self, inputs: Iterable[Input], now: float) -> Step:
@@ -148,7 +149,15 @@ class Controller:
         return ""
 
     def _decide(self, turn: Turn, removals: Removals) -> bool:
-        decision = plan(self.store.snapshot(), turn.memory, self.policy, turn.now)
+        try:
+            decision = plan(self.store.snapshot(), turn.memory, self.policy, turn.now)
+        except Exception as error:
+            # A crash would only meet the same objects again, and would leave drains half done meanwhile.
+            if repr(error) != self._fault:
+                turn.notices.append(Holding(f"the planner failed; please report this: {traceback.format_exc()}"))
+            self._fault = repr(error)
+            removals.cancel_all("the planner failed")
+            return False
         turn.memory, self._decide_at = decision.memory, decision.wake_at
         turn.notices += [odd for odd in decision.plan.oddities if odd not in self._reported]
         self._reported = set(decision.plan.oddities)

@@ -22,8 +22,9 @@ from trimtab.kube.kinds import BUDGET, NODE, POD, RESOURCES, Resource
 from trimtab.kube.pods import decode_pod
 from trimtab.model.dra import ClaimTemplate
 from trimtab.model.errors import BadInput
+from trimtab.model.frozen import FrozenMap
 from trimtab.model.group import Listing
-from trimtab.model.node import Node
+from trimtab.model.node import ZONE, Node, Possible
 from trimtab.model.objects import KINDS, Kind, Object
 from trimtab.model.pod import Pod
 from trimtab.model.taint import Effect
@@ -144,6 +145,17 @@ class Scene:
             return None
         parts = listings.values()
         return Listing(tuple(g for p in parts for g in p.groups), tuple(o for p in parts for o in p.oddities))
+
+    def with_zones(self, listing: Listing) -> Listing:
+        """A real node always has a zone, even if its group was described without one."""
+        constraints = {pod.shape.constraints for pod in self._objects[Pod].values() if not pod.node}
+        zoneless = {group.name for group in listing.groups if not (group.zones or group.instances)}
+        if not (zoneless and any(term.key == ZONE for each in constraints for term in each.terms)):
+            return listing
+        self._assume("Groups that name no zone are all in one, of their own.")
+        somewhere: FrozenMap[Possible] = FrozenMap({ZONE: ("(some zone)",)})
+        groups = (replace(g, placement=somewhere) if g.name in zoneless else g for g in listing.groups)
+        return replace(listing, groups=tuple(groups))
 
     def _read_plainly(self, resource: Resource, document: Document) -> None:
         _require_version(document, resource.group_version)

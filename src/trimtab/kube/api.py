@@ -1,5 +1,6 @@
 """HTTP to the API server, with its failures put into the model's terms."""
 
+import ssl
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -49,6 +50,13 @@ def failure(code: int, message: str) -> TrimtabError:
     return kinds.get(code, Unreachable if code >= 500 else Refused)(f"the API server answered {code}: {message}")
 
 
+def _tls(config: SingleConfig, user: User) -> ssl.SSLContext:
+    context = verify_cluster(config.cluster, user, config.abs_file)
+    # Python 3.13 turns this on, and it rejects the authorities of older clusters, which Go's clients accept.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    return context
+
+
 class Api:
     def __init__(
         self, config: SingleConfig, *, timeout: float = 30, before_write: Callable[[], None] = lambda: None
@@ -59,7 +67,7 @@ class Api:
         try:
             self._http = httpx.Client(
                 base_url=self.server,
-                verify=verify_cluster(config.cluster, user, config.abs_file),
+                verify=_tls(config, user),
                 auth=authenticator(user),
                 timeout=httpx.Timeout(timeout, connect=min(timeout, 10)),
                 headers={"User-Agent": "trimtab", "Accept": "application/json"},

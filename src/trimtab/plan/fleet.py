@@ -13,7 +13,7 @@ from trimtab.model.node import ZONE, Node
 from trimtab.model.plan import GroupView, Health
 from trimtab.model.policy import Policy
 from trimtab.plan.health import Expectation
-from trimtab.plan.templates import SETTLE_TIME, build_template
+from trimtab.plan.templates import build_template
 from trimtab.state.host import Host, Model
 from trimtab.state.snapshot import Snapshot
 
@@ -93,7 +93,8 @@ def survey(snapshot: Snapshot, memory: Memory, policy: Policy, now: float) -> Fl
         if member.group:
             by_group[member.group.name].append(member)
     pools = [_pool(group, by_group[group.name], snapshot, policy, now) for group in groups]
-    return Fleet(members, pools, [*snapshot.cloud.oddities, *_oddities(members, groups, snapshot, now)])
+    listed_since = now - 2 * policy.scan_interval - 2
+    return Fleet(members, pools, [*snapshot.cloud.oddities, *_oddities(members, groups, snapshot, listed_since)])
 
 
 def _members(snapshot: Snapshot, groups: list[NodeGroup], memory: Memory, policy: Policy, now: float) -> list[Member]:
@@ -144,7 +145,7 @@ def _pool(group: NodeGroup, members: list[Member], snapshot: Snapshot, policy: P
     )
 
 
-def _oddities(members: list[Member], groups: list[NodeGroup], snapshot: Snapshot, now: float) -> list[Oddity]:
+def _oddities(members: list[Member], groups: list[NodeGroup], snapshot: Snapshot, listed_since: float) -> list[Oddity]:
     found = []
     for member in members:
         node = member.host.node
@@ -156,7 +157,7 @@ def _oddities(members: list[Member], groups: list[NodeGroup], snapshot: Snapshot
             continue
         elif not node.provider_id:
             message = "it has no providerID, so it is left alone"
-        elif node.created < now - SETTLE_TIME:  # A younger one may be missing from the last listing.
+        elif node.created < listed_since:  # A younger one may be missing from the last listing.
             message = "it is in no managed node group, so it is left alone"
         else:
             continue

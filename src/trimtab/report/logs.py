@@ -86,7 +86,10 @@ class Journal:
                 usd_per_hour=round(each.hourly_cost, 4),
                 pods=pods,
             )
-        unplaced = {(u.pods[0], *(reason.why.code for _, reason in u.reasons)): u for u in plan.unplaced}
+        unplaced = {
+            (u.pods[0].rpartition("-")[0] or u.pods[0], *(reason.why.code for _, reason in u.reasons)): u
+            for u in plan.unplaced
+        }
         for key, stuck in unplaced.items():
             if key not in self._unplaced:
                 reasons = [f"{group}: {reason}" if group else str(reason) for group, reason in stuck.reasons]
