@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.builders import DATA, GPU, ROOT, needs_data
+from tests.builders import DATA, GPU, ROOT, apart, needs_data
 from tests.cli.manifests import added, bare_node, node_group, replica, template, workload
 from tests.rig.environment import isolated
 from trimtab.model.reasons import Why
@@ -87,6 +87,10 @@ COUNTS = {
         2,
     ),
     "more replicas of what runs": ([workload(replicas=3), bare_node("n"), replica("web-5d9c-a", "n")], 2),
+    "so does new anti-affinity": (
+        [workload(template=template(affinity=apart(app="web"))), bare_node("n"), replica("web-5d9c-a", "n")],
+        1,
+    ),
     "a changed template replaces what runs": ([workload(replicas=3), bare_node("n"), replica("web-5d9c-a", "n", 1)], 3),
 }
 
@@ -106,6 +110,12 @@ def test_scale_down_under_a_budget_with_no_status(planned, saved, limit, gone):
     files = saved(node_group("cpu", nodes=list("abc"), hourlyPrice=0.25), budget | {"spec": spec})
     plan = planned("-f", files, "-f", saved(json.dumps({"kind": "List", "items": items})))
     assert (len(plan["scaleDown"]), plan["cost"]["removed"]) == (gone, gone * 0.25)
+
+
+def test_a_new_daemon_set_takes_room_on_the_nodes_there_are(planned, saved):
+    cluster = node_group("cpu", nodes=["n"], allocatable={"cpu": 8}), bare_node("n"), workload()
+    assert added(planned("-f", saved(*cluster))) == {}
+    assert added(planned("-f", saved(*cluster, workload("DaemonSet", "agent")))) == {"cpu": 1}
 
 
 def test_a_kind_that_is_not_read_is_named(planned, saved):

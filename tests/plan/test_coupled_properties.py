@@ -68,8 +68,9 @@ def test_a_placement_can_be_made_pod_by_pod_and_leaves_no_room_unused(seed):
 def test_no_node_is_bought_empty_or_twice(seed, expander):
     nodes, workloads = scene(seed)
     groups = [group(f"{kind}-{zone}", kind, zones=zone) for kind in ("m5.xlarge", "m5.4xlarge") for zone in "abc"]
-    made = decision(groups, nodes, workloads, expander=(expander,))
+    settings = {"expander": (expander,), "balance_similar_node_groups": seed % 2 == 1}
+    made = decision(groups, nodes, workloads, **settings)
     assert all(members for each in made.plan.scale_up for members in each.nodes)
     groups = [replace(each, size=bought(made.plan).get(each.name, 0)) for each in groups]
     for memory in (made.memory, replace(made.memory, promises={}), None):
-        assert bought(decision(groups, nodes, workloads, memory=memory, expander=(expander,)).plan) == {}
+        assert bought(decision(groups, nodes, workloads, memory=memory, **settings).plan) == {}

@@ -115,3 +115,8 @@ def test_claimed_devices_count_toward_use_and_must_be_found_elsewhere(held, free
 )
 def test_a_claim_that_cannot_be_evaluated_buys_nothing_and_says_why(objects):
     assert refusals(decide([group(KIND)], objects)) == {KIND: "UnsupportedConstraint"}
+
+
+def test_devices_that_a_daemon_holds_are_not_offered_on_the_next_node():
+    daemon = claim("d", 3, held=[0, 1, 2], on="n"), user("d", on="n", owner="DaemonSet")
+    assert bought(decide([group(KIND, members="n")], CLASS, dra_node("n"), *daemon, claimants("xyz"))) == {KIND: 2}

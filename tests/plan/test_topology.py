@@ -221,3 +221,43 @@ def test_a_namespace_selector_follows_the_namespaces_labels():
     for team, expected in (("a", {"m5.xlarge": 1}), ("b", {})):
         namespace = decode("Namespace", {"metadata": {"name": "other", "labels": {"team": team}}})
         assert bought(decide([group("m5.xlarge", members="x")], namespace, *cluster)) == expected
+
+
+def test_one_plan_does_not_move_both_a_pod_and_the_pod_it_is_drawn_to():
+    follower = node("x"), pod("web", SMALL, on="x", affinity=together(ZONE, **CACHE))
+    leader = node("y"), pod("cache", {"cpu": 1}, on="y", labels=CACHE)
+    decided = decide([group("m5.xlarge", members="xy")], *follower, *leader, node("z"))
+    assert (removed(decided), kept(decided)["y"]) == (["x"], "TiedByAffinity")
+
+
+@both_ways
+def test_the_cluster_limit_cuts_every_zone_alike(expander):
+    decided = decide(zonal(members="abc"), full("abc"), spread_pods(30, BIG), max_nodes_total=12, expander=expander)
+    assert bought(decided) == {"a": 3, "b": 3, "c": 3}
+
+
+def test_a_group_that_spans_zones_grows_for_anti_affinity_by_zone():
+    wide = group("wide", "m5.xlarge", zones="abc", members=["n"])
+    assert bought(decide([wide], node("n"), lone(1, "old", ZONE, on="n"), lone(2, key=ZONE))) == {"wide": 2}
+
+
+@pytest.mark.parametrize(("zones", "expected"), [("ab", {"wide": 1}), ("a", {})])
+def test_a_group_that_spans_zones_grows_for_affinity_only_if_any_zone_would_do(zones, expected):
+    caches = [pod(f"cache-{zone}", {}, on=f"n-{zone}", labels=CACHE) for zone in zones]
+    wide = group("wide", "m5.xlarge", zones="ab", members=["n-a", "n-b"])
+    assert bought(decide([wide], full("ab"), caches, pod("p", BIG, affinity=together(ZONE, **CACHE)))) == expected
+
+
+@both_ways
+def test_a_zone_opened_for_other_pods_counts_toward_the_spread(expander):
+    other = pod("gpu", {"cpu": 3.5, "nvidia.com/gpu": 1})
+    decided = decide([*zonal("ab"), group("c", "g5.xlarge", zones="c")], spread_pods(6, BIG), other, expander=expander)
+    assert bought(decided) == {"a": 2, "b": 2, "c": 3}
+
+
+@both_ways
+@pytest.mark.parametrize("key", [ZONE, HOSTNAME])
+def test_a_pod_is_bought_a_place_where_its_follower_can_join_it(key, expander):
+    pending = pod("cache", labels=CACHE), pod("gpu", {"nvidia.com/gpu": 1}, affinity=together(key, **CACHE))
+    decided = decide([*zonal("a"), group("c", "g5.xlarge", zones="c")], *pending, expander=expander)
+    assert (bought(decided), decided.unplaced) == ({"c": 1}, [])

@@ -112,3 +112,9 @@ def test_ephemeral_storage_comes_from_the_root_volume_unless_a_tag_says():
     assert bought(decide([small, large], hungry)) == {"b": 1}
     tagged = group("a", "m5.xlarge", tags={f"{TAG}resources/ephemeral-storage": "500Gi"})
     assert bought(decide([tagged, large], hungry)) == {"a": 1}
+
+
+def test_pods_that_share_a_claim_yet_to_be_provisioned_stay_in_one_zone():
+    shared = storage_class(), claim("c", storageClassName="class", accessModes=["ReadWriteOnce"])
+    sharers = [mounting(name, "c", requests=BIG) for name in "xyz"]
+    assert bought(decide(GROUPS, *shared, sharers, balance_similar_node_groups=True)) == {"a": 3}

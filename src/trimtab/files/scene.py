@@ -25,7 +25,7 @@ from trimtab.model.errors import BadInput
 from trimtab.model.frozen import FrozenMap
 from trimtab.model.group import Listing
 from trimtab.model.node import ZONE, Node, Possible
-from trimtab.model.objects import KINDS, Kind, Object
+from trimtab.model.objects import KINDS, DaemonSet, Kind, Object
 from trimtab.model.pod import Pod
 from trimtab.model.taint import Effect
 
@@ -117,6 +117,10 @@ class Scene:
         supply_device_claims(self._objects, self._claim_templates, self._assume)
         if self._objects[Node] and not self._objects[Pod]:
             self._assume("No pods were given, so every node counts as empty.")
+        for meta in (document.parse(wire.Described).metadata for document in self._documents["DaemonSet"]):
+            if not meta.uid:
+                nodes, pods = self._objects[Node].values(), self._objects[Pod].values()
+                self.put(workloads.daemon_pods(self._objects[DaemonSet][meta.key], nodes, pods))
         for document in self._documents["PodDisruptionBudget"]:
             with _naming(document):
                 self.put([budget_from_file(document.parse(wire.Budget), self._objects[Pod].values())])

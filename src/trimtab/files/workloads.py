@@ -1,7 +1,7 @@
 """Workloads become their pods, as their controllers would make them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -9,10 +9,13 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from trimtab.files.documents import Document
+from trimtab.fit.trial import node_refusal
 from trimtab.kube import wire
 from trimtab.kube.storage import decode_claim
 from trimtab.model.errors import BadInput
 from trimtab.model.frozen import FrozenMap
+from trimtab.model.node import Node
+from trimtab.model.objects import DaemonSet
 from trimtab.model.pod import Owner, Pod
 from trimtab.model.storage import VolumeClaim, VolumeRef
 
@@ -118,7 +121,8 @@ def reconcile(workload: Workload, model: Pod, existing: Sequence[Pod], pods: dic
     def unchanged(pod: Pod) -> bool:
         # Admission adds tolerations, so those cannot be compared; in a dump it may have added containers too.
         old, new = pod.shape.constraints, model.shape.constraints
-        same = pod.shape.demand == model.shape.demand and (old.selector, old.affinity) == (new.selector, new.affinity)
+        same = pod.shape.demand == model.shape.demand and replace(old, tolerations=()) == replace(new, tolerations=())
+        same &= [ref.name for ref in pod.claims] == [ref.name for ref in model.claims]
         return dumped or (same and set(new.tolerations) <= set(old.tolerations))
 
     alive = [pod for pod in existing if unchanged(pod) and not pod.finished and pod.deleted is None]
@@ -145,3 +149,12 @@ def _own_labels(workload: Workload, number: int) -> dict[str, str]:
         "statefulset.kubernetes.io/pod-name": f"{workload.name}-{number}",
         "apps.kubernetes.io/pod-index": str(number),
     }
+
+
+def daemon_pods(daemon_set: DaemonSet, nodes: Iterable[Node], pods: Iterable[Pod]) -> list[Pod]:
+    """The pods that a new DaemonSet would add to the nodes there are."""
+    model = daemon_set.pod
+    served = {pod.node for pod in pods if (pod.namespace, pod.owner) == (model.namespace, model.owner)}
+    # Its controller lets it onto cordoned nodes.
+    wanting = (node for node in nodes if not node_refusal(model.shape, replace(node, cordoned=False)))
+    return [replace(model, key=f"{model.key}-{node.key}", node=node.key) for node in wanting if node.key not in served]

@@ -16,7 +16,7 @@ class _OnePerDomain:
     """For a shape that repels itself, on top of the `room` that keeps it out of occupied domains."""
 
     def __init__(self, key: str, domains: Ints) -> None:
-        self.key, self.domains = key, domains
+        self.key, self.domains, self.lacking = key, domains, 0
         self._taken: set[int] = set()
 
     def allowance(self, domain: int) -> int:

@@ -25,6 +25,8 @@ class Gate(Protocol):
 
     key: str
     domains: Ints
+    lacking: int
+    """How many more domains there must be before the limit can rise."""
 
     def allowance(self, domain: int) -> int: ...
 

@@ -27,6 +27,7 @@ from trimtab.model.node import Node
 from trimtab.model.pod import Pod, Shape
 from trimtab.model.reasons import Reason, Why
 from trimtab.model.storage import Storage
+from trimtab.model.topology import PodSelector
 from trimtab.state.host import Model
 from trimtab.state.snapshot import Snapshot
 from trimtab.state.table import Ints, Mask
@@ -64,6 +65,8 @@ def node_refusal(shape: Shape, node: Node) -> Reason | None:
 class Trial(Board):
     def __init__(self, snapshot: Snapshot, models: Sequence[Model]) -> None:
         super().__init__(snapshot, models)
+        self.relied_on: list[PodSelector] = []
+        """The pods that those placed so far are drawn to."""
         self._rules = [rule(self) for rule in RULES]
         self._rules_for: dict[Shape, list[Rule]] = {}
         self._allowed: dict[tuple[object, ...], Mask] = {}
@@ -156,6 +159,9 @@ class Trial(Board):
         for rule in self._active(shape):
             rule.take(shape, placement)
         self.take(shape.demand, shape.marks, placement)
+        for term in shape.constraints.attracted[:1]:
+            self.relied_on.append(term.pods)
+            self.on_undo(self.relied_on.pop)
 
     def _nominated_ahead(self, shape: Shape, row: int) -> list[Pod]:
         nominated = self._awaited[row].nominated if row in self._awaited else {}

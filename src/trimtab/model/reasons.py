@@ -52,6 +52,7 @@ class Why(Enum):
     GROUP_AT_MIN = "MinSizeReached", "group {} would go below its minimum size, {}"
     AWAITED = "NeededByPendingPod", "{} is about to be scheduled on it"
     DESTINATION = "ReceivesMovedPods", "it takes pods from {}"
+    TIED = "TiedByAffinity", "{} is tied by pod affinity to a pod that is being placed or moved"
     NO_PLACE = "NoPlaceToMovePods", "{} fits on no other node"
     IMMOVABLE = "UnsupportedConstraint", "{} stays, since trimtab cannot evaluate {}"
     NOT_SAFE = "NotSafeToEvict", "{} is annotated as not safe to evict"

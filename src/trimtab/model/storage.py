@@ -98,6 +98,8 @@ class Unbound(Struct, frozen=True, cache_hash=True):
     """Free ones that would do, the smallest first."""
     provisioned: Terms
     """Where one can be made instead."""
+    shared: str = ""
+    """Its name, if other pods wait for it too and its volume will be in one zone."""
 
 
 class Storage(Struct, frozen=True, cache_hash=True):

@@ -39,6 +39,21 @@ def settle_coupled(order: Order, turns: Iterable[int], choose: Choose) -> None:
                 buy_coupled(order, batch, choose)
 
 
+def reopened(order: Order) -> list[int]:
+    """Groups whose new nodes brought in a domain that pods placed earlier were not spread over."""
+    groups: dict[int, None] = {}
+    bought = np.flatnonzero(order.bought)
+    for index, batch in enumerate(order.batches):
+        if not any(spread.term.key != HOSTNAME for spread in batch.shape.constraints.spread):
+            continue
+        for gate in order.trial.gates(batch.shape):
+            used = set(gate.domains[order.rows_of(index)].tolist())
+            if gate.key != HOSTNAME and any(gate.allowance(domain) < 0 for domain in used):
+                firsts = {int(gate.domains[order.templates[group]]): int(group) for group in bought[::-1]}
+                groups |= dict.fromkeys(group for at, group in firsts.items() if at >= 0 and at not in used)
+    return list(groups)
+
+
 class _Attempt:
     def __init__(self, order: Order, batch: int, choose: Choose) -> None:
         self.order, self.batch, self.choose = order, batch, choose
@@ -51,6 +66,8 @@ class _Attempt:
         self.fits = np.minimum(order.fits[batch], self.trial.room(per_node, order.templates))
         self.keys = wide_keys(self.shape)
         self.domains = [self.trial.domains(key)[order.templates] for key in self.keys]
+        self.roaming = np.any([each == UNCERTAIN for each in self.domains], axis=0) & (order.fits[batch] > 0)
+        self.fits = np.where(self.roaming, order.fits[batch], self.fits)
         for spread in own.spread:
             self.fits[self.trial.domains(spread.term.key)[order.templates] == NO_DOMAIN] = 0
         if any(term.key != HOSTNAME and term.pods in self.shape.matched for term in own.repels):
@@ -59,7 +76,7 @@ class _Attempt:
     def run(self) -> bool:
         """Returns whether any pod was placed."""
         able = (self.fits > 0) & (self.order.headroom > 0)
-        roaming = able & np.any([each == UNCERTAIN for each in self.domains], axis=0)
+        roaming = able & self.roaming
         cells: dict[tuple[int, ...], list[int]] = {}
         fixed = np.flatnonzero(able & ~roaming)
         for group, *cell in np.stack([fixed, *(each[fixed] for each in self.domains)], axis=1).tolist():
@@ -109,23 +126,23 @@ class _Attempt:
             return int(self.order.left[self.batch]), round(self.order.cost, 6)
 
     def _buy(self, cells: Sequence[Ints]) -> bool:
-        order, wanted = self.order, []
-        headroom = order.headroom
+        order, headroom = self.order, self.order.headroom
+        # Once there are enough nodes to count as domains each may take more pods, so buy no more before that.
+        lacking = [gate.lacking for gate in self.trial.gates(self.shape) if gate.key == HOSTNAME]
+        most = 1 if self._gathers_on_one_node() else max(lacking, default=0) or int(order.left[self.batch])
+        wanted: list[tuple[float, int]] = []
         for cell, quota in zip(cells, self._quotas(cells, headroom), strict=True):
-            while quota > 0 and len(groups := cell[headroom[cell] > 0]):
+            chosen: list[int] = []
+            while quota > 0 and len(chosen) < most and len(groups := cell[headroom[cell] > 0]):
                 group, nodes = self.choose(self.batch, quota, groups, self.fits[groups])
-                nodes = 1 if self._gathers_on_one_node() else min(nodes, int(headroom[group]), self._step())
-                wanted += [group] * nodes
+                nodes = min(nodes, int(headroom[group]), most - len(chosen))
+                chosen += [group] * nodes
                 headroom[group] -= nodes
-                quota = (
-                    0 if self._step() == nodes or self._gathers_on_one_node() else quota - nodes * int(self.fits[group])
-                )
-        return bool(wanted) and order.buy_for(self.batch, rows_of(wanted))
-
-    def _step(self) -> int:
-        """Once there are enough nodes to count as domains, each may take more pods, so buy no more at a time."""
-        least = [each.min_domains for each in self.shape.constraints.spread if each.term.key == HOSTNAME]
-        return max(least) if max(least, default=1) > 1 else int(self.order.left[self.batch])
+                quota -= nodes * int(self.fits[group])
+            wanted += [(turn / len(chosen), group) for turn, group in enumerate(chosen)]
+        # The cells take turns, so that a limit on the whole cluster cuts them all alike.
+        groups = rows_of([group for _, group in sorted(wanted, key=lambda each: each[0])])
+        return bool(wanted) and order.buy_for(self.batch, groups)
 
     def _quotas(self, cells: Sequence[Ints], headroom: Ints) -> list[int]:
         order, trial, left = self.order, self.trial, int(self.order.left[self.batch])
@@ -144,9 +161,14 @@ class _Attempt:
 
     def _buy_roaming(self, group: int) -> bool:
         """A group that spans zones launches in each in turn, so reaching one may take nodes in the others."""
-        order, template = self.order, self.order.pools[group].template.node
-        if self.shape.constraints.attracted or self._gathers_on_one_node():
+        order, zones = self.order, len(self.order.pools[group].template.node.possible(ZONE))
+        if self._gathers_on_one_node() or (self.shape.constraints.attracted and self.trial.singly(self.shape)):
             return order.buy_for(self.batch, rows_of([group]))
         needed = -(-int(order.left[self.batch]) // int(self.fits[group]))
-        nodes = min(needed * len(template.possible(ZONE)), int(order.headroom[group]))
-        return order.buy_for(self.batch, np.full(nodes, group), in_turn=True)
+        if not self.shape.constraints.spread and not self.shape.constraints.repels:
+            # Nothing says that the zones it needs are the ones that the group is short of, so all must do.
+            with self.trial.what_if():
+                rows = self.trial.add_nodes(np.full(zones, order.templates[group]))
+                if not self.trial.room(self.shape, rows).all():
+                    return False
+        return order.buy_for(self.batch, np.full(min(needed * zones, int(order.headroom[group])), group), in_turn=True)

@@ -28,7 +28,7 @@ def wide_keys(shape: Shape) -> list[str]:
 def is_coupled(shape: Shape) -> bool:
     """Does the room on a fresh node depend on what is placed elsewhere?"""
     storage, claims = shape.storage, shape.claims
-    shares = (storage and (storage.exclusive or any(each.volumes for each in storage.unbound))) or (
+    shares = (storage and (storage.exclusive or any(each.volumes or each.shared for each in storage.unbound))) or (
         claims and claims.shared
     )
     return bool(shares or shape.constraints.attracted or shape.constraints.spread or wide_keys(shape))

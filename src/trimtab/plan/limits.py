@@ -27,9 +27,12 @@ class Limits:
                 self._paused[pool.group.name] = Why.STILLBORN(count)
         groups = [pool.group for pool in fleet.pools]
         self._room = rows_of([0 if g.name in self._paused else max(g.max_size - g.size, 0) for g in groups])
-        if not with_upcoming:
-            self._room += rows_of([pool.upcoming for pool in fleet.pools])
-            self._total -= sum(pool.upcoming for pool in fleet.pools)
+        self._ignored = rows_of([0 if with_upcoming else pool.upcoming for pool in fleet.pools])
+        self._room += self._ignored
+        self._total -= int(self._ignored.sum())
+
+    def size(self, index: int) -> int:
+        return self._pools[index].group.size - int(self._ignored[index])
 
     def headroom(self, bought: Ints) -> Ints:
         """For each group, were it the only one to grow further."""

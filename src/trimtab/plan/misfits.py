@@ -64,7 +64,7 @@ def _emptied(host: Host, snapshot: Snapshot, policy: Policy) -> Model:
     daemons = [pod for pod in host.sorted_pods() if pod.role is not Role.WORKLOAD and pod.deleted is None]
     taints = tuple(taint for taint in host.node.taints if not is_passing(taint, policy))
     node = replace(host.node, taints=taints, labels=FrozenMap(host.node.labels | {HOSTNAME: NEW_NODE}))
-    return Model(node, daemons, snapshot.devices.unnamed(host.node.key))
+    return Model(node, daemons, snapshot.devices.unnamed(host))
 
 
 def _description(group: NodeGroup) -> NodeGroup:

@@ -56,6 +56,7 @@ class Order:
         self._groups: Ints = rows_of([])
         self._placed: list[tuple[int, Placement]] = []
         self._peers: dict[int, list[int]] = {}
+        self._untouched, self._seeds = self._save(), 0
 
     @property
     def headroom(self) -> Ints:
@@ -75,6 +76,17 @@ class Order:
         new = self._rows[self.fits[batch, self._groups] > 0]
         return np.concatenate([self._seating.rows, new]) if self.coupled[batch] else new
 
+    def rows_of(self, batch: int) -> Ints:
+        """Where its pods have been placed."""
+        return np.concatenate([rows_of([]), *(each.rows for index, each in self._placed if index == batch)])
+
+    def start_over(self, groups: Sequence[int]) -> None:
+        """Take everything back, and begin with one empty node of each of these groups."""
+        self._restore(self._untouched)
+        self._untouched = self._save()
+        self._add(rows_of(groups))
+        self._seeds = len(groups)
+
     def top_up(self, batch: int) -> None:
         if len(self._rows) and self.left[batch]:
             self._place(batch, self.rows_for(batch), None)
@@ -88,7 +100,8 @@ class Order:
     def buy_for(self, batch: int, groups: Ints, *, in_turn: bool = False) -> bool:
         """Add a node of each group given, and keep those that the batch can use. With `in_turn`, a node can be
         had only after those before it. Returns whether any were kept."""
-        if not wide_keys(self.batches[batch].shape):
+        shape = self.batches[batch].shape
+        if not (wide_keys(shape) or (shape.storage and shape.storage.unbound)):  # Else the zones were chosen.
             groups = self._balanced(groups, {batch: 1})
         groups = self._limits.trim(groups, self.bought)
         while len(groups):
@@ -123,7 +136,7 @@ class Order:
             bought = self.bought + np.bincount(rows_of(chosen), minlength=len(self.pools))
             headroom = self._limits.headroom(bought)
             peers = [peer for peer in self._similar_to(group) if peer == group or self._holds(peer, seats)]
-            sizes = {peer: self.pools[peer].group.size + int(bought[peer]) for peer in peers}
+            sizes = {peer: self._limits.size(peer) + int(bought[peer]) for peer in peers}
             chosen += share_out(nodes, sizes, {peer: int(headroom[peer]) for peer in peers})
         return rows_of(chosen)
 
@@ -171,6 +184,8 @@ class Order:
         scale_ups = []
         for index in np.flatnonzero(self.bought).tolist():
             group, rows = self.pools[index].group, self._rows[self._groups == index].tolist()
+            if not (rows := [row for row in rows if pods[row] or row not in self._rows[: self._seeds]]):
+                continue
             # Runs of alike nodes, in order: in a group that spans zones, a node's turn decides its zone.
             runs = [(pattern, len(list(run))) for pattern, run in groupby(seats[row] for row in rows)]
             bookings = [Booking(group.name, nodes, pattern) for pattern, nodes in runs if pattern]
@@ -190,7 +205,7 @@ class Order:
         batch, row = self.batches[index], int(self.templates[group])
         if not self.fits[index, group]:
             local = self.trial.refusal(on_one_host(batch.shape), row)
-            return local or self._misfits[self.pools[group].group.name, batch.digest]
+            return local or self._misfits.get((self.pools[group].group.name, batch.digest)) or Why.NO_GAIN()
         if not self.headroom[group]:
             return self._limits.refusal(group, self.bought)
         with self.trial.what_if():

@@ -14,6 +14,7 @@ from trimtab.model.pod import Pod, Shape
 from trimtab.model.policy import Policy
 from trimtab.model.quantity import CPU, MEMORY
 from trimtab.model.reasons import Reason, Span, Why
+from trimtab.model.topology import PodSelector
 from trimtab.plan.blockers import Evictions, displaced
 from trimtab.plan.coupling import is_coupled
 from trimtab.plan.fleet import Fleet, Member
@@ -39,6 +40,7 @@ class Shrink:
             if instance.id in memory.removals and not instance.leaving
         )
         self._needed: dict[str, Reason] = {}
+        self._uprooted: set[PodSelector] = set()
         self._destinations = rows_of([])
         self.due: list[ScaleDown] = []
         self.kept: list[Kept] = []
@@ -109,7 +111,7 @@ class Shrink:
         if group.size - self._going[group.name] <= group.min_size:
             return Why.GROUP_AT_MIN(group.name, group.min_size)
         pods = self._displaced(member)
-        if reason := self._needed.get(member.name) or self._evictions.blocker(pods):
+        if reason := self._needed.get(member.name) or self._evictions.blocker(pods) or self._tie(pods):
             return reason
         moves = self._move(member, pods)
         if isinstance(moves, Reason):
@@ -121,6 +123,15 @@ class Shrink:
         if reason := self._wait(member, group, since):
             return reason
         self.due.append(ScaleDown(member.host.node, group, member.instance, moves))
+        return None
+
+    def _tie(self, pods: Sequence[Pod]) -> Reason | None:
+        """Removals run in any order, so no pod's place may depend on a pod that another removal moves."""
+        relied_on = set(self._trial.relied_on)
+        for pod in pods if relied_on or self._uprooted else ():
+            drawn_to = {term.pods for term in pod.shape.constraints.attracted}
+            if drawn_to & self._uprooted or relied_on.intersection(self._snapshot.census.matched_by(pod)):
+                return Why.TIED(pod.key)
         return None
 
     def _displaced(self, member: Member) -> list[Pod]:
@@ -150,6 +161,7 @@ class Shrink:
         if reason := reason or next((Why.NO_PLACE(alike[0].key) for alike in waiting.values()), None):
             self._trial.roll_back(checkpoint)
             return reason
+        self._uprooted.update(selector for shape in samples for selector in shape.matched)
         for move in moves:
             self._needed.setdefault(move.to, Why.DESTINATION(member.name))
         return moves

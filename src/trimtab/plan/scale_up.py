@@ -14,8 +14,10 @@ from trimtab.model.policy import Policy
 from trimtab.model.reasons import Why
 from trimtab.plan.backlog import Batch
 from trimtab.plan.bound import lower_bound
+from trimtab.plan.coupled import reopened
 from trimtab.plan.expanders import expand
 from trimtab.plan.fleet import Fleet
+from trimtab.plan.followers import make_way_for_followers
 from trimtab.plan.limits import Limits
 from trimtab.plan.order import Order
 from trimtab.plan.seating import Seating
@@ -48,7 +50,11 @@ def grow(
         limits = Limits(fleet, memory, policy, now, with_upcoming=with_upcoming)
         misfits = {key: each.reason for key, each in memory.misfits.items()}
         order = Order(seating, waiting, limits, misfits, balance=policy.balance_similar_node_groups)
+        make_way_for_followers(order)
         expand(order, policy.expander, seed=now)
+        if groups := reopened(order):
+            order.start_over(groups)
+            expand(order, policy.expander, seed=now)
         scale_up = order.close()
         booked = tuple(booking for each in scale_up for booking in each.bookings)
         promises = {**_promise(scale_up, fresh, now + policy.max_node_provision_time), **promises}

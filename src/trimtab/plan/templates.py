@@ -81,7 +81,7 @@ def _slices(group: NodeGroup, healthy: Sequence[Host], snapshot: Snapshot) -> Se
     """A node runs a device plugin or a DRA driver, not both. Until one has been seen, it may be either."""
     vendors = snapshot.vendors
     if len(group.machines) == 1 and healthy:
-        return snapshot.devices.unnamed(healthy[0].node.key)
+        return snapshot.devices.unnamed(healthy[0])
     seen_with_plugin = healthy and vendors.devices_in(healthy[0].node.allocatable)
     models = {tuple(device.model for device in machine.devices) for machine in group.machines}
     if seen_with_plugin or vendors.devices_in(group.resources) or len(models) > 1:

@@ -8,7 +8,8 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from trimtab.model.dra import DeviceClaim, DeviceClass, DeviceId, DeviceSlice, Matcher, Unevaluable
-from trimtab.model.pod import Claims, Pod
+from trimtab.model.pod import Claims, Pod, Role
+from trimtab.state.host import Host
 
 _MOST_USERS = 256
 
@@ -34,9 +35,17 @@ class Devices:
     def in_use(self) -> frozenset[DeviceId]:
         return frozenset(device for claim in self.claims.values() for device in claim.devices)
 
-    def unnamed(self, node: str) -> tuple[DeviceSlice, ...]:
-        """A node's slices as another like it would publish them, so with none of their devices taken."""
-        return tuple(replace(each, pool=f"(like) {each.pool}", node="") for each in self.by_node.get(node, ()))
+    def unnamed(self, host: Host) -> tuple[DeviceSlice, ...]:
+        """A node's slices as another like it would offer them: all free, but for what its daemons hold."""
+        daemons = [pod for pod in host.pods.values() if pod.claims and pod.role is not Role.WORKLOAD]
+        claims = (self.claims.get(f"{pod.namespace}/{ref.claim}") for pod in daemons for ref in pod.claims)
+        held = {device for claim in claims if claim for device in claim.devices}
+
+        def like(each: DeviceSlice) -> DeviceSlice:
+            free = tuple(device for device in each.devices if (each.driver, each.pool, device.name) not in held)
+            return replace(each, pool=f"(like) {each.pool}", node="", devices=free)
+
+        return tuple(map(like, self.by_node.get(host.node.key, ())))
 
     def resolve(self, pod: Pod, *, moving: bool) -> Claims:
         """When a pod is moved, a claim that only its node's pods use is freed and allocated afresh."""

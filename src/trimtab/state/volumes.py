@@ -55,7 +55,8 @@ class Volumes:
                     in_tree.append((volume.terms, volume.translated))
                 zones += () if ref.ephemeral else volume.zones  # The scheduler overlooks these.
             else:
-                waiting.append((claim.size, self._unbound(claim)))
+                zonal = self._is_shared(key, pod) and "ReadWriteMany" not in claim.modes and not claim.volume
+                waiting.append((claim.size, replace(self._unbound(claim), shared=key if zonal and claim.modes else "")))
             if "ReadWriteOncePod" in claim.modes and not ref.ephemeral and self._is_shared(key, pod):
                 exclusive.append(key)
         return Storage(
