@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 from msgspec.structs import replace
 
-from tests.builders import GPU, HOUR, SAFE_TO_EVICT, budget, group, node, pod
+from tests.builders import GPU, HOUR, SAFE_TO_EVICT, budget, daemon_set, group, node, pod
 from tests.control.worlds import WEB, failing, intercept, marked, pending, underused, world_of
 from trimtab.model.commands import Evict, ListGroups, MarkNode, Outcome, Resize, Stopping, Terminate, WatchState
 from trimtab.model.errors import Refused, TryLater, Unreachable
@@ -273,3 +273,13 @@ def test_a_fault_in_the_planner_is_reported_once_and_calls_off_removals(monkeypa
     world.run(100)
     (holding,) = [each for each in notices if isinstance(each, Holding)]
     assert ("ZeroDivisionError" in holding.cause, marked(world), world.cluster.evicted) == (True, [], [])
+
+
+def test_a_gpu_node_with_only_daemons_goes_once_it_has_been_unneeded_for_long_enough():
+    world = world_of(group("gpu", "g4dn.xlarge"))
+    world.cluster.add_daemon_set(daemon_set("agent", {"cpu": 2.4}))
+    world.cloud.resize("gpu", 0, 1)
+    world.run(105 + 590)
+    assert (len(world.cluster.pods_on("gpu-1")), world.cloud.terminated) == (1, [])
+    world.run(30)
+    assert (world.cloud.terminated, world.cluster.evicted) == (["gpu-1"], [])

@@ -100,6 +100,11 @@ def test_daemon_sets_take_their_share_of_a_new_node():
     }
 
 
+@pytest.mark.parametrize("elsewhere", [daemon_set("d", {"cpu": 2, GPU: 1}), daemon_set("d", {"cpu": 2}, on="one-node")])
+def test_a_daemon_set_that_cannot_land_takes_none(elsewhere):
+    assert bought(decide([SMALL], pod("p", {"cpu": 3}), elsewhere)) == {"small": 1}
+
+
 def test_a_daemon_set_that_a_taint_keeps_off_takes_none():
     tainted = group("m5.xlarge", taints=(Taint("k", "NoSchedule"),))
     waiting = pod("p", {"cpu": 3}, tolerations=[{"operator": "Exists"}])

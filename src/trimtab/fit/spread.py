@@ -27,7 +27,7 @@ class _Skew:
         self._exists[count.domains[count.counted]] = True
         self._sizes = count.by_domain[self._exists]
         self._too_few = len(self._sizes) < spread.min_domains
-        self.lacking = spread.min_domains - len(self._sizes) if self._too_few and spread.min_domains > 1 else 0
+        self.lacking = max(spread.min_domains - len(self._sizes), 0) if spread.min_domains > 1 else 0
         self._least = 0 if self._too_few else int(self._sizes.min())
         self._levels: Counter[int] | None = None
 

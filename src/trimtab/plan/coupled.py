@@ -47,7 +47,7 @@ def reopened(order: Order) -> list[int]:
         if not any(spread.term.key != HOSTNAME for spread in batch.shape.constraints.spread):
             continue
         for gate in order.trial.gates(batch.shape):
-            used = set(gate.domains[order.rows_of(index)].tolist())
+            used = set(gate.domains[order.placed_on(index)].tolist())
             if gate.key != HOSTNAME and any(gate.allowance(domain) < 0 for domain in used):
                 firsts = {int(gate.domains[order.templates[group]]): int(group) for group in bought[::-1]}
                 groups |= dict.fromkeys(group for at, group in firsts.items() if at >= 0 and at not in used)

@@ -76,14 +76,13 @@ class Order:
         new = self._rows[self.fits[batch, self._groups] > 0]
         return np.concatenate([self._seating.rows, new]) if self.coupled[batch] else new
 
-    def rows_of(self, batch: int) -> Ints:
+    def placed_on(self, batch: int) -> Ints:
         """Where its pods have been placed."""
         return np.concatenate([rows_of([]), *(each.rows for index, each in self._placed if index == batch)])
 
     def start_over(self, groups: Sequence[int]) -> None:
         """Take everything back, and begin with one empty node of each of these groups."""
         self._restore(self._untouched)
-        self._untouched = self._save()
         self._add(rows_of(groups))
         self._seeds = len(groups)
 

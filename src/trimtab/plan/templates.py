@@ -108,12 +108,16 @@ def _labels(group: NodeGroup, sample: Host | None, vendors: Vendors) -> Mapping[
     return possible | {HOSTNAME: (NEW_NODE,)}
 
 
+def _lands_on(node: Node, daemon: Pod) -> bool:
+    """One that wants a device that the node lacks stays pending, and takes no room. One that is merely too large
+    still counts, so that no node is bought on which it could not run."""
+    if daemon.node or any("/" in name and name not in node.allocatable for name in daemon.shape.demand):
+        return False
+    return labels.may_meet(own_choice(daemon.shape.constraints), node) and not TAINTS.refusal(daemon.shape, node)
+
+
 def _residents(node: Node, sample: Host | None, daemon_sets: Sequence[DaemonSet]) -> list[Pod]:
-    pods = [
-        each.pod
-        for each in daemon_sets
-        if labels.may_meet(own_choice(each.pod.shape.constraints), node) and not TAINTS.refusal(each.pod.shape, node)
-    ]
+    pods = [each.pod for each in daemon_sets if _lands_on(node, each.pod)]
     if sample:
         # Static pods, and daemons whose DaemonSet we were not shown, are known only from a node.
         known: set[tuple[str, Owner | None]] = {(each.pod.namespace, each.pod.owner) for each in daemon_sets}
