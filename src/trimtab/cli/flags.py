@@ -52,7 +52,7 @@ SOURCES = (
     Flag(
         "node-group-auto-discovery",
         repeated("RULE"),
-        "Manage the groups with all these tags: asg:tag=KEY[=VALUE],KEY",
+        "Manage the groups that have all the tags in asg:tag=KEY[=VALUE],KEY.",
         (),
     ),
     Flag("nodes", repeated("MIN:MAX:NAME"), "Manage this group, within these bounds.", ()),
