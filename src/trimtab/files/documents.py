@@ -109,11 +109,12 @@ def _json_values(text: str) -> Iterator[tuple[int, Any]]:
 
 def _tidy(value: Any, budget: list[int], depth: int, name: str) -> Any:
     """Without nulls, which Kubernetes reads as absent."""
-    budget[0] -= 1
+    budget[0] -= len(value) if isinstance(value, dict | list) else 0
     if budget[0] < 0 or depth > _MOST_DEPTH:
         raise BadInput(f"{name} nests or repeats itself beyond reason; write its aliases out")
     if isinstance(value, dict):
-        return {k: _tidy(each, budget, depth + 1, name) for k, each in value.items() if each is not None}
+        items = value.items()
+        return {k: v if type(v) is str else _tidy(v, budget, depth + 1, name) for k, v in items if v is not None}
     if isinstance(value, list):
         return [_tidy(each, budget, depth + 1, name) for each in value if each is not None]
     return str(value).lower() if isinstance(value, bool) else value

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import msgspec
 from msgspec.structs import replace
 
 from trimtab.kube import wire
@@ -22,7 +23,7 @@ def decode_pod(pod: wire.Pod) -> Pod:
     owner = next((intern(Owner(o.kind, o.name)) for o in meta.owner_references if o.controller), None)
     return Pod(
         key=meta.key,
-        shape=intern(Shape(pod_demand(spec, status), intern(decode_constraints(meta, spec)), spec.priority or 0)),
+        shape=_shape(pod),
         uid=meta.uid,
         labels=intern(FrozenMap(meta.labels)),
         owner=owner,
@@ -50,6 +51,33 @@ def decode_daemon_set(daemon_set: wire.DaemonSet) -> DaemonSet:
     daemon_set.spec.template.metadata.namespace = meta.namespace
     pod = decode_pod(daemon_set.spec.template)
     return DaemonSet(meta.key, replace(pod, key=meta.key, owner=Owner("DaemonSet", meta.name), role=Role.DAEMON))
+
+
+_shapes: dict[bytes, Shape] = {}
+_MOST_SHAPES = 4096
+
+
+def _shape(pod: wire.Pod) -> Shape:
+    """Replicas state the same things, and encoding those is much quicker than working them out again."""
+    meta, spec, status = pod.metadata, pod.spec, pod.status
+    pod_terms = spec.topology_spread_constraints or (
+        spec.affinity and (spec.affinity.pod_affinity or spec.affinity.pod_anti_affinity)
+    )
+    disks = [v for v in spec.volumes if v.aws_elastic_block_store or v.gce_persistent_disk or v.iscsi or v.rbd]
+    key = msgspec.json.encode(
+        (
+            replace(spec, node_name="", volumes=disks, resource_claims=[]),
+            (status.resize, status.container_statuses, status.init_container_statuses),
+            [each.reason for each in status.conditions if each.type == "PodResizePending"],
+            (meta.namespace, meta.labels, bool(meta.uid)) if pod_terms else None,
+        )
+    )
+    if (shape := _shapes.get(key)) is None:
+        if len(_shapes) >= _MOST_SHAPES:
+            _shapes.clear()
+        constraints = intern(decode_constraints(meta, spec))
+        shape = _shapes[key] = intern(Shape(pod_demand(spec, status), constraints, spec.priority or 0))
+    return shape
 
 
 def _role(meta: wire.Metadata, owner: Owner | None) -> Role:
