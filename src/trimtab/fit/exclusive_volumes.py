@@ -18,7 +18,7 @@ class ExclusiveVolumes(Rule):
     def room(self, shape: Shape, rows: Ints, most: Ints) -> Ints:
         room = np.full(len(rows), 0 if self._held_claim(shape) else 1)
         for disk in shape.constraints.disks:
-            room[self.board.tally(Uses(f"disk {disk.handle}"))[rows] > 0] = 0
+            room[self.board.tally(disk.mark)[rows] > 0] = 0
         return room
 
     def refusal(self, shape: Shape, row: int) -> Reason:

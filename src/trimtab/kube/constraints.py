@@ -38,9 +38,7 @@ def decode_constraints(meta: wire.Metadata, spec: wire.PodSpec) -> Constraints:
             if each.when_unsatisfiable == "DoNotSchedule"
         ),
         preempts=spec.preemption_policy != "Never",
-        unknown="a disk named in the pod itself"
-        if any(v.gce_persistent_disk or v.iscsi or v.rbd for v in spec.volumes)
-        else "",
+        unknown="a disk named in the pod itself" if any(v.is_unsupported_disk for v in spec.volumes) else "",
     )
 
 

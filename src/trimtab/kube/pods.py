@@ -63,7 +63,7 @@ def _shape(pod: wire.Pod) -> Shape:
     pod_terms = spec.topology_spread_constraints or (
         spec.affinity and (spec.affinity.pod_affinity or spec.affinity.pod_anti_affinity)
     )
-    disks = [v for v in spec.volumes if v.aws_elastic_block_store or v.gce_persistent_disk or v.iscsi or v.rbd]
+    disks = [v for v in spec.volumes if v.aws_elastic_block_store or v.is_unsupported_disk]
     key = msgspec.json.encode(
         (
             replace(spec, node_name="", volumes=disks, resource_claims=[]),

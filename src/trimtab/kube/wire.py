@@ -184,6 +184,10 @@ class Volume(Wire):
     iscsi: Present | None = None
     rbd: Present | None = None
 
+    @property
+    def is_unsupported_disk(self) -> bool:
+        return bool(self.gce_persistent_disk or self.iscsi or self.rbd)
+
 
 class PodSpec(Wire):
     containers: list[Container] = []

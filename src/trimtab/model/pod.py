@@ -40,7 +40,7 @@ class Constraints(Struct, frozen=True, cache_hash=True):
     def marks(self) -> tuple[Mark, ...]:
         """Those that need no selector to be matched."""
         taken = (HostPort(port.protocol, port.port, "") for port in self.ports)
-        return *self.wards, *self.ports, *taken, *(Uses(f"disk {disk.handle}") for disk in self.disks)
+        return *self.wards, *self.ports, *taken, *(disk.mark for disk in self.disks)
 
 
 class Claims(Struct, frozen=True, cache_hash=True):

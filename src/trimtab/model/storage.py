@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from trimtab.model.frozen import NO_LABELS, FrozenMap, Labels
 from trimtab.model.selector import Selector
+from trimtab.model.topology import Uses
 
 Terms = tuple[Selector, ...]
 """A node must meet one of them, if there are any."""
@@ -14,6 +15,11 @@ class Disk(Struct, frozen=True, order=True):
 
     driver: str
     handle: str
+
+    @property
+    def mark(self) -> Uses:
+        """What a pod that names the disk itself leaves on its node."""
+        return Uses(f"disk {self.handle}")
 
 
 class VolumeClaim(Struct, frozen=True, cache_hash=True):
