@@ -1,5 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Each worker starts a control plane of its own. Files go out whole and in order, so that it does so once.
+WORKERS ?= 2
+PYTEST := $(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder
+# The tests whose outcome can depend on the release of Kubernetes.
+RELEASE_TESTS := tests/differential $(patsubst %,tests/live/test_%.py,scale_down scheduling watches)
 
 .PHONY: demo test test-oldest differential lint format bench docs lab catalog lock servers
 
@@ -9,10 +14,12 @@ demo: .venv/.product
 test-oldest: export TRIMTAB_TEST_KUBERNETES = 1.30.3
 test-oldest: .venv/.dev
 	$(BIN)/python -m tests.rig.install
-	$(BIN)/pytest tests/live tests/differential --ignore tests/live/test_install.py $(ARGS)
+	$(PYTEST) $(RELEASE_TESTS) $(ARGS)
 
 test: servers
-	$(BIN)/pytest $(ARGS)
+	@# Tests start trimtab many times, and PYTHONDONTWRITEBYTECODE would have each start compile it.
+	$(BIN)/python -m compileall -q src
+	$(PYTEST) $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-"""`make servers`: install the control plane from conda-forge, and an older moto's instance types."""
+"""`make servers`: install Kubernetes, Helm and Prometheus from conda-forge, and an older moto's instance types."""
 
 import fcntl
 import shutil
@@ -6,12 +6,21 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from tests.rig import tools
 
+_KUBERNETES = [
+    f"etcd =={tools.ETCD_VERSION}",
+    f"kubernetes-server =={tools.KUBERNETES_VERSION}",
+    f"kubernetes-client =={tools.KUBERNETES_VERSION}",
+]
+_OPERATIONS = [f"kubernetes-helm =={tools.HELM_VERSION}", f"prometheus =={tools.PROMETHEUS_VERSION}"]
+_REACH = "Check that conda-forge can be reached (SSL_CERT_FILE names the certificates to trust)"
 
-def install_kubernetes(prefix: Path, scratch: Path) -> None:
+
+def install_from_conda_forge(packages: list[str], prefix: Path, scratch: Path) -> None:
     # Imported late: most runs have nothing to install.
     import asyncio
 
@@ -20,11 +29,7 @@ def install_kubernetes(prefix: Path, scratch: Path) -> None:
     async def solve_and_install() -> None:
         records = await rattler.solve(
             ["conda-forge"],
-            [
-                f"etcd =={tools.ETCD_VERSION}",
-                f"kubernetes-server =={tools.KUBERNETES_VERSION}",
-                f"kubernetes-client =={tools.KUBERNETES_VERSION}",
-            ],
+            packages,
             gateway=rattler.Gateway(cache_dir=scratch / "index"),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
@@ -62,10 +67,10 @@ def main() -> None:
         ensure(tools.OLD_MOTO, install_old_instance_types, "Check that pip can reach its index.")
         ensure(
             tools.KUBERNETES,
-            install_kubernetes,
-            "Check that conda-forge can be reached (SSL_CERT_FILE names the certificates to trust), and "
-            "that it has this version for your platform (TRIMTAB_TEST_KUBERNETES picks another).",
+            partial(install_from_conda_forge, _KUBERNETES),
+            f"{_REACH}, and that it has this version for your platform (TRIMTAB_TEST_KUBERNETES picks another).",
         )
+        ensure(tools.OPERATIONS, partial(install_from_conda_forge, _OPERATIONS), f"{_REACH}.")
 
 
 if __name__ == "__main__":

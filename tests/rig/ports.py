@@ -1,6 +1,7 @@
 """Loopback ports: free ones for servers, and one that is sure to refuse."""
 
 import functools
+import os
 import random
 import socket
 import sys
@@ -10,6 +11,9 @@ LOOPBACK = "127.0.0.1"
 # Below the range that the kernel gives to outgoing connections. One of those could otherwise take
 # the port before its server has bound it, or while the server restarts.
 _RANGE = range(20000, 32000)
+# For the same reason, each of pytest-xdist's workers keeps to a share of its own.
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_SHARE = _RANGE[_WORKER :: int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))]
 _given: set[int] = set()
 _held: list[socket.socket] = []
 
@@ -17,7 +21,7 @@ _held: list[socket.socket] = []
 def free_port() -> int:
     while True:
         # Not the shared generator: two test runs with one seed would pick the same ports.
-        port = random.SystemRandom().choice(_RANGE)
+        port = random.SystemRandom().choice(_SHARE)
         if port not in _given and _can_bind(port):
             _given.add(port)
             return port
