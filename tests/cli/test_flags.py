@@ -3,7 +3,8 @@ import csv
 import pytest
 
 from tests.builders import DATA, ROOT, needs_data
-from trimtab.cli.flags import COMMANDS, policy_from
+from trimtab.cli.flag import policy_from
+from trimtab.cli.flags import AS_CLUSTER_AUTOSCALER, COMMANDS
 from trimtab.cli.help import reference
 from trimtab.cli.parse import parse
 from trimtab.model.policy import Policy
@@ -71,15 +72,17 @@ def test_flags_have_cluster_autoscalers_names_and_defaults():
     with (DATA.parent / "spec/flags.tsv").open() as file:
         theirs = {row["flag"]: row for row in csv.DictReader(file, delimiter="\t")}
     ours = {flag.name: flag for flag in RUN.flags if not flag.own}
-    assert {name for name, row in theirs.items() if row["tier"] == "core"} <= ours.keys() <= theirs.keys()
+    assert ours.keys() == theirs.keys()
+    assert all(ours[name].ignored for name, row in theirs.items() if row["tier"] == "ignore")
+    assert all((row["type"] == "bool") == (not ours[name].type.name) for name, row in theirs.items())
     differing = [
         name
         for name, flag in ours.items()
         if theirs[name]["default"]
-        and name != "cloud-provider"
-        and flag.type.parse(theirs[name]["default"]) != flag.initial
+        and not flag.ignored
+        and flag.type.parse(theirs[name]["default"].replace("gce", "aws")) != AS_CLUSTER_AUTOSCALER.default(flag)
     ]
-    assert differing == ["expander"]
+    assert differing == []
 
 
 @pytest.mark.parametrize("command", COMMANDS.values(), ids=list(COMMANDS))

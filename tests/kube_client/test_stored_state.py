@@ -3,7 +3,7 @@
 import pytest
 
 from tests.rig.tools import ROOT
-from trimtab.kube.status import read_bookings
+from trimtab.kube.stored import read_bookings
 from trimtab.model.errors import Refused
 from trimtab.model.memory import Booking
 

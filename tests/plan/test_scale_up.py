@@ -182,7 +182,7 @@ def test_a_scarce_group_goes_to_the_pod_with_no_other_choice():
 
 
 def test_a_paused_group_is_passed_over():
-    memory = Memory(backoffs={"small": Backoff(NOW - 10, 300, "no capacity")})
+    memory = Memory(backoffs={"small": Backoff(NOW - 10, 300, "no capacity", "timeout")})
     assert bought(decide([SMALL, LARGE], pod("p"), memory=memory)) == {"large": 1}
     assert bought(decide([SMALL, LARGE], pod("p"), memory=memory, now=NOW + 300)) == {"small": 1}
 

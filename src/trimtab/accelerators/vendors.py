@@ -39,6 +39,7 @@ class Vendors:
     def __init__(self, rows: Iterable[Vendor], presence_labels: Iterable[str] = ()) -> None:
         self._rows = tuple(rows)
         self._makers = {maker.casefold(): row for row in self._rows for maker in row.manufacturers}
+        self._kind_labels = tuple(presence_labels)
         self._presence = (*presence_labels, *(key for row in self._rows for key in row.presence_labels))
         self.label_prefixes = tuple(prefix for row in self._rows for prefix in row.label_prefixes)
         self.drivers = tuple(row.dra for row in self._rows if row.dra)
@@ -64,6 +65,23 @@ class Vendors:
         """Do these labels say that the node has an accelerator?"""
         return any(labels.get(key, "false") not in ("false", "") for key in self._presence)
 
+    def kind_of(self, labels: Labels) -> str:
+        """The user's own name for a node's accelerators, as limits and metrics go by it."""
+        return next((labels[key] for key in self._kind_labels if key in labels), "")
+
+    def count(self, allocatable: Resources) -> int:
+        """How many accelerators that is. Of several views of one pool, the coarsest counts."""
+        pools: dict[str, int] = {}
+        for name in self.devices_in(allocatable):
+            pool = self._pool(name)
+            pools[pool] = min(allocatable[name], pools.get(pool, allocatable[name]))
+        return sum(pools.values())
+
+    def _pool(self, resource: str) -> str:
+        """Chips taken whole and chips taken by the core come out of the same hardware."""
+        vendor = self.owner(resource)
+        return vendor.name if vendor and vendor.one_pool else resource
+
     def advertised(self, devices: Iterable[Device]) -> dict[str, int]:
         """What the device plugins will report, as they are configured by default."""
         amounts: Counter[str] = Counter()
@@ -88,9 +106,7 @@ class Vendors:
         """The share of a node's accelerators in use, and what to call them; None if it has none."""
         shares: dict[str, tuple[float, str]] = {}
         for name in self.devices_in(allocatable):
-            vendor = self.owner(name)
-            # Chips taken whole and chips taken by the core come out of the same hardware.
-            pool = vendor.name if vendor and vendor.one_pool else name
+            pool = self._pool(name)
             used, called = shares.get(pool, (0.0, name))
             shares[pool] = used + requested.get(name, 0) / allocatable[name], called
         return max(shares.values(), default=None)

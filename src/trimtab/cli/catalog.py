@@ -4,7 +4,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from trimtab.accelerators.vendors import bundled_vendors
-from trimtab.cli.flags import Options
+from trimtab.cli.flag import Options
 from trimtab.cloud.aws.catalog import BUNDLED, load_catalog, read_catalog, write_catalog
 from trimtab.cloud.aws.instance_types import InstanceType, decode_instance_type
 from trimtab.model.errors import BadInput

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from trimtab.cli.flags import Options
+from trimtab.cli.flag import Options
 from trimtab.cloud.aws.catalog import load_catalog
 from trimtab.cloud.aws.discovery import parse_discovery
 from trimtab.cloud.aws.provider import AwsProvider

@@ -3,7 +3,7 @@
 import sys
 import time
 
-from trimtab.cli.flags import Options
+from trimtab.cli.flag import Options
 from trimtab.model import notices
 from trimtab.model.notices import Notice
 from trimtab.report.terminal import counted, per_hour, some

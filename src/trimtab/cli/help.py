@@ -2,7 +2,9 @@
 
 import textwrap
 
-from trimtab.cli.flags import COMMANDS, Command, Flag
+from trimtab.cli.flag import Command, Flag
+from trimtab.cli.flags import AS_CLUSTER_AUTOSCALER, COMMANDS
+from trimtab.cli.ignored import IGNORED
 
 
 def overview() -> str:
@@ -16,6 +18,7 @@ def overview() -> str:
             *commands,
             "",
             "`trimtab COMMAND --help` lists a command's flags.",
+            "Flags with no command start the controller with Cluster Autoscaler's defaults.",
         ]
     )
 
@@ -35,7 +38,7 @@ def command_help(command: Command) -> str:
     for title, flags in command.sections.items():
         lines += ["", f"{title}:"]
         for flag in flags:
-            default = flag.type.show(flag.initial)
+            default = flag.type.show(command.default(flag))
             lines.append(f"  {_spelling(flag)}" + (f"  (default {default})" if default else ""))
             lines += textwrap.wrap(_meaning(flag), 100, initial_indent=" " * 6, subsequent_indent=" " * 6)
     return "\n".join(lines)
@@ -49,14 +52,27 @@ def reference() -> str:
         "Written by `make docs` from `src/trimtab/cli/flags.py`.",
         "",
         "Flags use Go's spelling: `--name=value` or `--name value`, `--name=false` to turn a switch off, and",
-        "durations like `1h30m`. `plan` also accepts the process flags of `run`, so one list serves for both.",
+        "durations like `1h30m`. A command that reaches the cluster accepts every flag of `run`, so one list serves",
+        "for all.",
     ]
     sections = {title: flags for command in COMMANDS.values() for title, flags in command.sections.items()}
     for title, flags in sections.items():
-        users = ", ".join(f"`{command.name}`" for command in COMMANDS.values() if title in command.sections)
-        lines += ["", f"## {title} ({users})", "", "| Flag | Default | Meaning |", "|---|---|---|"]
+        users = [command for command in COMMANDS.values() if title in command.sections]
+        names = ", ".join(f"`{command.name}`" for command in users)
+        lines += ["", f"## {title} ({names})", "", "| Flag | Default | Meaning |", "|---|---|---|"]
         for flag in flags:
-            default = flag.type.show(flag.initial)
             spelling = _spelling(flag).replace("|", r"\|")
-            lines.append(f"| `{spelling}` | {default and f'`{default}`'} | {_meaning(flag)} |")
+            lines.append(f"| `{spelling}` | {_defaults(flag, users)} | {_meaning(flag)} |")
+    lines += ["", "## Accepted and ignored", "", "`run` names those that it was given, once, in its log.", ""]
+    lines += ["| About | Flags |", "|---|---|"]
+    lines += [f"| {why} | {', '.join(f'`--{flag.name}`' for flag in flags)} |" for why, flags in IGNORED.items()]
     return "\n".join(lines)
+
+
+def _defaults(flag: Flag, users: list[Command]) -> str:
+    ways = {f"in `{each.name}`": each for each in users} | {"as `cluster-autoscaler`": AS_CLUSTER_AUTOSCALER}
+    usual = flag.type.show(users[0].default(flag))
+    others = [
+        f"`{flag.type.show(each.default(flag))}` {way}" for way, each in ways.items() if flag.name in each.defaults
+    ]
+    return "; ".join([usual and f"`{usual}`", *others])

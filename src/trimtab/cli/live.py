@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from trimtab.cli.connect import connect_cloud
-from trimtab.cli.flags import Options
+from trimtab.cli.flag import Options
 from trimtab.kube.api import Api
 from trimtab.kube.cluster import KubeCluster, list_objects
 from trimtab.kube.config import load_config

@@ -4,9 +4,11 @@ import importlib
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
-from trimtab.cli.flags import COMMANDS
+from trimtab.cli.flag import Command
+from trimtab.cli.flags import AS_CLUSTER_AUTOSCALER, COMMANDS
 from trimtab.cli.help import command_help, overview
 from trimtab.cli.parse import parse, suggestion
 from trimtab.model.errors import BadInput, TrimtabError
@@ -16,10 +18,21 @@ _HELP = {"-h", "-help", "--help"}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    return _guarded(partial(_dispatch, sys.argv[1:] if arguments is None else arguments))
+
+
+def as_cluster_autoscaler() -> int:
+    """It takes commands too, so that an image whose entry point this is can still run `plan` or `pause`."""
+    arguments = sys.argv[1:]
+    plain = not arguments or arguments[0] in _HELP
+    return _guarded(partial(_start, AS_CLUSTER_AUTOSCALER, arguments)) if plain else main(arguments)
+
+
+def _guarded(run: Callable[[], int]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name may hold more than the locale can show.
     try:
-        code = _dispatch(sys.argv[1:] if arguments is None else arguments)
+        code = run()
         sys.stdout.flush()
         return code
     except TrimtabError as error:
@@ -40,11 +53,17 @@ def _dispatch(arguments: Sequence[str]) -> int:
     if name in ("version", "--version"):
         print(f"trimtab {importlib.import_module('importlib.metadata').version('trimtab')}")
         return 0
+    if name.startswith("-"):
+        return _start(AS_CLUSTER_AUTOSCALER, arguments)
     if name not in COMMANDS:
         raise BadInput(f"unknown command {name!r}; {suggestion(name, COMMANDS)}use {', '.join(COMMANDS)}")
-    if _HELP.intersection(rest):
-        print(command_help(COMMANDS[name]))
+    return _start(COMMANDS[name], rest)
+
+
+def _start(command: Command, arguments: Sequence[str]) -> int:
+    if _HELP.intersection(arguments):
+        print(command_help(command))
         return 0
-    options = parse(COMMANDS[name], rest)
-    code: int = importlib.import_module(f"trimtab.cli.{name}").main(options)
+    options = parse(command, arguments)
+    code: int = importlib.import_module(f"trimtab.cli.{command.name}").main(options)
     return code

@@ -6,9 +6,9 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from trimtab.cli.flags import Command, Flag, Options
-from trimtab.cli.values import BOOLEAN
+from trimtab.cli.flag import Command, Flag, Options, policy_from
 from trimtab.model.errors import BadInput
+from trimtab.model.policy import Policy
 
 
 def suggestion(word: str, known: Iterable[str], prefix: str = "") -> str:
@@ -18,7 +18,8 @@ def suggestion(word: str, known: Iterable[str], prefix: str = "") -> str:
 
 def parse(command: Command, arguments: Sequence[str]) -> Options:
     flags = {flag.name: flag for flag in command.flags} | {flag.short: flag for flag in command.flags if flag.short}
-    options: dict[str, Any] = {flag.field: flag.initial for flag in command.flags} | {"operands": ()}
+    options: dict[str, Any] = {flag.field: command.default(flag) for flag in command.flags}
+    options |= {"operands": (), "ignored": ()}
     for flag in command.flags:
         if flag.own and os.environ.get(flag.variable):
             options[flag.field] = _value(flag, flag.variable, os.environ[flag.variable])
@@ -33,12 +34,30 @@ def parse(command: Command, arguments: Sequence[str]) -> Options:
             continue
         flag, text = _find(word, flags, command)
         if text is None:
-            text = "true" if flag.type is BOOLEAN else next(words, None)
+            text = next(words, None) if flag.type.name else "true"
         if text is None:
             raise BadInput(f"--{flag.name} needs a value; write --{flag.name}={flag.type.name}")
         value = _value(flag, f"--{flag.name}", text)
-        options[flag.field] = (*options[flag.field], value) if flag.type.repeats else value
+        if flag.ignored:
+            options["ignored"] += (f"--{flag.name}",)
+        elif flag.type.repeats or flag.type.joins:
+            options[flag.field] += (value,) if flag.type.repeats else value
+        else:
+            options[flag.field] = value
+    if conflict := "expander" in options and _conflict(policy_from(options)):
+        raise BadInput(conflict)
     return options
+
+
+def _conflict(policy: Policy) -> str:
+    if policy.balancing_label and policy.balancing_ignore_label:
+        return "--balancing-label and --balancing-ignore-label exclude each other; keep one"
+    if policy.drain_priority_config and policy.max_graceful_termination_sec != Policy().max_graceful_termination_sec:
+        return "--drain-priority-config has grace periods of its own; drop --max-graceful-termination-sec"
+    barred = [name for name in policy.bypassed_scheduler_names if name not in policy.allowed_scheduler_names]
+    if barred and policy.allowed_scheduler_names:
+        return f"--bypassed-scheduler-names has {barred[0]}; add it to --allowed-scheduler-names"
+    return ""
 
 
 def _find(word: str, flags: dict[str, Flag], command: Command) -> tuple[Flag, str | None]:

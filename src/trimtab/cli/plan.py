@@ -4,7 +4,7 @@ import json
 import time
 
 from trimtab.accelerators.vendors import bundled_vendors
-from trimtab.cli.flags import Options, policy_from
+from trimtab.cli.flag import Options, policy_from
 from trimtab.cloud.aws.catalog import load_catalog
 from trimtab.cloud.aws.discovery import parse_discovery
 from trimtab.files.documents import read_documents

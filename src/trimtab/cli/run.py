@@ -1,12 +1,10 @@
 """`trimtab run`."""
 
-import logging
 import secrets
 import signal
 import socket
 import sys
 import threading
-import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -15,9 +13,9 @@ from lightkube import SingleConfig
 
 from trimtab.accelerators.vendors import bundled_vendors
 from trimtab.cli.connect import connect_cloud
-from trimtab.cli.flags import Options, policy_from
-from trimtab.cli.values import log_level
-from trimtab.control.controller import Controller, Step
+from trimtab.cli.flag import Options, policy_from
+from trimtab.cli.observe import Observer, start_logging
+from trimtab.control.controller import Controller
 from trimtab.control.runtime import Runtime
 from trimtab.kube.api import Api
 from trimtab.kube.cel import matches
@@ -29,10 +27,6 @@ from trimtab.kube.release import follow_release
 from trimtab.kube.watch import Watcher
 from trimtab.model.commands import Elected
 from trimtab.model.errors import BadInput, TryLater
-from trimtab.model.notices import Planned
-from trimtab.report.logs import Journal, configure_logging
-from trimtab.report.metrics import Metrics
-from trimtab.report.server import Liveness, serve
 
 log = structlog.get_logger()
 
@@ -40,14 +34,15 @@ log = structlog.get_logger()
 def main(options: Options) -> int:
     # The first process of a container ignores SIGTERM unless it has a handler.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    configure_logging(_log_level(options))
+    start_logging(options)
     config = load_config(options["kubeconfig"])
     lease = _lease(config, options)
     fence = lease.require if lease else lambda: None
     api, provider = Api(config, before_write=fence), connect_cloud(options, fence)
     controller = Controller(policy_from(options), bundled_vendors(), matches)
     # The health check is served from here on, since a first listing of many groups can outlast a liveness probe.
-    runtime = Runtime(controller, KubeCluster(api, options["namespace"]), provider, _observer(controller, options))
+    observer = Observer(controller, options, config, fence)
+    runtime = Runtime(controller, KubeCluster(api, options["namespace"]), provider, observer.observe)
 
     # A set-up that cannot work fails here, with one line. Later failures are waited out.
     for resource in RESOURCES:
@@ -70,6 +65,7 @@ def main(options: Options) -> int:
         runtime.submit([Elected()])
     runtime.run()
 
+    observer.close()
     stop.set()
     if lease:
         elector.join()
@@ -78,12 +74,6 @@ def main(options: Options) -> int:
         lease.release()
     log.info("stopped")
     return 0
-
-
-def _log_level(options: Options) -> int:
-    # As in klog, the threshold does not apply while --logtostderr is on.
-    level = logging.INFO if options["logtostderr"] else log_level(options["stderrthreshold"])
-    return logging.DEBUG if level == logging.INFO and options["v"] >= 4 else level
 
 
 def _lease(config: SingleConfig, options: Options) -> Lease | None:
@@ -97,25 +87,6 @@ def _lease(config: SingleConfig, options: Options) -> Lease | None:
     # A connection of its own, so that a busy watch cannot delay a renewal. Replicas may share a host name.
     api, identity = Api(config, timeout=deadline / 2), f"{socket.gethostname()}_{secrets.token_hex(4)}"
     return Lease(api, options["namespace"], identity, duration=duration, deadline=deadline, retry=retry)
-
-
-def _observer(controller: Controller, options: Options) -> Callable[[Step, float], None]:
-    journal, metrics = Journal(), Metrics()
-    liveness = Liveness(
-        max_inactivity=options["max_inactivity"],
-        max_failing=options["max_failing_time"],
-        max_startup=options["max_startup_time"],
-    )
-    serve(options["address"], metrics.registry, liveness)
-
-    def observe(step: Step, seconds: float) -> None:
-        for notice in step.notices:
-            journal.record(notice)
-            metrics.record(notice, seconds)
-        planned = any(isinstance(notice, Planned) for notice in step.notices)
-        liveness.stepped(time.monotonic(), leading=controller.leading, planned=planned)
-
-    return observe
 
 
 def _start(name: str, target: Callable[..., None], *arguments: object) -> threading.Thread:

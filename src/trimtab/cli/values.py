@@ -8,8 +8,10 @@ from typing import Any
 
 from trimtab.model.duration import format_duration, parse_duration
 from trimtab.model.errors import BadInput
+from trimtab.model.policy import Band, Bounds
+from trimtab.model.profile import Profile
 
-EXPANDERS = ("cheapest", "least-waste", "least-nodes", "most-pods", "price", "random")
+EXPANDERS = ("cheapest", "least-waste", "least-nodes", "most-pods", "price", "priority", "random")
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,8 @@ class Type:
     parse: Callable[[str], Any]
     show: Callable[[Any], str] = str
     repeats: bool = False
+    joins: bool = False
+    """Each value is itself a list, and a repeat adds to it."""
 
 
 def _boolean(text: str) -> bool:
@@ -37,10 +41,59 @@ def whole(least: float = -math.inf) -> Type:
     return Type("N", parse)
 
 
-def _share(text: str) -> float:
-    if not re.fullmatch(r"([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?", text) or float(text) > 1:
-        raise BadInput("write a number from 0 to 1")
-    return float(text)
+def switched_off(feature: str) -> Type:
+    def parse(text: str) -> bool:
+        if _boolean(text):
+            raise BadInput(f"trimtab does not serve {feature}; drop this flag if you can do without them")
+        return False
+
+    return Type("", parse)
+
+
+def _number(name: str, least: float, most: float) -> Type:
+    def parse(text: str) -> float:
+        if not (re.fullmatch(r"([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?", text) and least <= float(text) <= most):
+            raise BadInput(f"write a number from {least} to {most}")
+        return float(text)
+
+    return Type(name, parse, "{:g}".format)
+
+
+def _matching(name: str, pattern: str, fix: str) -> Type:
+    def parse(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise BadInput(fix)
+        return text
+
+    return Type(name, parse)
+
+
+def _bounds(name: str, pattern: str, *, repeats: bool = False) -> Type:
+    def parse(text: str) -> Bounds:
+        match = re.fullmatch(pattern + r"([0-9]{1,18}):([0-9]{1,18})", text)
+        if not match or int(match[2]) > int(match[3]):
+            raise BadInput(f"write {name} in whole numbers, with MIN no more than MAX")
+        return Bounds(int(match[2]), int(match[3]), match[1])
+
+    return Type(name, parse, lambda value: f"{value.least}:{value.most}" if value else "", repeats)
+
+
+def _bands(text: str) -> tuple[Band, ...]:
+    matches = [re.fullmatch(r"(-?[0-9]{1,10}):([0-9]{1,9})", each) for each in _names(text)]
+    bands = {int(match[1]): int(match[2]) for match in matches if match}
+    if len(bands) < len(matches):
+        raise BadInput("write PRIORITY:SECONDS pairs, each priority once, like 0:60,10000:600")
+    return tuple(Band(*each) for each in sorted(bands.items()))
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, text.split(","))))
+
+
+def _profile(path: str) -> Profile:
+    from trimtab.files.scheduler_config import read_profile  # YAML is slow to import.
+
+    return read_profile(path) if path else Profile()
 
 
 def _period(text: str) -> float:
@@ -72,12 +125,6 @@ def _address(text: str) -> tuple[str, int]:
     return match[1] or match[2], int(match[3])
 
 
-def _namespace(text: str) -> str:
-    if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", text):
-        raise BadInput("write a namespace's name, like kube-system")
-    return text
-
-
 _SEVERITIES = {"info": 20, "warning": 30, "error": 40, "fatal": 50}
 
 
@@ -95,13 +142,25 @@ def log_level(severity: str) -> int:
 BOOLEAN = Type("", _boolean, lambda value: str(value).lower())
 DURATION = Type("DURATION", parse_duration, format_duration)
 PERIOD = Type("DURATION", _period, format_duration)
-SHARE = Type("0..1", _share)
+EXPIRY = Type("DURATION", _period, lambda _: "")
+SHARE = _number("0..1", 0, 1)
+PERCENT = _number("0..100", 0, 100)
+RATE = _number("N", 0.01, 1_000_000)
+BOUNDS = _bounds("MIN:MAX", "()")
+KIND_BOUNDS = _bounds("TYPE:MIN:MAX", "([^:]+):", repeats=True)
+BANDS = Type("PRIORITY:SECONDS,...", _bands, lambda _: "")
+PROFILE = Type("FILE", _profile, lambda _: "")
+TEXT = Type("TEXT", str)
+NAMES = Type("NAME,...", _names, ",".join, joins=True)
 FILE = Type("FILE", str)
 CHAIN = Type("NAME,...", _expanders, ",".join)
 ADDRESS = Type("HOST:PORT", _address, lambda value: f"{value[0]}:{value[1]}")
-NAMESPACE = Type("NAME", _namespace)
+NAMESPACE = _matching("NAME", r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", "write a namespace's name, like kube-system")
+NAME = _matching("NAME", r"[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?", "write a name of lower-case letters, digits, - and .")
+URL = _matching("URL", r"(https?://[^\s/]\S*)?", "write a URL, like http://localhost:8001")
+HEADER = _matching("TEXT", r"[ -~]*", "use printable ASCII only")
 SEVERITY = Type("LEVEL", _severity)
 
 
 def repeated(name: str) -> Type:
-    return Type(name, str, ",".join, repeats=True)
+    return Type(name, _matching(name, r"(?s).+", f"write a {name}").parse, ",".join, repeats=True)

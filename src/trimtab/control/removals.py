@@ -20,7 +20,7 @@ from trimtab.control.turn import Turn
 from trimtab.model.commands import Evict, MarkNode, Outcome, Reading, ReadNode, ReleaseNode, Terminate
 from trimtab.model.errors import NotFound, Refused, TrimtabError, TryLater
 from trimtab.model.group import Listing
-from trimtab.model.memory import Phase, Removal, back_off
+from trimtab.model.memory import CLOUD_ERROR, Phase, Removal, back_off
 from trimtab.model.notices import Evicted, RemovalCancelled, RemovalStarted, Removed
 from trimtab.model.plan import Plan, ScaleDown
 from trimtab.model.pod import Pod
@@ -70,7 +70,7 @@ class Removals:
         assert isinstance(command, MarkNode | ReleaseNode | ReadNode | Evict)
         removal = next((each for each in self._all() if each.node == command.node), None)
         if isinstance(command, Evict) and error is None:
-            self._turn.notices.append(Evicted(command.pod, command.node))
+            self._turn.notices.append(Evicted(command.pod, command.uid, command.node))
         if removal is None:
             return
         # An answer to a phase that was cancelled meanwhile matches nothing.
@@ -181,7 +181,7 @@ class Removals:
             self._enter(replace(removal, pods=()), Phase.SETTLING, wait=_RETRY)
         elif isinstance(error, Refused | TryLater):
             turn, refused = self._turn, self._turn.memory.refused_removals
-            backoff = back_off(refused.get(removal.group), str(error), turn.policy, turn.now)
+            backoff = back_off(refused.get(removal.group), str(error), CLOUD_ERROR, turn.policy, turn.now)
             turn.remember(refused_removals={**refused, removal.group: backoff})
             self._cancel(removal, str(error), failed=bool(removal.node))
         else:
@@ -193,7 +193,7 @@ class Removals:
         self._turn.commands.append(ReadNode(removal.node))
 
     def _cancel(self, removal: Removal, cause: str, *, failed: bool = True) -> None:
-        self._turn.notices.append(RemovalCancelled(removal, cause))
+        self._turn.notices.append(RemovalCancelled(removal, cause, failed))
         if failed:
             self._turn.remember(last_failed=self._turn.now)
         if removal.accepted:

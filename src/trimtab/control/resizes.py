@@ -9,7 +9,7 @@ from trimtab.control.turn import Turn
 from trimtab.model.commands import Resize
 from trimtab.model.errors import Refused, TrimtabError, Unreachable
 from trimtab.model.group import Listing, NodeGroup
-from trimtab.model.memory import Resizing, back_off
+from trimtab.model.memory import CLOUD_ERROR, Resizing, back_off
 from trimtab.model.notices import Resized
 
 READ_LAG = 60
@@ -43,7 +43,7 @@ def answered(turn: Turn, command: Resize, error: TrimtabError | None) -> None:
         turn.notices.append(Resized(command.group, command.expected, command.size))
     elif not patience_left:
         backoffs = turn.memory.backoffs
-        backoff = back_off(backoffs.get(command.group), str(error), turn.policy, turn.now)
+        backoff = back_off(backoffs.get(command.group), str(error), CLOUD_ERROR, turn.policy, turn.now)
         turn.remember(backoffs={**backoffs, command.group: backoff})
 
 

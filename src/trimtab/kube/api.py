@@ -12,6 +12,7 @@ from lightkube.config.client_adapter import verify_cluster
 from lightkube.config.models import User
 
 from trimtab.kube.auth import authenticator
+from trimtab.kube.throttle import Throttle
 from trimtab.model.errors import BadInput, Forbidden, NotFound, Refused, TrimtabError, TryLater, Unreachable
 
 PAGE_SIZE = 500
@@ -59,11 +60,17 @@ def _tls(config: SingleConfig, user: User) -> ssl.SSLContext:
 
 class Api:
     def __init__(
-        self, config: SingleConfig, *, timeout: float = 30, before_write: Callable[[], None] = lambda: None
+        self,
+        config: SingleConfig,
+        *,
+        timeout: float = 30,
+        before_write: Callable[[], None] = lambda: None,
+        throttle: Throttle | None = None,
     ) -> None:
         user = config.user or User()
         self.server = config.cluster.server
         self._before_write = before_write
+        self._await_turn = throttle.wait if throttle else lambda: None
         try:
             self._http = httpx.Client(
                 base_url=self.server,
@@ -76,6 +83,7 @@ class Api:
             raise BadInput(f"the kubeconfig's server or certificates cannot be used: {error}; fix them") from error
 
     def get(self, path: str, params: Mapping[str, str | int] | None = None) -> bytes:
+        self._await_turn()
         with self._open("GET", path, params=params) as response:
             return response.read()
 
@@ -83,6 +91,7 @@ class Api:
         return self._parse(self.get(path), dict[str, Any])
 
     def write(self, method: str, path: str, body: Mapping[str, Any]) -> None:
+        self._await_turn()
         self._before_write()
         with self._open(method, path, json=body) as response:
             response.read()

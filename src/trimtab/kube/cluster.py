@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from trimtab.kube import nodes, status
+from trimtab.kube import nodes, status, stored
 from trimtab.kube.api import Api, Conflict
 from trimtab.kube.kinds import BUDGET, NODE, POD, Resource
 from trimtab.model.commands import Reading
@@ -69,16 +69,20 @@ class KubeCluster:
 
     def load_bookings(self) -> tuple[Booking, ...]:
         try:
-            return status.read_bookings(self._api.get_object(f"{self._config_maps}/{STATUS_NAME}"))
+            return stored.read_bookings(self._api.get_object(f"{self._config_maps}/{STATUS_NAME}"))
         except NotFound:
             return ()
 
     def save_status(self, plan: Plan, memory: Memory, at: float) -> None:
+        def write(raw: dict[str, Any]) -> None:
+            status.write_status(raw, plan, memory, at)
+            stored.write_state(raw, memory)
+
         try:
-            self._edit(f"{self._config_maps}/{STATUS_NAME}", lambda raw: status.write_status(raw, plan, memory, at))
+            self._edit(f"{self._config_maps}/{STATUS_NAME}", write)
         except NotFound:
             fresh = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": STATUS_NAME}}
-            status.write_status(fresh, plan, memory, at)
+            write(fresh)
             self._api.write("POST", self._config_maps, fresh)
 
     def _list(self, resource: Resource, kind: type[K], namespace: str, params: dict[str, str]) -> list[K]:

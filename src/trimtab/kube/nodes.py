@@ -22,6 +22,7 @@ def decode_node(node: wire.Node) -> Node:
     return Node(
         key=meta.name,
         allocatable=intern(parse_resources(status.capacity if status.allocatable is None else status.allocatable)),
+        capacity=intern(parse_resources(status.capacity or status.allocatable or {})),
         labels=FrozenMap({intern(key): intern(value) for key, value in meta.labels.items()}),
         taints=intern(tuple(node.spec.taints)),
         uid=meta.uid,
@@ -31,7 +32,9 @@ def decode_node(node: wire.Node) -> Node:
         ready_since=parse_time(changed) if changed else created,
         cordoned=node.spec.unschedulable,
         deleted=meta.deletion_timestamp is not None,
+        suspended="Suspended" in holds,
         scale_down_disabled=meta.annotations.get(ANNOTATION + "scale-down-disabled") == "true",
+        deletion_delayed=any(key.startswith(f"delay-deletion.{ANNOTATION}") for key in meta.annotations),
     )
 
 

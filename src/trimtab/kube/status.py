@@ -1,44 +1,14 @@
-"""The status ConfigMap: Cluster Autoscaler's summary for people, and our bookings for the next process."""
+"""The status ConfigMap: Cluster Autoscaler's summary for people."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Any
 
-import msgspec
 import yaml
 
 from trimtab.kube.pods import ANNOTATION
 from trimtab.kube.times import format_time
-from trimtab.model.errors import Refused
-from trimtab.model.memory import Booking, Memory
+from trimtab.model.memory import Memory
 from trimtab.model.plan import GroupView, Health, Plan
-
-STATE_KEY = "trimtab-state"
-_MOST_BOOKINGS = 4000
-"""A ConfigMap holds 1 MiB."""
-
-_Count = Annotated[int, msgspec.Meta(gt=0, lt=1 << 31)]
-
-
-class _StoredBooking(msgspec.Struct):
-    group: str
-    nodes: _Count
-    seats: Annotated[dict[str, _Count], msgspec.Meta(min_length=1)]
-
-
-class _State(msgspec.Struct):
-    version: Literal[1]
-    bookings: list[_StoredBooking] = []
-
-
-def read_bookings(config_map: Mapping[str, Any]) -> tuple[Booking, ...]:
-    text = (config_map.get("data") or {}).get(STATE_KEY)
-    if text is None:
-        return ()
-    try:
-        state = msgspec.json.decode(text, type=_State)
-    except msgspec.DecodeError as error:
-        raise Refused(f"{STATE_KEY} in the status ConfigMap cannot be read ({error}); it will be replaced") from error
-    return tuple(Booking(each.group, each.nodes, each.seats) for each in state.bookings)
 
 
 def write_status(config_map: dict[str, Any], plan: Plan, memory: Memory, at: float) -> None:
@@ -57,11 +27,9 @@ def write_status(config_map: dict[str, Any], plan: Plan, memory: Memory, at: flo
         },
         "nodeGroups": [_group(view, view.group.name in growing, memory, at) for view in plan.groups],
     }
-    stored = [_StoredBooking(each.group, each.nodes, each.seats) for each in memory.bookings[:_MOST_BOOKINGS]]
     config_map["metadata"].setdefault("annotations", {})[ANNOTATION + "last-updated"] = time
     config_map["data"] = (config_map.get("data") or {}) | {
         "status": yaml.dump(summary, Dumper=getattr(yaml, "CSafeDumper", yaml.SafeDumper)),
-        STATE_KEY: msgspec.json.encode(_State(1, stored)).decode(),
     }
 
 

@@ -33,11 +33,37 @@ class Machine(Struct, frozen=True):
     """An estimate that errs small, without the devices."""
     labels: Labels = NO_LABELS
     devices: tuple[Device, ...] = ()
+    likely_labels: Labels = NO_LABELS
+    """Labels that its nodes have only where some tool adds that family of them."""
 
 
 class Price(Struct, frozen=True):
     hourly: float
     estimated: bool = False
+
+
+class Interruption(Struct, frozen=True):
+    """The cloud's notice that it will, or may, take an instance away."""
+
+    kind: Literal["reclaim", "maintenance", "advice"]
+    deadline: float | None = None
+
+
+class Offering(Struct, frozen=True, order=True):
+    """What a cloud can run out of."""
+
+    machine: str
+    zone: str
+    capacity_type: CapacityType
+
+
+class LaunchFailure(Struct, frozen=True):
+    id: str
+    code: str
+    """The cloud's own word for it."""
+    message: str
+    short_of: tuple[Offering, ...] = ()
+    """Empty unless the cause would stop other groups too."""
 
 
 class Instance(Struct, frozen=True, gc=False):
@@ -46,6 +72,9 @@ class Instance(Struct, frozen=True, gc=False):
     """As its Node will state it."""
     leaving: bool = False
     """On its way out, and no longer counted in the group's size."""
+    outdated: bool = False
+    """Launched from an earlier revision of its group."""
+    interruption: Interruption | None = None
 
 
 class NodeGroup(Struct, frozen=True):
@@ -68,6 +97,21 @@ class NodeGroup(Struct, frozen=True):
     """These three are what the user declared, and beat every other source."""
     own_labels: tuple[str, ...] = ()
     """Label keys that differ between groups that are otherwise alike."""
+    options: FrozenMap[float] = FrozenMap()
+    """Fields of `Policy` that this group sets for itself."""
+    revision: str = ""
+    """Changes whenever a new node may differ from the last."""
+    floor: int = 0
+    """The cloud's own minimum size, where `min_size` was set above it."""
+    failure: LaunchFailure | None = None
+    """Why part of its size has not been launched. None while a launch may still be under way."""
+    reserved: int = 0
+    """How many of its nodes, running or not, are already paid for. `price` is of the others."""
+    cannot_grow: str = ""
+    cannot_shrink: str = ""
+    """Why not, for now."""
+    rebalances: bool = False
+    """The cloud ends nodes by itself, undrained, to keep the group's zones even."""
 
 
 class Oddity(Struct, frozen=True):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from enum import Enum
+from typing import Literal
 
 from msgspec import Struct
 
@@ -26,23 +27,28 @@ class Promise(Struct, frozen=True):
     until: float
 
 
+TIMEOUT, CLOUD_ERROR = "timeout", "cloudProviderError"
+
+
 class Backoff(Struct, frozen=True):
     failed_at: float
     length: float
     cause: str
+    code: str
+    """TIMEOUT, CLOUD_ERROR, or the cloud's word for why a launch failed."""
 
     @property
     def until(self) -> float:
         return self.failed_at + self.length
 
 
-def back_off(last: Backoff | None, cause: str, policy: Policy, now: float) -> Backoff:
+def back_off(last: Backoff | None, cause: str, code: str, policy: Policy, now: float) -> Backoff:
     if last is None or now - last.failed_at > policy.node_group_backoff_reset_timeout:
-        return Backoff(now, policy.initial_node_group_backoff_duration, cause)
+        return Backoff(now, policy.initial_node_group_backoff_duration, cause, code)
     if now < last.until:
         return last
     length = max(last.length * 2, policy.initial_node_group_backoff_duration)
-    return Backoff(now, min(length, policy.max_node_group_backoff_duration), cause)
+    return Backoff(now, min(length, policy.max_node_group_backoff_duration), cause, code)
 
 
 class Misfit(Struct, frozen=True):
@@ -74,6 +80,9 @@ class Phase(Enum):
     RELEASED = "released"
 
 
+Grounds = Literal["empty", "underutilized", "unready", "unregistered", "interrupted", "broken"]
+
+
 class Removal(Struct, frozen=True):
     """An instance on its way out."""
 
@@ -91,6 +100,7 @@ class Removal(Struct, frozen=True):
     """When it next needs attention, if nothing is heard before."""
     accepted: tuple[str, ...] = ()
     """The pods whose eviction the API server has accepted."""
+    grounds: Grounds = "empty"
 
 
 class Memory(Struct, frozen=True, kw_only=True):

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from trimtab.model.frozen import NO_LABELS, NO_RESOURCES, FrozenMap, Labels, Resources
-from trimtab.model.taint import REMOVAL_TAINT, Taint
+from trimtab.model.taint import CANDIDATE_TAINT, REMOVAL_TAINT, Taint
 
 HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
@@ -32,6 +32,7 @@ class Node(Struct, frozen=True, gc=False):
     key: str
     """The node's name."""
     allocatable: Resources = NO_RESOURCES
+    capacity: Resources = NO_RESOURCES
     labels: Labels = NO_LABELS
     uncertain: FrozenMap[Possible] = FrozenMap()
     """For a node not yet bought: labels that depend on which type or zone the cloud picks."""
@@ -43,13 +44,20 @@ class Node(Struct, frozen=True, gc=False):
     ready_since: float = 0
     cordoned: bool = False
     deleted: bool = False
+    suspended: bool = False
     scale_down_disabled: bool = False
+    deletion_delayed: bool = False
+    """Some controller has asked for time before the instance ends."""
     fault: str = ""
     """Why the object could not be read. Such a node is neither used nor removed."""
 
     @property
     def marked_for_removal(self) -> bool:
         return any(taint.key == REMOVAL_TAINT for taint in self.taints)
+
+    @property
+    def candidate_taint(self) -> Taint | None:
+        return next((taint for taint in self.taints if taint.key == CANDIDATE_TAINT), None)
 
     def possible(self, label: str) -> Possible:
         return self.uncertain.get(label) or (self.labels.get(label),)

@@ -3,9 +3,10 @@
 from msgspec import Struct
 
 from trimtab.model.commands import Command
+from trimtab.model.controls import Reset
 from trimtab.model.errors import TrimtabError
 from trimtab.model.group import Oddity
-from trimtab.model.memory import Memory, Removal
+from trimtab.model.memory import Backoff, Memory, Removal
 from trimtab.model.plan import Plan
 
 
@@ -20,6 +21,17 @@ class Resized(Struct, frozen=True):
     new: int
 
 
+class BackedOff(Struct, frozen=True):
+    """A scale-up has failed."""
+
+    group: str
+    backoff: Backoff
+
+
+class Forgot(Struct, frozen=True):
+    reset: Reset
+
+
 class RemovalStarted(Struct, frozen=True):
     removal: Removal
 
@@ -27,6 +39,14 @@ class RemovalStarted(Struct, frozen=True):
 class RemovalCancelled(Struct, frozen=True):
     removal: Removal
     cause: str
+    failed: bool
+    """Something went wrong, and it was not merely that things had changed."""
+
+
+class CleanedUp(Struct, frozen=True):
+    """A removal taint that an earlier process left behind is coming off."""
+
+    node: str
 
 
 class Removed(Struct, frozen=True):
@@ -35,6 +55,7 @@ class Removed(Struct, frozen=True):
 
 class Evicted(Struct, frozen=True):
     pod: str
+    uid: str
     node: str
 
 
@@ -43,10 +64,31 @@ class Failed(Struct, frozen=True):
     error: TrimtabError
 
 
+class Took(Struct, frozen=True):
+    """A command has been answered, one way or the other."""
+
+    command: Command
+    seconds: float
+
+
 class Holding(Struct, frozen=True):
     """No decision is made while what it would rest on is known to be stale."""
 
     cause: str
 
 
-Notice = Planned | Resized | RemovalStarted | RemovalCancelled | Removed | Evicted | Failed | Holding | Oddity
+Notice = (
+    Planned
+    | Resized
+    | BackedOff
+    | Forgot
+    | RemovalStarted
+    | RemovalCancelled
+    | CleanedUp
+    | Removed
+    | Evicted
+    | Failed
+    | Took
+    | Holding
+    | Oddity
+)

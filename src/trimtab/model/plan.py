@@ -5,6 +5,8 @@ from enum import Enum
 
 from msgspec import Struct
 
+from trimtab.model.controls import Pause, Priorities
+from trimtab.model.frozen import NO_RESOURCES, Resources
 from trimtab.model.group import NodeGroup, Oddity
 from trimtab.model.memory import Booking, Memory
 from trimtab.model.node import Node
@@ -17,6 +19,7 @@ class Health(Enum):
     UNREADY = "unready"
     NO_DEVICES = "no-devices"
     """Ready, and past its start-up time without the accelerators that it should have."""
+    SUSPENDED = "suspended"
     LEAVING = "leaving"
 
 
@@ -29,6 +32,7 @@ class GroupView(Struct, frozen=True):
     upcoming: int
     unregistered: int
     long_unregistered: int
+    healthy: bool = True
 
 
 class ScaleUp(Struct, frozen=True):
@@ -86,6 +90,15 @@ class GiveUp(Struct, frozen=True):
     """Never launched."""
 
 
+class Ranking(Struct, frozen=True):
+    """What the priority expander goes by."""
+
+    ranks: Mapping[str, int]
+    """Of the groups that match a pattern."""
+    source: Priorities | None
+    """As it is now, which may be broken. None if there is none."""
+
+
 class Plan(Struct, frozen=True, kw_only=True):
     pending: int
     scale_up: Sequence[ScaleUp]
@@ -102,6 +115,18 @@ class Plan(Struct, frozen=True, kw_only=True):
     groups: Sequence[GroupView]
     nodes: Mapping[Health, int]
     oddities: Sequence[Oddity]
+    halt: Reason | None = None
+    """Why nothing is scaled in either direction: the cluster is unhealthy."""
+    pauses: Sequence[Pause] = ()
+    cooling_down: bool = False
+    capacity: Resources = NO_RESOURCES
+    """The whole cluster's CPU and memory, nodes on their way included."""
+    untried: int = 0
+    """Of the pending pods, those that their scheduler has yet to try."""
+    foreseen: int = 0
+    unforeseen: int = 0
+    """Replicas that do not exist yet: those planned for, and those over the limit."""
+    ranking: Ranking | None = None
 
     @property
     def estimated(self) -> bool:

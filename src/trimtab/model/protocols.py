@@ -14,8 +14,10 @@ class Provider(Protocol):
     def resize(self, group: str, expected: int, size: int) -> None:
         """Raise `TryLater` unless a fresh read shows `expected`, and no more than `size` instances."""
 
-    def terminate(self, group: str, instance: str) -> None:
-        """End that instance and lower the group's size by one. Do nothing if it is already going."""
+    def terminate(self, group: str, instance: str, force: bool = False) -> None:
+        """End that instance and lower the group's size by one. Do nothing if it is already going.
+
+        At the group's minimum only `force` ends it, and the size then stops at the group's floor."""
 
 
 class Cluster(Protocol):

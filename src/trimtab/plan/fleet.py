@@ -12,7 +12,7 @@ from trimtab.model.memory import Memory
 from trimtab.model.node import ZONE, Node
 from trimtab.model.plan import GroupView, Health
 from trimtab.model.policy import Policy
-from trimtab.plan.health import Expectation
+from trimtab.plan.health import Expectation, too_many_unready
 from trimtab.plan.templates import build_template
 from trimtab.state.host import Host, Model
 from trimtab.state.snapshot import Snapshot
@@ -27,7 +27,12 @@ class Member:
     health: Health
     trouble: str = ""
     group: NodeGroup | None = None
-    instance: str = ""
+    listed: Instance | None = None
+    """What the cloud says of it."""
+
+    @property
+    def instance(self) -> str:
+        return self.listed.id if self.listed else ""
 
     @property
     def name(self) -> str:
@@ -65,14 +70,19 @@ class Pool:
     def upcoming(self) -> int:
         return self.unseen + len(self.starting)
 
-    def view(self) -> GroupView:
+    @property
+    def census(self) -> Counter[Health]:
+        return Counter(member.health for member in self.members)
+
+    def view(self, policy: Policy) -> GroupView:
         return GroupView(
             group=self.group,
             template=self.template.node,
-            nodes=Counter(member.health for member in self.members),
+            nodes=self.census,
             upcoming=self.upcoming,
             unregistered=len(self.unregistered) - len(self.overdue),
             long_unregistered=len(self.overdue),
+            healthy=not too_many_unready(self.census, policy),
         )
 
 
@@ -113,18 +123,18 @@ def _members(snapshot: Snapshot, groups: list[NodeGroup], memory: Memory, policy
         group, instance = owners.get(node.provider_id, (None, None))
         if node.fault:
             health, trouble = Health.UNREADY, node.fault
-        elif node.deleted or _leaving(node, instance, memory):
+        elif node.deleted or _leaving(node, instance, memory, policy):
             health, trouble = Health.LEAVING, ""
         else:
             health, trouble = (expectations[group.name] if group else unmanaged).judge(node)
-        members.append(Member(row, host, health, trouble, group, instance.id if instance else ""))
+        members.append(Member(row, host, health, trouble, group, instance))
     return members
 
 
-def _leaving(node: Node, instance: Instance | None, memory: Memory) -> bool:
-    if instance is None:
-        return node.marked_for_removal  # The Node outlives the instance that was terminated.
-    return instance.leaving or instance.id in memory.removals
+def _leaving(node: Node, instance: Instance | None, memory: Memory, policy: Policy) -> bool:
+    # A Node outlives its instance. And in a dry run, the taint is the live autoscaler's.
+    marked = node.marked_for_removal and (instance is None or policy.dry_run)
+    return marked or bool(instance and (instance.leaving or instance.id in memory.removals))
 
 
 def _pool(group: NodeGroup, members: list[Member], snapshot: Snapshot, policy: Policy, now: float) -> Pool:

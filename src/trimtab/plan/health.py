@@ -4,7 +4,7 @@ Ready is not enough. A device plugin comes up minutes after the kubelet, and an 
 at its word in between buys a second one for the same pod.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from trimtab.fit.device_pools import complete_pools
@@ -39,14 +39,20 @@ _STATUS_TAINTS = {
 
 
 def _holds_back(taint: Taint, policy: Policy) -> bool:
-    key = taint.key
-    return key in _NOT_READY_TAINTS or key in policy.startup_taint or key.startswith(_STARTUP_PREFIXES)
+    named = (*_NOT_READY_TAINTS, *policy.startup_taint, *policy.ignore_taint)
+    return taint.key in named or taint.key.startswith((*_STARTUP_PREFIXES, *policy.startup_taint_prefix))
 
 
 def is_passing(taint: Taint, policy: Policy) -> bool:
     """Does the taint describe one node's state, and not what its group's nodes are like?"""
     status = taint.key in _STATUS_TAINTS or taint.key.startswith("status-taint.cluster-autoscaler.kubernetes.io/")
-    return status or _holds_back(taint, policy)
+    return status or taint.key in policy.status_taint or _holds_back(taint, policy)
+
+
+def too_many_unready(nodes: Mapping[Health, int], policy: Policy) -> bool:
+    """A node that lacks only its devices still runs other pods, so a bad driver does not halt the cluster."""
+    unready, total = nodes.get(Health.UNREADY, 0), sum(nodes.values())
+    return unready > policy.ok_total_unready_count and unready * 100 > total * policy.max_total_unready_percentage
 
 
 class Expectation:
@@ -57,7 +63,7 @@ class Expectation:
     ) -> None:
         self._group, self._hosts, self._snapshot, self._policy = group, hosts, snapshot, policy
         self._vendors = vendors = snapshot.vendors
-        self._young_after = now - policy.max_node_startup_time
+        self._young_after = now - policy.for_group(group).max_node_startup_time
         self._devices: dict[str, list[str]] = {}
         """Accelerator resources, by instance type."""
         for machine in group.machines if group else ():
@@ -67,6 +73,8 @@ class Expectation:
     def judge(self, node: Node) -> tuple[Health, str]:
         """The node's health, and what is amiss."""
         young = node.created > self._young_after
+        if node.suspended:
+            return Health.SUSPENDED, "it is suspended"
         if not node.ready:
             return Health.STARTING if young else Health.UNREADY, "it is not Ready"
         if taint := next((taint for taint in node.taints if _holds_back(taint, self._policy)), None):

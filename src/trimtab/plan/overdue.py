@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from trimtab.model.duration import format_duration
 from trimtab.model.group import Oddity
-from trimtab.model.memory import Backoff, Memory, back_off
+from trimtab.model.memory import TIMEOUT, Backoff, Memory, back_off
 from trimtab.model.plan import GiveUp, Health
 from trimtab.model.policy import Policy
 from trimtab.plan.fleet import Fleet
@@ -38,7 +38,7 @@ def give_up_on_overdue(fleet: Fleet, memory: Memory, policy: Policy, now: float)
         last = backoffs.get(group.name)
         if last is None or last.failed_at < max(late) + limit:
             cause = f"a node did not arrive within {format_duration(limit)}"
-            backoffs[group.name] = back_off(last, cause, policy, now)
+            backoffs[group.name] = back_off(last, cause, TIMEOUT, policy, now)
         going = sum(i.id in memory.removals for i in group.instances if not i.leaving)
         spare = max(group.size - going - group.min_size, 0)
         withdrawn = min(pool.unfilled, spare) if pool.unfilled_overdue else 0
@@ -64,7 +64,9 @@ def note_stillborn(fleet: Fleet, memory: Memory, policy: Policy, now: float) -> 
     for member in broken:
         if member.group and member.name in memory.starting:
             last, cause = memory.backoffs.get(member.group.name), f"{member.name} never came to work"
-            backoffs[member.group.name] = back_off(last, cause, policy, now) if last else Backoff(now, 0, cause)
+            backoffs[member.group.name] = (
+                back_off(last, cause, TIMEOUT, policy, now) if last else Backoff(now, 0, cause, TIMEOUT)
+            )
     return replace(
         memory,
         backoffs=backoffs,

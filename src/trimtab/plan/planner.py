@@ -45,7 +45,7 @@ def plan(snapshot: Snapshot, memory: Memory, policy: Policy, now: float) -> Deci
             if member.group and member.health is not Health.LEAVING and member.host.node.marked_for_removal
         ],
         give_up=give_up,
-        groups=[pool.view() for pool in fleet.pools],
+        groups=[pool.view(policy) for pool in fleet.pools],
         nodes=Counter(member.health for member in fleet.members),
         oddities=[*fleet.oddities, *(Oddity(name, f"turned off, because {why}") for name, why in snapshot.off.items())],
     )

@@ -53,7 +53,7 @@ class Journal:
                 log.info("resized group", group=group, old=old, new=new)
             case notices.RemovalStarted(removal):
                 log.info("removing node", node=removal.node, group=removal.group, pods=len(removal.pods))
-            case notices.Evicted(pod, node):
+            case notices.Evicted(pod, _, node):
                 log.info("evicted pod", pod=pod, node=node)
             case notices.Removed(removal):
                 log.info("terminated instance", instance=removal.instance, node=removal.node, group=removal.group)

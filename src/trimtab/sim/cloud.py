@@ -76,7 +76,7 @@ class SimCloud:
         for _ in range(size - len(old.instances)):
             self._launch(group)
 
-    def terminate(self, group: str, instance: str) -> None:
+    def terminate(self, group: str, instance: str, force: bool = False) -> None:
         old = self.groups[group]
         rest = tuple(each for each in old.instances if each.id != instance)
         if rest != old.instances:

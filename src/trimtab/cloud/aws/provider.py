@@ -65,7 +65,7 @@ class AwsProvider:
             HonorCooldown=False,
         )
 
-    def terminate(self, group: str, instance: str) -> None:
+    def terminate(self, group: str, instance: str, force: bool = False) -> None:
         asg = self._read(group)
         if not any(each.id == instance and not each.leaving for each in codec.instances_of(asg)):
             return
