@@ -32,6 +32,16 @@ CLOUD = (
     CATALOG,
     ACCELERATORS,
     Flag("prices", FILE, "CSV of instance_type,usd_per_hour. It overrides the cloud's prices.", "", own=True),
+    Flag(
+        "discounts",
+        values.DISCOUNTS,
+        "Percent off on-demand prices, by instance type. The last match wins.",
+        (),
+        own=True,
+    ),
+    Flag(
+        "interruption-queue", TEXT, "An SQS queue, by name or URL, that gets EC2's interruption notices.", "", own=True
+    ),
 )
 
 PODS = (
@@ -54,6 +64,7 @@ TEMPLATES = (
     Flag("scale-from-unschedulable", BOOLEAN, "Learn what a group's nodes are like from cordoned ones too."),
     Flag("node-info-cache-expire-time", DURATION, "How long what was learned from a node outlives it."),
     Flag("enable-csi-node-aware-scheduling", BOOLEAN, "Apply volume attach limits to new nodes."),
+    Flag("node-label-families", NAMES, "Families of labels that new nodes get, besides those seen; or all.", own=True),
 )
 
 SCALE_UP = (
@@ -89,6 +100,10 @@ HEALTH = (
     Flag("node-group-backoff-reset-timeout", DURATION, "It starts small again after this long."),
     Flag("force-delete-unregistered-nodes", BOOLEAN, "End instances that never joined, even at a group's minimum."),
     Flag("force-delete-failed-nodes", BOOLEAN, "Withdraw failed launches, even below a minimum set by --nodes."),
+    Flag(
+        "max-broken-node-drains", whole(0), "Drain up to this many nodes a day that have lost their devices.", own=True
+    ),
+    Flag("drain-on-rebalance-advice", BOOLEAN, "Replace a spot node that the cloud says is at risk.", own=True),
 )
 
 SCALE_DOWN = (
@@ -237,6 +252,13 @@ COMMANDS = {
                 "Clear a backoff or a learned template, of some groups or all.",
                 {"Cluster": CLUSTER},
                 "backoff|template [GROUP]...",
+            )
+        ),
+        _beside_run(
+            Command(
+                "doctor",
+                "Check a set-up, and say how to fix it.",
+                {"Doctor": (OUTPUT,), "Cluster": CLUSTER, "Cloud": CLOUD},
             )
         ),
         Command("demo", "Watch the controller scale a simulated fleet.", {}),

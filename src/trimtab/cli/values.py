@@ -86,6 +86,11 @@ def _bands(text: str) -> tuple[Band, ...]:
     return tuple(Band(*each) for each in sorted(bands.items()))
 
 
+def _discounts(text: str) -> tuple[tuple[str, float], ...]:
+    pairs = [each.rpartition("=") for each in _names(text)]
+    return tuple((pattern or "*", PERCENT.parse(percent.removesuffix("%"))) for pattern, _, percent in pairs)
+
+
 def _names(text: str) -> tuple[str, ...]:
     return tuple(filter(None, map(str.strip, text.split(","))))
 
@@ -149,6 +154,7 @@ RATE = _number("N", 0.01, 1_000_000)
 BOUNDS = _bounds("MIN:MAX", "()")
 KIND_BOUNDS = _bounds("TYPE:MIN:MAX", "([^:]+):", repeats=True)
 BANDS = Type("PRIORITY:SECONDS,...", _bands, lambda _: "")
+DISCOUNTS = Type("[PATTERN=]PERCENT,...", _discounts, lambda _: "", joins=True)
 PROFILE = Type("FILE", _profile, lambda _: "")
 TEXT = Type("TEXT", str)
 NAMES = Type("NAME,...", _names, ",".join, joins=True)

@@ -49,6 +49,7 @@ class Policy(Struct, frozen=True, kw_only=True):
     scale_from_unschedulable: bool = False
     node_info_cache_expire_time: float = 87600 * 3600
     enable_csi_node_aware_scheduling: bool = True
+    node_label_families: tuple[str, ...] = ()
 
     # Scale-up.
     expander: tuple[str, ...] = ("cheapest",)
@@ -81,6 +82,8 @@ class Policy(Struct, frozen=True, kw_only=True):
     node_group_backoff_reset_timeout: float = 10800
     force_delete_unregistered_nodes: bool = False
     force_delete_failed_nodes: bool = False
+    max_broken_node_drains: int = 0
+    drain_on_rebalance_advice: bool = False
 
     # Which nodes go.
     scale_down_enabled: bool = True
