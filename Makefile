@@ -6,7 +6,7 @@ PYTEST := $(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope
 # The tests whose outcome can depend on the release of Kubernetes.
 RELEASE_TESTS := tests/differential $(patsubst %,tests/live/test_%.py,scale_down scheduling watches)
 
-.PHONY: demo test test-oldest differential lint format bench docs lab catalog lock servers
+.PHONY: demo test test-oldest differential lint format bench docs manifests lab catalog lock servers
 
 demo: .venv/.product
 	@$(BIN)/trimtab demo
@@ -36,6 +36,9 @@ bench: .venv/.dev
 
 docs: .venv/.product
 	$(BIN)/python -c 'from trimtab.cli.help import reference; print(reference())' > docs/flags.md
+
+manifests: servers
+	$(BIN)/python -m tests.rig.helm
 
 CASES ?= 20000
 differential: servers

@@ -15,7 +15,7 @@ from tests.rig.kube import ApiError
 from tests.rig.kubelet import node_name
 from tests.rig.ports import LOOPBACK, free_port
 from tests.rig.processes import Child
-from tests.rig.rig import LEASE, STATUS, Rig
+from tests.rig.rig import HURRIED, LEASE, STATUS, Rig
 from tests.rig.tools import ROOT
 from tests.rig.waiting import wait_for
 
@@ -145,7 +145,7 @@ def test_a_program_gets_the_rigs_flags_and_cloud(rig, tmp_path):
         "run",
         f"--kubeconfig={rig.kubeconfig}",
         f"--address={started.url.removeprefix('http://')}",
-        "--scan-interval=150ms",
+        *HURRIED,
         "--node-group-auto-discovery=mine",
         rig.aws.url,
         "extra",

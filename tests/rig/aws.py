@@ -1,9 +1,10 @@
 """The mock of AWS: moto's server in a child process, and short ways to set up and read its groups."""
 
+import json
 import re
 import socket
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -48,14 +49,25 @@ class Aws:
     def __exit__(self, *_: object) -> None:
         self.server.kill()
 
-    def client(self, service: str) -> Any:
+    def client(self, service: str, **credentials: str) -> Any:
         # moto answers a bad request with a 500, which retries would only make slow.
         config = Config(retries={"total_max_attempts": 1})
-        return self._session.client(service, endpoint_url=self.url, config=config)
+        return self._session.client(service, endpoint_url=self.url, config=config, **credentials)
 
     def environment(self, **overrides: str | Path | None) -> dict[str, str]:
         """The isolated environment, with this server as AWS."""
         return isolated(**{"AWS_ENDPOINT_URL": self.url} | overrides)
+
+    def create_user(self, actions: Iterable[str]) -> dict[str, str]:
+        """The variables of a user who may do only that. moto can enforce no resource ARN and no condition."""
+        iam, user = self.client("iam"), {"UserName": "autoscaler"}
+        statement = {"Effect": "Allow", "Action": sorted(actions), "Resource": "*"}
+        iam.create_user(**user)
+        iam.put_user_policy(
+            **user, PolicyName="only", PolicyDocument=json.dumps({"Version": "2012-10-17", "Statement": [statement]})
+        )
+        key = iam.create_access_key(**user)["AccessKey"]
+        return {"AWS_ACCESS_KEY_ID": key["AccessKeyId"], "AWS_SECRET_ACCESS_KEY": key["SecretAccessKey"]}
 
     def create_group(
         self,

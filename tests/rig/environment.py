@@ -15,7 +15,7 @@ REGION = "us-east-1"
 
 _NO_FILE = str(Path(__file__).with_name("no-such-file"))
 # Whole families, so that a variable which an SDK learns next year is dropped too.
-_DROPPED = ("AWS_", "BOTO_", "ETCD_", "KUBERNETES_", "KUBECONFIG", "MOTO_", "TRIMTAB_")
+_DROPPED = ("AWS_", "BOTO_", "ETCD_", "HELM_", "KUBERNETES_", "KUBECONFIG", "MOTO_", "TRIMTAB_")
 _KEPT = ("TRIMTAB_TEST_",)
 
 

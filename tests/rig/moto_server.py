@@ -1,4 +1,7 @@
-"""`python -m tests.rig.moto_server PORT`: moto on loopback, with the instance types that it dropped."""
+"""`python -m tests.rig.moto_server PORT`: moto on loopback, with the instance types that it dropped.
+
+A call signed with the key of an IAM user is held to that user's policy. The rig's own key may do anything.
+"""
 
 import gzip
 import io
@@ -6,7 +9,9 @@ import json
 import logging
 import sys
 import threading
+from contextlib import nullcontext
 
+from moto.core import enable_iam_authentication
 from moto.ec2.models.instance_types import INSTANCE_TYPES, InstanceType, InstanceTypeBackend
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
 from werkzeug.serving import make_server
@@ -27,17 +32,19 @@ class Server:
     def __init__(self) -> None:
         self._moto = DomainDispatcherApplication(create_backend_app)
         self._lock = threading.Lock()
-        self._instance_types: dict[bytes, Response] = {}
+        self._instance_types: dict[tuple[str, bytes], Response] = {}
 
     def __call__(self, environ, start_response):
-        body = Request(environ).get_data()
+        request = Request(environ)
+        body = request.get_data()
+        key = request.headers.get("Authorization", "").partition("Credential=")[2].partition("/")[0]
         environ["wsgi.input"] = io.BytesIO(body)
         # moto has no locks: two resizes at once both launch, and a read can see half of a write.
-        with self._lock:
-            response = self._instance_types.get(body) or Response.from_app(self._moto, environ, buffered=True)
+        with self._lock, enable_iam_authentication() if key.startswith("AKIA") else nullcontext():
+            response = self._instance_types.get((key, body)) or Response.from_app(self._moto, environ, buffered=True)
             # The list takes seconds to render and never changes, and each trimtab asks for it at start.
             if body.startswith(b"Action=DescribeInstanceTypes&"):
-                self._instance_types[body] = response
+                self._instance_types[key, body] = response
         return response(environ, start_response)
 
 

@@ -1,6 +1,6 @@
-"""The permissions that Cluster Autoscaler's Helm chart (9.59.0) grants, and no more.
+"""The permissions that Cluster Autoscaler's Helm chart (9.59.0) and its documented IAM policies grant, and no more.
 
-Trimtab replaces that program's image and nothing else, so every live test runs it under these.
+Trimtab replaces that program's image and nothing else, so every live test runs it under this role.
 """
 
 from tests.rig.kube import Json, Kube
@@ -41,11 +41,27 @@ CLUSTER_RULES = [
     _rule("autoscaling.x-k8s.io", "capacitybuffers capacityquotas", _READ),
     _rule("autoscaling.x-k8s.io", "capacitybuffers/status capacityquotas/status", "update patch"),
 ]
-# The chart adds the priority expander's ConfigMap only when that expander is chosen.
+# With the priority expander the chart adds writes to that expander's ConfigMap, which trimtab must not rely on.
 NAMESPACE_RULES = [
     _rule("", "configmaps", "create"),
     _rule("", "configmaps", "get update delete", name="cluster-autoscaler-status"),
 ]
+
+MINIMAL_IAM = {
+    "autoscaling:DescribeAutoScalingGroups",
+    "autoscaling:DescribeAutoScalingInstances",
+    "autoscaling:DescribeLaunchConfigurations",
+    "autoscaling:DescribeScalingActivities",
+    "autoscaling:SetDesiredCapacity",
+    "autoscaling:TerminateInstanceInAutoScalingGroup",
+    "eks:DescribeNodegroup",
+}
+FULL_IAM = MINIMAL_IAM | {
+    "ec2:DescribeImages",
+    "ec2:DescribeInstanceTypes",
+    "ec2:DescribeLaunchTemplateVersions",
+    "ec2:GetInstanceTypesFromInstanceRequirements",
+}
 
 
 def without(resource: str) -> list[Json]:
@@ -67,6 +83,6 @@ def create_account(kube: Kube, name: str = ACCOUNT, cluster_rules: list[Json] = 
         kube.create(f"{scope}/{kind.lower()}bindings", named | {"roleRef": role, "subjects": subjects})
 
 
-def request_token(kube: Kube, seconds: int, name: str = ACCOUNT) -> str:
-    path = f"/api/v1/namespaces/{NAMESPACE}/serviceaccounts/{name}/token"
+def request_token(kube: Kube, seconds: int, name: str = ACCOUNT, namespace: str = NAMESPACE) -> str:
+    path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{name}/token"
     return kube.create(path, {"spec": {"expirationSeconds": seconds}})["status"]["token"]

@@ -23,7 +23,9 @@ EAGER_SCALE_DOWN = (
     "--scale-down-unready-time=0s",
     "--scale-down-delay-after-add=0s",
     "--node-delete-delay-after-taint=200ms",
+    "--unremovable-node-recheck-timeout=0s",
 )
+HURRIED = ("--scan-interval=150ms", "--kube-client-qps=500", "--kube-client-burst=500")
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/cluster-autoscaler"
 STATUS = "/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status"
 NO_DRA = "turned off, because the API server does not serve resource.k8s.io/v1"
@@ -139,7 +141,7 @@ class Rig:
         )
 
     def _arguments(self, flags: Sequence[str]) -> list[str]:
-        defaults = [f"--kubeconfig={self.kubeconfig}", f"--address={LOOPBACK}:{free_port()}", "--scan-interval=150ms"]
+        defaults = [f"--kubeconfig={self.kubeconfig}", f"--address={LOOPBACK}:{free_port()}", *HURRIED]
         given = {flag.partition("=")[0] for flag in flags}
         if "--nodes" not in given:
             defaults.append(DISCOVERY_FLAG)

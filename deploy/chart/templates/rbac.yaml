@@ -1,0 +1,92 @@
+{{- if .Values.rbac.create }}
+{{- $account := .Values.rbac.serviceAccount }}
+{{- $status := include "trimtab.flag" (list . "status-config-map-name" "cluster-autoscaler-status") }}
+{{- $lease := include "trimtab.flag" (list . "leader-elect-resource-name" "cluster-autoscaler") }}
+{{- $annotations := tpl (toYaml .Values.rbac.annotations) . | fromYaml }}
+{{- $metadata := dict
+  "ClusterRole" (dict "root" . "annotations" $annotations "clusterWide" true)
+  "Role" (dict "root" . "annotations" $annotations "namespace" (include "trimtab.flag" (list . "namespace" ""))) }}
+{{- if $account.create }}
+apiVersion: v1
+kind: ServiceAccount
+{{ include "trimtab.metadata" (dict "root" . "name" $account.name "annotations" (tpl (toYaml $account.annotations) . | fromYaml)) }}
+automountServiceAccountToken: {{ $account.automountServiceAccountToken }}
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "trimtab.metadata" $metadata.ClusterRole }}
+rules:
+  - apiGroups: [""]
+    resources: [nodes, pods]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [namespaces, persistentvolumeclaims, persistentvolumes, replicationcontrollers]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [daemonsets, replicasets, statefulsets]
+    verbs: [list, watch]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [csidrivers, csinodes, storageclasses, volumeattachments]
+    verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceclaims, resourceslices]
+    verbs: [list, watch]
+  {{- if not .Values.dryRun }}
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [update]
+  - apiGroups: [""]
+    resources: [events, pods/eviction]
+    verbs: [create]
+  {{- end }}
+  {{- with .Values.rbac.additionalRules }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+{{ include "trimtab.metadata" $metadata.Role }}
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [{{ quote $status }}, cluster-autoscaler-priority-expander]
+    verbs: [get, list, watch]
+  {{- if not .Values.dryRun }}
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [{{ quote $status }}]
+    verbs: [update]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ quote $lease }}]
+    verbs: [get, update]
+  # Kubernetes cannot limit create to a name.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  {{- end }}
+{{- range $kind, $scope := $metadata }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+{{ include "trimtab.metadata" $scope }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ $kind }}
+  name: {{ include "trimtab.fullname" $ | quote }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "trimtab.account" $ | quote }}
+    namespace: {{ quote $.Release.Namespace }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,148 @@
+# Values are named as in Cluster Autoscaler's chart, but for dryRun and grafanaDashboard.
+
+image:
+  # Required. No image is published: build the Dockerfile and push it to a registry of yours.
+  repository: ""
+  # Default: the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+  # Names of Secrets.
+  pullSecrets: []
+
+# Which groups to manage. Set autoDiscovery.clusterName, autoscalingGroups, or both.
+autoDiscovery:
+  clusterName: ""
+  # A group must have them all. Each is KEY or KEY=VALUE, and a template.
+  tags:
+    - k8s.io/cluster-autoscaler/enabled
+    - k8s.io/cluster-autoscaler/{{ .Values.autoDiscovery.clusterName }}
+# Each is {name, minSize, maxSize}.
+autoscalingGroups: []
+
+cloudProvider: aws
+cloudConfigPath: ""
+# May stay empty where something else sets AWS_REGION, as EKS does for a service account with a role.
+awsRegion: ""
+# Prefer a role. These two go into a Secret, as AwsAccessKeyId and AwsSecretAccessKey.
+awsAccessKeyID: ""
+awsSecretAccessKey: ""
+# A Secret of your own with those keys, in place of that one.
+secretKeyRefNameOverride: ""
+
+# Plan and report beside another autoscaler. The roles then allow no write, and the priority ConfigMap is left to it.
+dryRun: false
+
+# Flags, as NAME: VALUE. All from the first _ is dropped, so that startup-taint_1 and startup-taint_2 repeat a flag.
+extraArgs: {}
+# More arguments, word for word.
+customArgs: []
+# For the priority expander: {PRIORITY: [PATTERN]}, or the same as a string of YAML.
+expanderPriorities: {}
+priorityConfigMapAnnotations: {}
+
+# NAME: VALUE
+extraEnv: {}
+# NAME: {name, key}
+extraEnvConfigMaps: {}
+extraEnvSecrets: {}
+envFromConfigMap: ""
+envFromSecret: ""
+
+extraVolumes: []
+extraVolumeMounts: []
+# VOLUME: {name, mountPath, items}
+extraVolumeSecrets: {}
+
+rbac:
+  create: true
+  annotations: {}
+  # Added to the ClusterRole.
+  additionalRules: []
+  serviceAccount:
+    create: true
+    name: ""
+    annotations: {}
+    automountServiceAccountToken: true
+
+nameOverride: ""
+fullnameOverride: ""
+additionalLabels: {}
+podLabels: {}
+podAnnotations: {}
+deployment:
+  annotations: {}
+  # Replaces the labels by which every object selects the pods.
+  selector: {}
+
+# One acts; the others stand by.
+replicaCount: 1
+revisionHistoryLimit: 10
+updateStrategy: {}
+podDisruptionBudget:
+  annotations: {}
+  # minAvailable, if set, takes its place.
+  maxUnavailable: 1
+
+resources:
+  requests:
+    cpu: 100m
+    memory: 300Mi
+priorityClassName: system-cluster-critical
+affinity: {}
+nodeSelector: {}
+tolerations: []
+topologySpreadConstraints: []
+initContainers: []
+hostNetwork: false
+dnsPolicy: ClusterFirst
+dnsConfig: {}
+securityContext:
+  runAsNonRoot: true
+  seccompProfile:
+    type: RuntimeDefault
+containerSecurityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+service:
+  create: true
+  annotations: {}
+  labels: {}
+  type: ClusterIP
+  portName: http
+  servicePort: 8085
+  clusterIP: ""
+  externalIPs: []
+  loadBalancerIP: ""
+  loadBalancerSourceRanges: []
+
+# These two need the Prometheus Operator.
+serviceMonitor:
+  enabled: false
+  namespace: monitoring
+  annotations: {}
+  # The labels by which Prometheus finds it.
+  selector:
+    release: prometheus-operator
+  interval: 10s
+  path: /metrics
+  relabelings: []
+  metricRelabelings: []
+# Holds files/alerts.yaml, and then your rules, which are a template.
+prometheusRule:
+  enabled: false
+  namespace: monitoring
+  additionalLabels: {}
+  interval: null
+  rules: []
+
+# A ConfigMap of files/dashboard.json, labelled for Grafana's sidecar.
+grafanaDashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"
+
+# More manifests, each a template.
+extraObjects: []

@@ -1,0 +1,220 @@
+"""Values written for Cluster Autoscaler's chart give a Deployment that trimtab accepts, and roles that fit it."""
+
+from importlib.metadata import version
+
+import pytest
+import yaml
+
+from tests.rig.helm import CHART, MANIFESTS, HelmError, helm, manifests, render
+from trimtab.cli.flags import COMMANDS
+from trimtab.cli.parse import parse
+
+PRIORITIES = "cluster-autoscaler-priority-expander"
+
+
+def pod_of(objects):
+    return objects["Deployment"]["spec"]["template"]["spec"]
+
+
+def options_of(objects):
+    [container] = pod_of(objects)["containers"]
+    return parse(COMMANDS[container["command"][1]], container["args"])
+
+
+def grants(role):
+    """Each (verb, group, resource, name) that the role allows."""
+    return {
+        (verb, group, resource, name)
+        for rule in role["rules"]
+        for verb in rule["verbs"]
+        for group in rule["apiGroups"]
+        for resource in rule["resources"]
+        for name in rule.get("resourceNames", ["*"])
+    }
+
+
+def test_the_plain_manifests_are_current():
+    assert MANIFESTS.read_text() == manifests(), "run make manifests"
+
+
+def test_the_chart_has_the_version_of_the_program():
+    assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == version("trimtab")
+
+
+def test_values_become_flags():
+    objects = render(
+        autoDiscovery={"clusterName": "prod"},
+        autoscalingGroups=[{"name": "a: #b", "minSize": 0, "maxSize": 1000000}],
+        cloudConfigPath="/etc/cloud.conf",
+        extraArgs={
+            "startup-taint_1": "one",
+            "startup-taint_2": "two",
+            "balance-similar-node-groups": None,
+            "scale-down-enabled": False,
+            "scale-down-utilization-threshold": 0.25,
+            "expendable-pods-priority-cutoff": -1000000,
+        },
+        customArgs=["--max-nodes-total", "7"],
+    )
+    expected = {
+        "node_group_auto_discovery": ("asg:tag=k8s.io/cluster-autoscaler/enabled,k8s.io/cluster-autoscaler/prod",),
+        "nodes": ("0:1000000:a: #b",),
+        "cloud_config": "/etc/cloud.conf",
+        "startup_taint": ("one", "two"),
+        "balance_similar_node_groups": True,
+        "scale_down_enabled": False,
+        "scale_down_utilization_threshold": 0.25,
+        "expendable_pods_priority_cutoff": -1000000,
+        "max_nodes_total": 7,
+    }
+    options = options_of(objects)
+    assert {name: options[name] for name in expected} == expected
+
+
+def test_values_become_variables_and_volumes():
+    objects = render(
+        awsAccessKeyID="id",
+        awsSecretAccessKey="secret",
+        extraEnv={"COUNT": 1000000, "TEXT": 'a "b": \\'},
+        extraEnvConfigMaps={"MAPPED": {"name": "map", "key": "k"}},
+        extraEnvSecrets={"HIDDEN": {"key": "k"}},
+        envFromSecret="all",
+        extraVolumes=[{"name": "scratch", "emptyDir": {}}],
+        extraVolumeMounts=[{"name": "scratch", "mountPath": "/tmp"}],
+        extraVolumeSecrets={"conf": {"name": "cloud", "mountPath": "/conf", "items": [{"key": "a", "path": "b"}]}},
+        image={"tag": "v2", "pullSecrets": ["pull"]},
+    )
+    pod = pod_of(objects)
+    [container] = pod["containers"]
+    assert {each["name"]: each.get("value") or each["valueFrom"] for each in container["env"]} == {
+        "AWS_REGION": "us-east-1",
+        "AWS_ACCESS_KEY_ID": {"secretKeyRef": {"name": "trimtab", "key": "AwsAccessKeyId"}},
+        "AWS_SECRET_ACCESS_KEY": {"secretKeyRef": {"name": "trimtab", "key": "AwsSecretAccessKey"}},
+        "COUNT": "1000000",
+        "TEXT": 'a "b": \\',
+        "MAPPED": {"configMapKeyRef": {"name": "map", "key": "k"}},
+        "HIDDEN": {"secretKeyRef": {"name": "trimtab", "key": "k"}},
+    }
+    assert container["envFrom"] == [{"secretRef": {"name": "all"}}]
+    assert [each["mountPath"] for each in container["volumeMounts"]] == ["/tmp", "/conf"]
+    assert pod["volumes"][1] == {
+        "name": "conf",
+        "secret": {"secretName": "cloud", "items": [{"key": "a", "path": "b"}]},
+    }
+    assert (container["image"], pod["imagePullSecrets"]) == ("my-registry/trimtab:v2", [{"name": "pull"}])
+
+
+def test_a_secret_of_ones_own_replaces_the_charts():
+    objects = render(secretKeyRefNameOverride="mine")
+    references = [each["valueFrom"]["secretKeyRef"]["name"] for each in pod_of(objects)["containers"][0]["env"][1:]]
+    assert (references, "Secret" in objects) == (["mine", "mine"], False)
+
+
+def test_placement_values_reach_the_pod():
+    placement = {
+        "affinity": {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": []}},
+        "nodeSelector": {"role": "system"},
+        "tolerations": [{"operator": "Exists"}],
+        "topologySpreadConstraints": [{"maxSkew": 1}],
+        "priorityClassName": "high",
+        "hostNetwork": True,
+    }
+    assert placement.items() <= pod_of(render(**placement)).items()
+
+
+def test_a_name_override_gives_the_names_and_selector_of_cluster_autoscalers_release():
+    objects = render(
+        nameOverride="aws-cluster-autoscaler",
+        additionalLabels={"team": "infra"},
+        podLabels={"tier": "system"},
+        rbac={"serviceAccount": {"annotations": {"role": "{{ .Release.Name }}-role"}}},
+    )
+    selector = {"app.kubernetes.io/instance": "trimtab", "app.kubernetes.io/name": "aws-cluster-autoscaler"}
+    deployment = objects["Deployment"]["spec"]
+    assert {each["metadata"]["name"] for each in objects.values()} == {"trimtab-aws-cluster-autoscaler"}
+    assert all(each["metadata"]["labels"] == selector | {"team": "infra"} for each in objects.values())
+    assert deployment["selector"]["matchLabels"] == objects["Service"]["spec"]["selector"] == selector
+    assert deployment["template"]["metadata"]["labels"] == selector | {"team": "infra", "tier": "system"}
+    assert objects["ServiceAccount"]["metadata"]["annotations"] == {"role": "trimtab-role"}
+
+
+def test_an_existing_account_is_bound_and_used():
+    objects = render(rbac={"serviceAccount": {"create": False, "name": "mine"}})
+    bound = {objects[kind]["subjects"][0]["name"] for kind in ("RoleBinding", "ClusterRoleBinding")}
+    assert (pod_of(objects)["serviceAccountName"], bound, "ServiceAccount" in objects) == ("mine", {"mine"}, False)
+
+
+def test_a_minimum_replaces_the_budgets_default_maximum():
+    budget = render(podDisruptionBudget={"minAvailable": 1})["PodDisruptionBudget"]["spec"]
+    assert (budget["minAvailable"], "maxUnavailable" in budget) == (1, False)
+
+
+@pytest.mark.parametrize("priorities", [{10: [r".*\.spot"], 50: ["a: b"]}, '10: [.*\\.spot]\n50: ["a: b"]'])
+def test_priorities_become_the_expanders_config_map(priorities):
+    config_map = render(
+        extraArgs={"expander": "priority,least-waste"},
+        expanderPriorities=priorities,
+        priorityConfigMapAnnotations={"a": "b"},
+    )["ConfigMap"]
+    assert (config_map["metadata"]["name"], config_map["metadata"]["annotations"]) == (PRIORITIES, {"a": "b"})
+    assert yaml.safe_load(config_map["data"]["priorities"]) == {10: [r".*\.spot"], 50: ["a: b"]}
+
+
+def test_the_role_and_the_port_follow_the_flags():
+    objects = render(
+        extraArgs={"status-config-map-name": "state", "namespace": "other", "address": "[::]:9000"},
+        customArgs=["--leader-elect-resource-name", "lock"],
+    )
+    updated = {(resource, name) for verb, _, resource, name in grants(objects["Role"]) if verb == "update"}
+    assert updated == {("configmaps", "state"), ("leases", "lock")}
+    assert {objects[kind]["metadata"]["namespace"] for kind in ("Role", "RoleBinding")} == {"other"}
+    assert pod_of(objects)["containers"][0]["ports"] == [{"name": "http", "containerPort": 9000}]
+
+
+def test_a_dry_run_may_write_nothing_and_leaves_the_priorities_to_the_live_autoscaler():
+    objects = render(dryRun=True, extraArgs={"expander": "priority"}, expanderPriorities={1: ["a"]})
+    verbs = {verb for kind in ("Role", "ClusterRole") for verb, *_ in grants(objects[kind])}
+    assert (options_of(objects)["dry_run"], verbs, "ConfigMap" in objects) == (True, {"get", "list", "watch"}, False)
+
+
+def test_monitoring_objects_find_the_service_and_carry_the_alerts_and_the_dashboard():
+    own = {"alert": "{{ .Release.Name }}Mine", "expr": "up == 0"}
+    objects = render(
+        service={"portName": "metrics"},
+        serviceMonitor={"enabled": True, "relabelings": {}},
+        prometheusRule={"enabled": True, "interval": "1m", "rules": [own]},
+        grafanaDashboard={"enabled": True},
+    )
+    monitor, service = objects["ServiceMonitor"]["spec"], objects["Service"]
+    assert monitor["selector"]["matchLabels"].items() <= service["metadata"]["labels"].items()
+    assert monitor["endpoints"][0]["port"] == service["spec"]["ports"][0]["name"] == "metrics"
+    [ours] = yaml.safe_load((CHART / "files/alerts.yaml").read_text())["groups"]
+    rules = [*ours["rules"], own | {"alert": "trimtabMine"}]
+    assert objects["PrometheusRule"]["spec"]["groups"] == [ours | {"interval": "1m", "rules": rules}]
+    assert objects["ConfigMap"]["data"] == {"trimtab.json": (CHART / "files/dashboard.json").read_text()}
+
+
+def test_values_for_other_clouds_are_passed_over_and_extra_objects_are_kept():
+    extra = {"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "{{ .Release.Name }}"}}
+    objects = render(azureVMType="vmss", vpa={"enabled": False}, extraObjects=[extra])
+    assert objects["LimitRange"]["metadata"] == {"name": "trimtab"}
+
+
+MISTAKES = {
+    "no image": ({"image": {"repository": ""}}, "image.repository is not set"),
+    "no groups": ({"autoDiscovery": {"clusterName": None}}, "set autoDiscovery.clusterName or autoscalingGroups"),
+    "a group with no maximum": ({"autoscalingGroups": [{"name": "a", "minSize": 0}]}, "maxSize"),
+    "a misspelt value": ({"replicas": 2}, "replicas"),
+    "another cloud": ({"cloudProvider": "gce"}, "cloudProvider"),
+    "a list for a flag": ({"extraArgs": {"nodes": ["a"]}}, "extraArgs"),
+    "a word for a priority": ({"expanderPriorities": {"high": ["a"]}}, "high"),
+    "half a key": ({"awsAccessKeyID": "id"}, "set both"),
+    "two leaders": ({"replicaCount": 2, "extraArgs": {"leader-elect": False}}, "every replica would buy"),
+    "nothing to scrape": ({"serviceMonitor": {"enabled": True}, "service": {"create": False}}, "set service.create"),
+}
+
+
+@pytest.mark.parametrize(("values", "message"), MISTAKES.values(), ids=list(MISTAKES))
+def test_a_mistake_is_named(values, message):
+    with pytest.raises(HelmError, match=message):
+        helm("template", values)
