@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import get_args
 
-from trimtab.cloud.prices import PriceList, PriceRow
+from trimtab.cloud.prices import Discounts, PriceList, PriceRow
 from trimtab.files.text import read_text
 from trimtab.model.errors import BadInput
 from trimtab.model.group import CapacityType
@@ -14,9 +14,9 @@ from trimtab.model.group import CapacityType
 _REQUIRED = ("instance_type", "usd_per_hour")
 
 
-def read_prices(path: str) -> PriceList:
+def read_prices(path: str, discounts: Discounts = ()) -> PriceList:
     if not path:
-        return PriceList()
+        return PriceList((), discounts)
     rows: dict[tuple[str, str, str], PriceRow] = {}
     for line, cells, separator in _records(path):
         try:
@@ -25,7 +25,7 @@ def read_prices(path: str) -> PriceList:
                 raise BadInput(f"{row.instance_type} already has another price; keep one")
         except BadInput as error:
             raise BadInput(f"{path}:{line}: {error}") from error
-    return PriceList(rows.values())
+    return PriceList(rows.values(), discounts)
 
 
 def _records(path: str) -> Iterator[tuple[int, dict[str, str], str]]:
