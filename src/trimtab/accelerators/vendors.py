@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from importlib.resources import files
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 import yaml
@@ -31,7 +31,9 @@ class Vendor(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=
 
 
 class _Table(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
-    vendors: tuple[Vendor, ...]
+    api_version: Literal["trimtab/v1"]
+    kind: Literal["Accelerators"]
+    vendors: tuple[Vendor, ...] = ()
     presence_labels: tuple[str, ...] = ()
 
 
@@ -48,7 +50,7 @@ class Vendors:
         self.devices_in = lru_cache(maxsize=4096)(self._devices_in)
 
     def _owner(self, resource: str) -> Vendor | None:
-        return next((row for row in self._rows if row.owns(resource)), None)
+        return next((row for row in reversed(self._rows) if row.owns(resource)), None)
 
     def _devices_in(self, resources: Resources) -> tuple[str, ...]:
         """The accelerator resources that have a positive amount."""
@@ -112,8 +114,20 @@ class Vendors:
         return max(shares.values(), default=None)
 
 
+def vendors_with(documents: Iterable[Any]) -> Vendors:
+    """The bundled rows under those of the documents. A row changes the fields that it gives, in the row of its name."""
+    text = files("trimtab.accelerators").joinpath("vendors.yaml").read_text(encoding="utf-8")
+    rows: dict[str, Vendor] = {}
+    presence_labels: list[str] = []
+    for document in (yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)), *documents):
+        table = msgspec.convert(document, _Table)
+        presence_labels += table.presence_labels
+        for row, given in zip(table.vendors, document.get("vendors", ()), strict=True):
+            fields = {f.name: getattr(row, f.name) for f in msgspec.structs.fields(row) if f.encode_name in given}
+            rows[row.name] = msgspec.structs.replace(rows.pop(row.name, row), **fields)
+    return Vendors(rows.values(), presence_labels)
+
+
 @cache
 def bundled_vendors() -> Vendors:
-    text = files("trimtab.accelerators").joinpath("vendors.yaml").read_text(encoding="utf-8")
-    table = msgspec.convert(yaml.safe_load(text), _Table)
-    return Vendors(table.vendors, table.presence_labels)
+    return vendors_with(())

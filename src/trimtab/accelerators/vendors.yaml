@@ -1,4 +1,6 @@
 # One row for each accelerator vendor. docs/accelerators.md describes the fields.
+apiVersion: trimtab/v1
+kind: Accelerators
 
 # Labels that promise an accelerator without saying whose.
 presenceLabels: [k8s.amazonaws.com/accelerator]

@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from trimtab.model.group import Instance, NodeGroup, Oddity
+from trimtab.model.lesson import Lessons
 from trimtab.model.memory import Memory
 from trimtab.model.node import ZONE, Node
 from trimtab.model.plan import GroupView, Health
@@ -93,6 +94,7 @@ class Fleet:
     pools: list[Pool]
     """By name."""
     oddities: list[Oddity]
+    lessons: Lessons = field(default_factory=dict)
 
 
 def survey(snapshot: Snapshot, memory: Memory, policy: Policy, now: float) -> Fleet:
