@@ -39,6 +39,6 @@ def connect(front):
     def provider(*flags, **options):
         if not any(flag.startswith("--node") for flag in flags):
             flags += (f"--node-group-auto-discovery=asg:tag={DISCOVERY_TAG}",)
-        return connect_cloud(parse(COMMANDS["run"], flags), **options)
+        return connect_cloud(parse(COMMANDS["run"], flags), **{"before_write": lambda: None} | options)
 
     return provider

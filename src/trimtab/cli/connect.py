@@ -5,16 +5,24 @@ from collections.abc import Callable
 from trimtab.cli.flag import Options
 from trimtab.cloud.aws.catalog import load_catalog
 from trimtab.cloud.aws.discovery import parse_discovery
+from trimtab.cloud.aws.lookups import Lookups
 from trimtab.cloud.aws.provider import AwsProvider
-from trimtab.cloud.aws.session import Session
+from trimtab.cloud.aws.session import OnCall, Session, read_only
 from trimtab.files.prices import read_prices
 from trimtab.model.errors import BadInput
 from trimtab.model.protocols import Provider
 
 
-def connect_cloud(options: Options, before_write: Callable[[], None] = lambda: None) -> Provider:
+def connect_cloud(
+    options: Options,
+    before_write: Callable[[], None] = read_only,
+    on_call: OnCall = lambda *_: None,
+    on_news: Callable[[], None] = lambda: None,
+) -> Provider:
+    """`before_write` raises to forbid a write. `on_news` asks for a listing at once. Any thread may call the three."""
     discovery = parse_discovery(options["node_group_auto_discovery"], options["nodes"])
     if not discovery:
         raise BadInput("no node groups are named; pass --node-group-auto-discovery=asg:tag=KEY or --nodes=MIN:MAX:NAME")
     catalog, prices = load_catalog(options["catalog"]), read_prices(options["prices"])
-    return AwsProvider(Session(options["cloud_config"], before_write), discovery, catalog, prices)
+    session = Session(options["cloud_config"], before_write, on_call, options["user_agent"])
+    return AwsProvider(session, discovery, Lookups(session, catalog, options["aws_use_static_instance_list"]), prices)

@@ -73,6 +73,8 @@ def decode_group(
         price=group.price if spec.hourly_price is None else Price(spec.hourly_price),
         min_size=least,
         max_size=most,
+        floor=spec.min_size,
+        reserved=most if spec.capacity_type == "reserved" else 0,
         size=len(members) if spec.size is None else spec.size,
         instances=tuple(Instance(node, provider_ids.get(node, f"absent:{node}")) for node in members),
         labels=FrozenMap(group.labels | spec.labels),

@@ -59,6 +59,7 @@ class Offering(Struct, frozen=True, order=True):
 
 class LaunchFailure(Struct, frozen=True):
     id: str
+    """The same while the cloud retries in vain, until the group is filled or grown again."""
     code: str
     """The cloud's own word for it."""
     message: str
@@ -102,7 +103,7 @@ class NodeGroup(Struct, frozen=True):
     revision: str = ""
     """Changes whenever a new node may differ from the last."""
     floor: int = 0
-    """The cloud's own minimum size, where `min_size` was set above it."""
+    """The cloud's own minimum size. `min_size` differs where a flag set it."""
     failure: LaunchFailure | None = None
     """Why part of its size has not been launched. None while a launch may still be under way."""
     reserved: int = 0

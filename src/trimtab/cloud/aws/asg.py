@@ -18,14 +18,16 @@ class Launch:
     instance_type: str = ""
     disk_gib: int = DEFAULT_DISK_GIB
     spot: bool = False
+    revision: str = ""
 
 
-def decode_launch(data: Json) -> Launch:
+def decode_launch(data: Json, revision: str) -> Launch:
     disks = {
         each.get("DeviceName"): each.get("Ebs", {}).get("VolumeSize") for each in data.get("BlockDeviceMappings", ())
     }
     root = disks.get("/dev/xvda") or disks.get("/dev/sda1") or DEFAULT_DISK_GIB
     return Launch(
+        revision=revision,
         instance_type=data.get("InstanceType", ""),
         # A root disk this small is Bottlerocket's, which keeps pods on the second.
         disk_gib=(disks.get("/dev/xvdb") or DEFAULT_DISK_GIB) if root <= 4 else root,
@@ -37,15 +39,23 @@ def tags_of(asg: Json) -> dict[str, str]:
     return {tag["Key"]: tag.get("Value", "") for tag in asg.get("Tags", ())}
 
 
-def instances_of(asg: Json) -> tuple[Instance, ...]:
+def instances_of(asg: Json, revision: str = "") -> tuple[Instance, ...]:
     return tuple(
         Instance(
             id=each["InstanceId"],
             provider_id=f"aws:///{each['AvailabilityZone']}/{each['InstanceId']}",
             leaving=not each["LifecycleState"].startswith(("Pending", "InService", "ReplacingRoot", "RootVolume")),
+            outdated=bool(revision) and _origin(each) not in ("", revision),
         )
         for each in asg.get("Instances", ())
     )
+
+
+def _origin(instance: Json) -> str:
+    template = instance.get("LaunchTemplate", {})
+    if template.get("Version", "").isdigit():
+        return f"{template.get('LaunchTemplateId')}:{template['Version']}"
+    return str(instance.get("LaunchConfigurationName", ""))
 
 
 def template_of(asg: Json) -> Json | None:

@@ -3,8 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from msgspec.structs import replace
+
 from trimtab.cloud.aws.estimate import estimate
 from trimtab.cloud.aws.instance_types import DEFAULT_DISK_GIB, InstanceType, machine
+from trimtab.cloud.aws.labels import instance_labels, market_labels
 from trimtab.cloud.aws.tags import read_tags
 from trimtab.cloud.prices import PriceList
 from trimtab.model.frozen import FrozenMap
@@ -43,7 +46,13 @@ def describe_group(
     eks_managed = "eks:nodegroup-name" in (tags or {})
     group = NodeGroup(
         name=name,
-        machines=tuple(machine(kind, disk_gib, eks_managed=eks_managed) for kind in by_name.values()),
+        machines=tuple(
+            replace(
+                machine(kind, disk_gib, eks_managed=eks_managed),
+                likely_labels=FrozenMap(instance_labels(kind) | market_labels(capacity_type)),
+            )
+            for kind in by_name.values()
+        ),
         price=prices.price(list(by_name), zones, capacity_type, lambda each: estimate(by_name[each])),
         zones=zones,
         capacity_type=capacity_type,
@@ -52,6 +61,7 @@ def describe_group(
         taints=tuple(declared.taints),
         resources=FrozenMap(declared.resources),
         own_labels=_OWN_LABELS,
+        options=FrozenMap(declared.options),
     )
     return group, [Oddity(f"group {name}", problem) for problem in declared.problems]
 

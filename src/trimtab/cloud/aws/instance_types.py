@@ -32,6 +32,11 @@ class InstanceType(Struct, frozen=True, omit_defaults=True, rename="camel"):
     """On the default network card, which is the one that pods get addresses from."""
     addresses: int
     devices: tuple[Device, ...] = ()
+    cpu_maker: str = ""
+    hypervisor: str = ""
+    nvme_gb: int = 0
+    network_mbps: int = 0
+    ebs_mbps: int = 0
 
     @property
     def runs_linux(self) -> bool:
@@ -42,6 +47,7 @@ def decode_instance_type(described: Mapping[str, Any]) -> InstanceType:
     architectures = described["ProcessorInfo"]["SupportedArchitectures"]
     network = described["NetworkInfo"]
     cards = {card["NetworkCardIndex"]: card for card in network.get("NetworkCards", ())}
+    storage = described.get("InstanceStorageInfo", {})
     return InstanceType(
         name=described["InstanceType"],
         arch="amd64" if "x86_64" in architectures else architectures[0],
@@ -50,6 +56,11 @@ def decode_instance_type(described: Mapping[str, Any]) -> InstanceType:
         interfaces=cards.get(network.get("DefaultNetworkCardIndex", 0), network)["MaximumNetworkInterfaces"],
         addresses=network["Ipv4AddressesPerInterface"],
         devices=_devices(described),
+        cpu_maker=described["ProcessorInfo"].get("Manufacturer", ""),
+        hypervisor=described.get("Hypervisor", ""),
+        nvme_gb=0 if storage.get("NvmeSupport") == "unsupported" else storage.get("TotalSizeInGB", 0),
+        network_mbps=round(1000 * sum(card.get("BaselineBandwidthInGbps", 0) for card in cards.values())),
+        ebs_mbps=described.get("EbsInfo", {}).get("EbsOptimizedInfo", {}).get("MaximumBandwidthInMbps", 0),
     )
 
 

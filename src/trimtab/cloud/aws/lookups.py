@@ -38,7 +38,8 @@ class _Cache(Generic[T]):
 
 
 class Lookups:
-    def __init__(self, session: Session, catalog: Catalog) -> None:
+    def __init__(self, session: Session, catalog: Catalog, static: bool) -> None:
+        self._static = static
         self._session, self._catalog = session, catalog
         self._launches = _Cache[Launch](lifetime=120)
         self._types = _Cache[InstanceType](lifetime=24 * 3600)
@@ -52,6 +53,10 @@ class Lookups:
         return self._launches.get(name, lambda: self._configuration(name))
 
     def instance_type(self, name: str) -> InstanceType:
+        if self._static:
+            if name not in self._catalog:
+                raise NotFound(f"the catalog has no type {name!r}; drop --aws-use-static-instance-list")
+            return self._catalog[name]
         return self._types.get(name, lambda: self._describe_or_recall(name))
 
     def _describe_or_recall(self, name: str) -> InstanceType:
@@ -77,7 +82,8 @@ class Lookups:
             Versions=[version],
             **{field: name},
         )
-        return decode_launch(_only(found, f"version {version} of launch template {name}")["LaunchTemplateData"])
+        only = _only(found, f"version {version} of launch template {name}")
+        return decode_launch(only["LaunchTemplateData"], f"{only['LaunchTemplateId']}:{only['VersionNumber']}")
 
     def _configuration(self, name: str) -> Launch:
         found = self._session.read(
@@ -86,7 +92,7 @@ class Lookups:
             "LaunchConfigurations",
             LaunchConfigurationNames=[name],
         )
-        return decode_launch(_only(found, f"launch configuration {name}"))
+        return decode_launch(_only(found, f"launch configuration {name}"), name)
 
 
 def _only(found: list[Json], what: str) -> Json:

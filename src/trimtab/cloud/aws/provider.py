@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from trimtab.cloud.aws import asg as codec
 from trimtab.cloud.aws.asg import Json, Launch
-from trimtab.cloud.aws.catalog import Catalog
 from trimtab.cloud.aws.discovery import Discovery
 from trimtab.cloud.aws.groups import describe_group
 from trimtab.cloud.aws.lookups import Lookups
@@ -19,9 +18,9 @@ _PAGE = 100
 
 
 class AwsProvider:
-    def __init__(self, session: Session, discovery: Discovery, catalog: Catalog, prices: PriceList) -> None:
+    def __init__(self, session: Session, discovery: Discovery, lookups: Lookups, prices: PriceList) -> None:
         self._session, self._discovery, self._prices = session, discovery, prices
-        self._lookups = Lookups(session, catalog)
+        self._lookups = lookups
 
     def list_groups(self) -> Listing:
         found = self._discover()
@@ -69,13 +68,13 @@ class AwsProvider:
         asg = self._read(group)
         if not any(each.id == instance and not each.leaving for each in codec.instances_of(asg)):
             return
-        if asg["DesiredCapacity"] <= (least := self._bounds(asg)[0]):
+        if asg["DesiredCapacity"] <= (least := self._bounds(asg)[0]) and not force:
             raise Refused(f"group {group} is now at its minimum size, {least}")
         self._session.write(
             "autoscaling",
             "terminate_instance_in_auto_scaling_group",
             InstanceId=instance,
-            ShouldDecrementDesiredCapacity=True,
+            ShouldDecrementDesiredCapacity=asg["DesiredCapacity"] > asg["MinSize"],
         )
 
     def _describe(self, **arguments: Any) -> list[Json]:
@@ -132,5 +131,6 @@ class AwsProvider:
             disk_gib=launch.disk_gib,
         )
         least, most = self._bounds(asg)
-        size, instances = asg["DesiredCapacity"], codec.instances_of(asg)
+        size, instances = asg["DesiredCapacity"], codec.instances_of(asg, launch.revision)
+        group = replace(group, floor=asg["MinSize"], revision=launch.revision)
         return replace(group, min_size=least, max_size=most, size=size, instances=instances), problems

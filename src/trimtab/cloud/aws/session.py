@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import boto3
 from botocore import exceptions
 from botocore.config import Config
+from botocore.utils import IMDSRegionProvider
 
 from trimtab.cloud.aws.cloud_config import read_overrides
 from trimtab.model.errors import BadInput, Forbidden, NotFound, Refused, TrimtabError, TryLater, Unreachable
@@ -24,54 +26,86 @@ _DENIED = ("AccessDenied", "UnauthorizedOperation")
 _BAD_CREDENTIALS = ("InvalidClientTokenId", "AuthFailure", "ExpiredToken", "SignatureDoesNotMatch")
 
 
+OnCall = Callable[[str, str, float], None]
+"""Told the action, its status (success, error or AWS's code) and its seconds, retries included."""
+
+
+def read_only() -> None:
+    raise Refused("this command changes nothing in AWS")
+
+
 class Session:
-    def __init__(self, cloud_config: str = "", before_write: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self,
+        cloud_config: str = "",
+        before_write: Callable[[], None] = read_only,
+        on_call: OnCall = lambda *_: None,
+        user_agent: str = "",
+    ) -> None:
+        self._on_call, self._user_agent = on_call, user_agent
         self._overrides = read_overrides(cloud_config) if cloud_config else {}
         self._before_write = before_write
-        self._clients: dict[tuple[str, bool], Any] = {}
+        self._clients: dict[tuple[str, str, bool], Any] = {}
         self._lock = threading.Lock()
         try:
             # botocore reads only AWS_DEFAULT_REGION, while EKS sets AWS_REGION.
             self._session = boto3.Session(region_name=os.environ.get("AWS_REGION") or None)
-            self.region = self._session.region_name
+            self.region = self._session.region_name or IMDSRegionProvider(self._session._session).provide() or ""
         except exceptions.BotoCoreError as error:
             raise BadInput(f"the AWS configuration cannot be used: {error}; check AWS_PROFILE") from error
         if not self.region:
             raise BadInput("no AWS region is set; set AWS_REGION, for example to us-east-1")
+        self._session.events.register("before-call", self._began)
+        self._session.events.register("after-call", self._ended)
+        self._session.events.register("after-call-error", self._ended)
 
-    def read(self, service: str, action: str, field: str, **arguments: Any) -> list[Any]:
+    def read(
+        self, service: str, action: str, field: str, *, region: str = "", retries: bool = True, **arguments: Any
+    ) -> list[Any]:
         """Every page of `field`. A page may be short; only a missing token ends a listing."""
         with _translated(service, action):
-            pages = self._client(service, retries=True).get_paginator(action).paginate(**arguments)
+            pages = self._client(service, region, retries=retries).get_paginator(action).paginate(**arguments)
             return [item for page in pages for item in page.get(field, ())]
 
-    def write(self, service: str, action: str, **arguments: Any) -> None:
+    def call(self, service: str, action: str, **arguments: Any) -> Any:
+        """One reply to a call that changes nothing."""
+        with _translated(service, action):
+            return getattr(self._client(service, retries=True), action)(**arguments)
+
+    def write(self, service: str, action: str, **arguments: Any) -> Any:
         """Sent once: the first try may have taken effect, and the world may have moved since."""
         with _translated(service, action):
             call = getattr(self._client(service, retries=False), action)
             self._before_write()
-            call(**arguments)
+            return call(**arguments)
 
-    def _client(self, service: str, *, retries: bool) -> Any:
+    def _began(self, context: dict[str, Any], **_: Any) -> None:
+        context["began"] = time.monotonic()
+
+    def _ended(self, event_name: str, context: dict[str, Any], parsed: Any = None, **_: Any) -> None:
+        status = "error" if parsed is None else parsed.get("Error", {"Code": "success"}).get("Code") or "error"
+        self._on_call(event_name.rpartition(".")[2], status, time.monotonic() - context["began"])
+
+    def _client(self, service: str, region: str = "", *, retries: bool) -> Any:
         with self._lock:
-            if (service, retries) not in self._clients:
+            if (service, region, retries) not in self._clients:
                 override = self._overrides.get((service, self.region))
                 config = Config(
                     retries={"mode": "standard"} if retries else {"mode": "standard", "total_max_attempts": 1},
                     connect_timeout=5,
                     read_timeout=30,
-                    user_agent_extra="trimtab",
+                    user_agent_extra=f"trimtab {self._user_agent}".strip(),
                 )
                 try:
-                    self._clients[service, retries] = self._session.client(
+                    self._clients[service, region, retries] = self._session.client(
                         service,  # type: ignore[call-overload]
                         endpoint_url=override.url if override else None,
-                        region_name=override.signing_region if override else None,
+                        region_name=override.signing_region if override else region or self.region,
                         config=config,
                     )
                 except ValueError as error:
                     raise BadInput(f"{error}; check AWS_REGION, AWS_ENDPOINT_URL and --cloud-config") from error
-            return self._clients[service, retries]
+            return self._clients[service, region, retries]
 
 
 @contextmanager
