@@ -17,7 +17,7 @@ def fleet(*names, **fields):
 BLOCKERS = {
     "replicated": ({}, None),
     "annotated unsafe": ({"annotations": {SAFE_TO_EVICT: "false"}}, "NotSafeToEvict"),
-    "must run to completion": ({"annotations": {SAFE_TO_EVICT: "on-completion"}}, "NotSafeToEvict"),
+    "must run to completion": ({"annotations": {SAFE_TO_EVICT: "on-completion"}}, "BlockedByOnCompletionPod"),
     "bare": ({"owner": None}, "NoController"),
     "bare, but annotated safe": ({"owner": None, "annotations": {SAFE_TO_EVICT: "true"}}, None),
     "bare, but finished": ({"owner": None, "status": {"phase": "Succeeded"}}, None),
@@ -147,7 +147,7 @@ def test_a_moment_of_use_restarts_the_wait():
 
 @pytest.mark.parametrize(("event", "flag"), [("added", "add"), ("removed", "delete"), ("failed", "failure")])
 def test_cooldowns(event, flag):
-    memory = replace(Memory(unneeded_since={"n": NOW - HOUR}), **{f"last_{event}": NOW - 50})
+    memory = replace(Memory(unneeded_since={"n": NOW - HOUR}), **{f"last_{event}": {"g": NOW - 50}})
     assert kept(decide(fleet("n"), node("n"), memory=memory, **{f"scale_down_delay_after_{flag}": 51})) == {
         "n": "Cooldown"
     }

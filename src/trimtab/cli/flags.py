@@ -64,7 +64,7 @@ TEMPLATES = (
     Flag("scale-from-unschedulable", BOOLEAN, "Learn what a group's nodes are like from cordoned ones too."),
     Flag("node-info-cache-expire-time", DURATION, "How long what was learned from a node outlives it."),
     Flag("enable-csi-node-aware-scheduling", BOOLEAN, "Apply volume attach limits to new nodes."),
-    Flag("node-label-families", NAMES, "Families of labels that new nodes get, besides those seen; or all.", own=True),
+    Flag("node-label-families", NAMES, "Labels that some tool adds to new nodes, by domain or key; or all.", own=True),
 )
 
 SCALE_UP = (

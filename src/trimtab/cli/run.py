@@ -11,22 +11,22 @@ from contextlib import suppress
 import structlog
 from lightkube import SingleConfig
 
-from trimtab.accelerators.vendors import bundled_vendors
+from trimtab.cli.cluster import connect_cluster, find_cluster, followed
 from trimtab.cli.connect import connect_cloud
 from trimtab.cli.flag import Options, policy_from
+from trimtab.cli.live import read_only
 from trimtab.cli.observe import Observer, start_logging
 from trimtab.control.controller import Controller
 from trimtab.control.runtime import Runtime
+from trimtab.files.vendors import read_vendors
 from trimtab.kube.api import Api
 from trimtab.kube.cel import matches
-from trimtab.kube.cluster import KubeCluster
-from trimtab.kube.config import load_config
-from trimtab.kube.kinds import RESOURCES
 from trimtab.kube.lease import Lease
 from trimtab.kube.release import follow_release
 from trimtab.kube.watch import Watcher
-from trimtab.model.commands import Elected
+from trimtab.model.commands import Elected, WatchState
 from trimtab.model.errors import BadInput, TryLater
+from trimtab.model.objects import KINDS
 
 log = structlog.get_logger()
 
@@ -35,17 +35,19 @@ def main(options: Options) -> int:
     # The first process of a container ignores SIGTERM unless it has a handler.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     start_logging(options)
-    config = load_config(options["kubeconfig"])
+    if options["ignored"]:
+        log.info("these flags have no effect in trimtab", flags=" ".join(dict.fromkeys(options["ignored"])))
+    config, resources = find_cluster(options), followed(options)
     lease = _lease(config, options)
-    fence = lease.require if lease else lambda: None
-    api, provider = Api(config, before_write=fence), connect_cloud(options, fence)
-    controller = Controller(policy_from(options), bundled_vendors(), matches)
+    fence = read_only if options["dry_run"] else lease.require if lease else lambda: None
+    api, provider = Api(config), connect_cloud(options, fence)
+    controller = Controller(policy_from(options), read_vendors(options["accelerators"]), matches)
     # The health check is served from here on, since a first listing of many groups can outlast a liveness probe.
     observer = Observer(controller, options, config, fence)
-    runtime = Runtime(controller, KubeCluster(api, options["namespace"]), provider, observer.observe)
+    runtime = Runtime(controller, connect_cluster(config, options, fence), provider, observer.observe)
 
     # A set-up that cannot work fails here, with one line. Later failures are waited out.
-    for resource in RESOURCES:
+    for resource in resources:
         if not resource.optional:
             api.get(resource.path(), {"limit": 1})
     with suppress(TryLater):
@@ -56,8 +58,9 @@ def main(options: Options) -> int:
     log.info("started", server=api.server)
 
     stop = threading.Event()
-    for resource in RESOURCES:
-        _start(resource.plural, Watcher(api, resource, runtime.submit).run, stop)
+    for resource in resources:
+        _start(resource.plural, Watcher(api, resource, runtime.submit, options["scan_interval"]).run, stop)
+    runtime.submit([WatchState(kind, live=True) for kind in KINDS if all(each.kind is not kind for each in resources)])
     _start("release", follow_release, api, runtime.submit, stop)
     if lease:
         elector = _start("lease", lease.run, stop, lambda: runtime.submit([Elected()]), runtime.stop)
@@ -77,7 +80,7 @@ def main(options: Options) -> int:
 
 
 def _lease(config: SingleConfig, options: Options) -> Lease | None:
-    if not options["leader_elect"]:
+    if options["dry_run"] or not options["leader_elect"]:
         return None
     duration, deadline, retry = (
         options[f"leader_elect_{name}"] for name in ("lease_duration", "renew_deadline", "retry_period")
@@ -86,7 +89,15 @@ def _lease(config: SingleConfig, options: Options) -> Lease | None:
         raise BadInput("--leader-elect-lease-duration must exceed -renew-deadline, which must exceed -retry-period")
     # A connection of its own, so that a busy watch cannot delay a renewal. Replicas may share a host name.
     api, identity = Api(config, timeout=deadline / 2), f"{socket.gethostname()}_{secrets.token_hex(4)}"
-    return Lease(api, options["namespace"], identity, duration=duration, deadline=deadline, retry=retry)
+    return Lease(
+        api,
+        options["namespace"],
+        options["leader_elect_resource_name"],
+        identity,
+        duration=duration,
+        deadline=deadline,
+        retry=retry,
+    )
 
 
 def _start(name: str, target: Callable[..., None], *arguments: object) -> threading.Thread:

@@ -6,36 +6,36 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from trimtab.accelerators.vendors import Vendors
-from trimtab.control import resizes
+from trimtab.control import resets, resizes, soft_taints
+from trimtab.control.pacing import Pacing
 from trimtab.control.removals import Removals
 from trimtab.control.turn import Turn
 from trimtab.model.commands import (
+    CloudChanged,
     Command,
     Elected,
     Input,
     ListGroups,
-    LoadBookings,
+    LoadState,
     Outcome,
     Resize,
     SaveStatus,
+    SoftTaints,
     Stopping,
     Terminate,
     WatchState,
 )
 from trimtab.model.dra import Matcher
-from trimtab.model.errors import Refused
+from trimtab.model.errors import Forbidden, Refused
 from trimtab.model.group import Listing, Oddity
 from trimtab.model.memory import Memory
-from trimtab.model.notices import Failed, Holding, Notice, Planned
+from trimtab.model.node import Node
+from trimtab.model.notices import BackedOff, Failed, Holding, Notice, Planned, Took
 from trimtab.model.objects import KINDS, Kind
-from trimtab.model.plan import Plan
+from trimtab.model.plan import Candidate, Plan
 from trimtab.model.policy import Policy
 from trimtab.plan.planner import plan
 from trimtab.state.store import Store
-
-_BURST_GAP = 0.5
-_BURST_LIMIT = 2
-"""Pods that arrive together pack better together, so wait for a gap, but no longer than the limit."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,31 +50,42 @@ class Controller:
         self.policy = policy
         self.store = Store(policy, vendors, matches)
         self.memory = Memory()
-        self.leading = self._stopping = False
+        self.leading = self._stopping = self._has_planned = False
+        self._loaded = not policy.write_status_configmap
+        self._pacing = Pacing(policy)
         self._stale: dict[Kind, str] = dict.fromkeys(KINDS, "not listed yet")
         self._awaited: list[Command] = []
-        """Reads and status writes that are under way."""
-        self._listed_at = self._saved_at = self._not_before = -math.inf
-        self._list_at = self._decide_at = math.inf
-        self._burst_began: float | None = None
-        self._holding = self._fault = ""
+        """Reads, soft taints and status writes that are under way."""
+        self._holding = self._fault = self._unsaved = ""
         self._reported: set[Oddity] = set()
+        self._candidates: Sequence[Candidate] = ()
 
     def step(self, inputs: Iterable[Input], now: float) -> Step:
         turn = Turn(now, self.policy, self.memory)
         removals = Removals(turn, self.store)
-        arrivals = self.store.arrivals
+        arrivals, controls = self.store.arrivals, self.store.controls
 
         for each in inputs:
             self._absorb(turn, removals, each)
-        if self.store.arrivals != arrivals:
-            self._await_burst(now)
+        if self.store.arrivals != arrivals and self.policy.frequent_loops_enabled:
+            self._pacing.await_burst(now)
+        if self.store.controls != controls:
+            self._pacing.decide_by(now)
         decided = self._is_time_to_decide(turn, removals) and self._decide(turn, removals)
         removals.advance(decided=decided)
+        if self.leading and not self._awaits(SaveStatus):  # It holds the bookings, so it goes ahead of any purchase.
+            resizes.send(turn)
         self._list_groups(turn)
 
+        failures = (
+            BackedOff(*each) for each in turn.memory.backoffs.items() if each not in self.memory.backoffs.items()
+        )
+        turn.notices += [each for each in failures if each.backoff.length]
         self.memory = turn.memory
-        return Step(turn.commands, turn.notices, self._wake_at(now))
+        dues = (removal.due for removal in self.memory.removals.values() if removal.due is not None)
+        return Step(
+            turn.commands, turn.notices, min((at for at in (*dues, *self._pacing.times) if at > now), default=math.inf)
+        )
 
     def _absorb(self, turn: Turn, removals: Removals, news: Input) -> None:
         match news:
@@ -84,71 +95,82 @@ class Controller:
                 self._stale[kind] = news.problem
             case WatchState(kind):
                 if self._stale.pop(kind, None) is not None:
-                    self._await_burst(turn.now)  # What the watch missed is about to come in.
-            case Elected() if self._stopping:
-                pass
+                    self._pacing.await_burst(turn.now)  # What the watch missed is about to come in.
+            case CloudChanged():
+                self._pacing.list_by(turn.now)
             case Elected():
-                self.leading, self._list_at = True, turn.now
-                if self.policy.write_status_configmap:
-                    self._ask(turn, LoadBookings())
+                self.leading = not self._stopping
+                self._pacing.list_by(turn.now)
             case Stopping():
                 self.leading, self._stopping = False, True
                 removals.cancel_all("trimtab is stopping")
+                self._ask(turn, soft_taints.clear(self._candidates, self.policy))
+                self._candidates = ()
             case _:
                 self.store.apply(news)
 
     def _answered(self, turn: Turn, removals: Removals, outcome: Outcome) -> None:
         command, result, error = outcome.command, outcome.result, outcome.error
         self._awaited = [each for each in self._awaited if each is not command]
-        if error:
+        turn.notices.append(Took(command, outcome.seconds))
+        if isinstance(command, LoadState | SaveStatus) and isinstance(error, Forbidden):
+            self._cannot_store(turn, error)
+        elif error:
             turn.notices.append(Failed(command, error))
         match command:
-            case ListGroups() if isinstance(result, Listing):
-                self.store.cloud, self._listed_at, self._decide_at = result, turn.now, turn.now
-                resizes.listed(turn, result)
-                removals.listed(result)
             case ListGroups():
-                self._decide_at = turn.now
-            case LoadBookings() if isinstance(result, tuple):
-                turn.remember(bookings=result)
-            case LoadBookings() | SaveStatus():
+                self._pacing.decide_by(turn.now)
+                if isinstance(result, Listing):
+                    self._listed(turn, removals, result)
+            case LoadState():
+                # After an outage it is asked for again: going on without would overwrite what is stored.
+                self._loaded = error is None or isinstance(error, Refused)
+                self._pacing.decide_by(turn.now)
+                if isinstance(result, Memory):
+                    turn.memory = result
+                    self._ask(turn, SaveStatus(None, result, turn.now))
+            case SaveStatus() | SoftTaints():
                 pass
             case Resize():
                 resizes.answered(turn, command, error)
             case _:
                 removals.answered(outcome)
         if isinstance(command, Resize | Terminate) and error is None:
-            self._list_at = turn.now
+            self._pacing.list_by(turn.now)
         elif isinstance(command, Resize) and isinstance(error, Refused):
-            self._list_at = min(self._list_at, turn.now + 1)  # Soon, to try the next best group.
+            self._pacing.list_by(turn.now + 1)  # Soon, to try the next best group.
 
-    def _await_burst(self, now: float) -> None:
-        if self._burst_began is None:
-            self._burst_began = now
-        self._not_before = min(now + _BURST_GAP, self._burst_began + _BURST_LIMIT)
-        self._decide_at = min(self._decide_at, self._not_before)
+    def _cannot_store(self, turn: Turn, error: Forbidden) -> None:
+        if not self._unsaved:
+            self._unsaved = f"{error}. Until then, learned templates and purchases in flight are kept in memory only"
+            turn.notices.append(Oddity("the status ConfigMap", self._unsaved))
+
+    def _listed(self, turn: Turn, removals: Removals, listing: Listing) -> None:
+        if self.policy.dry_run:  # The cooldown follows the live autoscaler's purchases.
+            sizes = {group.name: group.size for group in self.store.cloud.groups}
+            for group in (group for group in listing.groups if group.size > sizes.get(group.name, group.size)):
+                turn.stamp("last_added", group.name)
+        self.store.cloud, self._pacing.listed_at = listing, turn.now
+        resizes.listed(turn, listing)
+        removals.listed(listing)
 
     def _is_time_to_decide(self, turn: Turn, removals: Removals) -> bool:
-        due = turn.now >= self._decide_at or removals.awaits_decision()
-        if not (self.leading and due and turn.now >= self._not_before):
+        if not (self.leading and self._pacing.take_decision(turn.now, urgent=removals.awaits_decision())):
             return False
-        self._decide_at, self._burst_began = math.inf, None
-        if turn.memory.resizes or LoadBookings() in self._awaited:
+        if turn.memory.resizes or not self._loaded:
             return False  # The next listing brings us back here.
-        cause = self._staleness(turn.now)
-        if cause and cause != self._holding and self._saved_at > -math.inf:
+        cause = next((f"a watch is down: {problem}" for problem in self._stale.values()), "")
+        if not cause and self._pacing.is_listing_stale(turn.now):
+            cause = "the node groups could not be listed"
+        if cause and cause != self._holding and self._has_planned:
             turn.notices.append(Holding(cause))
         self._holding = cause
         return not cause
 
-    def _staleness(self, now: float) -> str:
-        for problem in self._stale.values():
-            return f"a watch is down: {problem}"
-        if now > self._listed_at + max(3 * self.policy.scan_interval, resizes.READ_LAG):
-            return "the node groups could not be listed"
-        return ""
-
     def _decide(self, turn: Turn, removals: Removals) -> bool:
+        if not self._has_planned:
+            soft_taints.restore_timers(self.store.all(Node).values(), turn)
+        resets.carry_out(self.store.controls, self.store.cloud.groups, turn)
         try:
             decision = plan(self.store.snapshot(), turn.memory, self.policy, turn.now)
         except Exception as error:
@@ -158,38 +180,42 @@ class Controller:
             self._fault = repr(error)
             removals.cancel_all("the planner failed")
             return False
-        turn.memory, self._decide_at = decision.memory, decision.wake_at
+        turn.memory, self._has_planned = decision.memory, True
+        self._pacing.decide_by(decision.wake_at)
         turn.notices += [odd for odd in decision.plan.oddities if odd not in self._reported]
         self._reported = set(decision.plan.oddities)
         turn.notices.append(Planned(decision.plan, turn.memory))
-
-        self._save_status(turn, decision.plan)
-        for purchase in decision.plan.scale_up:
-            resizes.start(turn, purchase.group, len(purchase.nodes))
-        for each in decision.plan.give_up:
-            if each.unfilled and each.group.name not in turn.memory.resizes:
-                resizes.start(turn, each.group, -each.unfilled)
-        removals.follow(decision.plan)
+        if self.policy.dry_run:
+            turn.remember(bookings=(), promises={})
+        else:
+            self._act(turn, removals, decision.plan)
         return True
 
-    def _save_status(self, turn: Turn, decided: Plan) -> None:
-        """It holds the bookings, so it goes out ahead of any purchase."""
-        busy = any(isinstance(each, SaveStatus) for each in self._awaited)
-        if decided.scale_up or (not busy and turn.now >= self._saved_at + self.policy.scan_interval / 2):
-            self._saved_at = turn.now
-            if self.policy.write_status_configmap:
-                self._ask(turn, SaveStatus(decided, turn.memory, turn.now))
+    def _act(self, turn: Turn, removals: Removals, decided: Plan) -> None:
+        for purchase in decided.scale_up:
+            resizes.queue(turn, purchase.group, len(purchase.nodes))
+        for each in decided.give_up:
+            if each.unfilled and each.group.name not in turn.memory.resizes:
+                resizes.queue(turn, each.group, -each.unfilled)
+        removals.follow(decided)
+        self._candidates = decided.candidates
+        if not self._awaits(SoftTaints):
+            self._ask(turn, soft_taints.mend(decided.candidates, turn))
+        urgent = decided.scale_up or turn.memory.broken_drains != self.memory.broken_drains
+        if urgent or (not self._awaits(SaveStatus) and self._pacing.take_save(turn.now)):
+            self._ask(turn, SaveStatus(decided, turn.memory, turn.now))
 
     def _list_groups(self, turn: Turn) -> None:
-        if self.leading and turn.now >= self._list_at and ListGroups() not in self._awaited:
-            self._list_at = turn.now + self.policy.scan_interval
+        if self.leading and not self._awaits(ListGroups) and self._pacing.take_listing(turn.now):
+            if not (self._loaded or self._awaits(LoadState)):
+                self._ask(turn, LoadState())
             self._ask(turn, ListGroups())
 
-    def _ask(self, turn: Turn, command: Command) -> None:
-        self._awaited.append(command)
-        turn.commands.append(command)
+    def _awaits(self, kind: type[Command]) -> bool:
+        return any(isinstance(each, kind) for each in self._awaited)
 
-    def _wake_at(self, now: float) -> float:
-        times = [removal.due for removal in self.memory.removals.values() if removal.due is not None]
-        times += [self._list_at, self._decide_at, self._not_before]
-        return min((time for time in times if time > now), default=math.inf)
+    def _ask(self, turn: Turn, command: Command | None) -> None:
+        unwanted = isinstance(command, SaveStatus) and (self.policy.dry_run or not self.policy.write_status_configmap)
+        if command and not unwanted:
+            self._awaited.append(command)
+            turn.commands.append(command)

@@ -21,16 +21,18 @@ def _call(command: Command, cluster: Cluster, provider: Provider) -> Result:
             return provider.list_groups()
         case commands.ReadNode(node):
             return cluster.read_node(node)
-        case commands.LoadBookings():
-            return cluster.load_bookings()
+        case commands.LoadState():
+            return cluster.load_state()
         case commands.Resize(group, expected, size):
             provider.resize(group, expected, size)
-        case commands.Terminate(group, instance):
-            provider.terminate(group, instance)
+        case commands.Terminate(group, instance, force):
+            provider.terminate(group, instance, force)
         case commands.MarkNode(node, uid, cordon, at):
             cluster.mark_node(node, uid, cordon, at)
         case commands.ReleaseNode(node, uid):
             cluster.release_node(node, uid)
+        case commands.SoftTaints(changes, seconds):
+            cluster.soft_taint(changes, seconds)
         case commands.Evict(pod, uid, grace):
             cluster.evict(pod, uid, grace)
         case commands.SaveStatus(plan, memory, at):

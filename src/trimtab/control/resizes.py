@@ -18,23 +18,35 @@ _PATIENCE = 180
 """How long a group's resizes may keep failing for passing causes, before other groups are tried."""
 
 
-def start(turn: Turn, group: NodeGroup, change: int) -> None:
-    memory, size = turn.memory, group.size + change
-    turn.remember(resizes={**memory.resizes, group.name: Resizing(group.size, size)})
-    given_up = turn.now >= memory.unfilled_since.get(group.name, turn.now) + turn.policy.max_node_provision_time
-    if change > 0 and given_up:  # The new nodes get their own time to launch.
+def queue(turn: Turn, group: NodeGroup, change: int) -> None:
+    memory = turn.memory
+    turn.remember(resizes={**memory.resizes, group.name: Resizing(group.size, group.size + change, turn.now)})
+    patience = turn.policy.for_group(group).max_node_provision_time
+    if change > 0 and turn.now >= memory.unfilled_since.get(group.name, turn.now) + patience:
+        # The new nodes get their own time to launch.
         turn.remember(unfilled_since={k: at for k, at in memory.unfilled_since.items() if k != group.name})
-    turn.commands.append(Resize(group.name, group.size, size))
+
+
+def send(turn: Turn) -> None:
+    """The next in the queue once the last has been answered, or all at once."""
+    for name, each in turn.memory.resizes.items():
+        busy = any(other.sent and other.answered_at is None for other in turn.memory.resizes.values())
+        if not each.sent and (turn.policy.parallel_scale_up or not busy):
+            turn.remember(resizes={**turn.memory.resizes, name: replace(each, sent=True)})
+            turn.commands.append(Resize(name, each.before, each.size))
 
 
 def answered(turn: Turn, command: Resize, error: TrimtabError | None) -> None:
-    resizes = dict(turn.memory.resizes)
+    budget = turn.policy.salvo_scale_up_budget
+    resizes = {
+        name: each for name, each in turn.memory.resizes.items() if each.sent or turn.now < each.planned_at + budget
+    }
     resizing = resizes.pop(command.group)
     # With no clear answer the write may have gone through, so it is not sent again: listings will tell.
     if error is None or isinstance(error, Unreachable):
         resizes[command.group] = replace(resizing, answered_at=turn.now)
         if command.size > command.expected:
-            turn.remember(last_added=turn.now)
+            turn.stamp("last_added", command.group)
     put_off = dict(turn.memory.put_off_since)
     since = put_off.pop(command.group, turn.now)
     patience_left = not isinstance(error, Refused) and turn.now < since + _PATIENCE

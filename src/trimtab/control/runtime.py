@@ -5,20 +5,34 @@ import time
 from collections.abc import Callable, Sequence
 from queue import Empty, SimpleQueue
 
+from msgspec.structs import replace
+
 from trimtab.control.controller import Controller, Step
 from trimtab.control.execute import execute
-from trimtab.model.commands import Command, Evict, Input, MarkNode, Outcome, ReadNode, ReleaseNode, Stopping
+from trimtab.model.commands import (
+    Command,
+    Evict,
+    Input,
+    MarkNode,
+    Outcome,
+    ReadNode,
+    ReleaseNode,
+    Resize,
+    Stopping,
+    Terminate,
+)
 from trimtab.model.errors import Unreachable
 from trimtab.model.protocols import Cluster, Provider
 
 _NODE_LANES = 4
+_GROUP_LANES = 8
 _GRACE = 15
 """How long a shutdown waits for taints to come off."""
 
 
 class Runtime:
-    """Commands run in lanes, each in order. Every cloud call shares one, because a resize states an absolute
-    size and would undo a termination that overtook it. Each node's commands share one too."""
+    """Commands run in lanes, each in order. A group's writes share one, because a resize states an absolute
+    size and would undo a termination that overtook it. So do each node's commands."""
 
     def __init__(
         self,
@@ -34,7 +48,8 @@ class Runtime:
             observe,
         )
         self._inbox: SimpleQueue[Sequence[Input]] = SimpleQueue()
-        self._lanes: list[SimpleQueue[Command]] = [SimpleQueue() for _ in range(1 + _NODE_LANES)]
+        self._lanes: dict[tuple[str, int], SimpleQueue[Command]] = {}
+        self._groups: dict[str, int] = {}
         self._in_flight = 0
         self._exit_by: float | None = None
 
@@ -47,8 +62,6 @@ class Runtime:
         self.submit([Stopping()])
 
     def run(self) -> None:
-        for lane in self._lanes:
-            threading.Thread(target=self._serve, args=(lane,), name="commands", daemon=True).start()
         wake_at = time.time()
         while True:
             inputs = self._collect(min(max(wake_at - time.time(), 0), 1))
@@ -74,14 +87,22 @@ class Runtime:
 
     def _lane(self, command: Command) -> SimpleQueue[Command]:
         if isinstance(command, MarkNode | ReleaseNode | ReadNode | Evict):
-            return self._lanes[1 + hash(command.node) % _NODE_LANES]
-        return self._lanes[0]
+            key = "node", hash(command.node) % _NODE_LANES
+        elif isinstance(command, Resize | Terminate):
+            key = "group", self._groups.setdefault(command.group, len(self._groups)) % _GROUP_LANES
+        else:
+            key = type(command).__name__, 0
+        if key not in self._lanes:
+            self._lanes[key] = SimpleQueue()
+            threading.Thread(target=self._serve, args=(self._lanes[key],), name=key[0], daemon=True).start()
+        return self._lanes[key]
 
     def _serve(self, lane: SimpleQueue[Command]) -> None:
         while True:
             command = lane.get()
+            began = time.monotonic()
             try:
                 outcome = execute(command, self._cluster, self._provider)
             except Exception as error:  # A lane that died would leave its commands unanswered for ever.
                 outcome = Outcome(command, error=Unreachable(f"unexpected {error!r}"))
-            self.submit([outcome])
+            self.submit([replace(outcome, seconds=time.monotonic() - began)])

@@ -1,7 +1,7 @@
 """The scratch pad of one step."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from msgspec.structs import replace
 
@@ -21,3 +21,6 @@ class Turn:
 
     def remember(self, **fields: Any) -> None:
         self.memory = replace(self.memory, **fields)
+
+    def stamp(self, event: Literal["last_added", "last_removed", "last_failed"], group: str) -> None:
+        self.remember(**{event: {**getattr(self.memory, event), group: self.now}})

@@ -16,10 +16,11 @@ from trimtab.files.budgets import budget_from_file
 from trimtab.files.claims import supply_device_claims, supply_volume_claims
 from trimtab.files.documents import Document
 from trimtab.files.node_groups import NodeGroupFile, decode_group
-from trimtab.kube import dra_wire, wire
+from trimtab.kube import dra_wire, priorities, wire
 from trimtab.kube.dra import decode_claim_template
 from trimtab.kube.kinds import BUDGET, NODE, POD, RESOURCES, Resource
 from trimtab.kube.pods import decode_pod
+from trimtab.model.controls import Priorities
 from trimtab.model.dra import ClaimTemplate
 from trimtab.model.errors import BadInput
 from trimtab.model.frozen import FrozenMap
@@ -31,6 +32,7 @@ from trimtab.model.taint import Effect
 
 _KNOWN = workloads.API_GROUPS | {
     **{resource.name: resource.group_version.rpartition("/")[0] for resource in RESOURCES},
+    "ConfigMap": "",
     "NodeGroup": "trimtab",
     "ResourceClaimTemplate": "resource.k8s.io",
     "PriorityClass": "scheduling.k8s.io",
@@ -38,7 +40,6 @@ _KNOWN = workloads.API_GROUPS | {
 _NO_BEARING = {
     "ClusterRole",
     "ClusterRoleBinding",
-    "ConfigMap",
     "Ingress",
     "NetworkPolicy",
     "Role",
@@ -101,6 +102,7 @@ class Scene:
         ]
         readers: tuple[tuple[str, Callable[[Document], None]], ...] = (
             ("PriorityClass", self._read_priority),
+            ("ConfigMap", self._read_config_map),
             ("Node", self._read_node),
             *((each.name, partial(self._read_plainly, each)) for each in RESOURCES if each not in (POD, NODE, BUDGET)),
             ("ResourceClaimTemplate", self._read_claim_template),
@@ -175,6 +177,13 @@ class Scene:
         self._priorities[each.metadata.name] = each.value
         if each.global_default:
             self._priorities[""] = each.value
+
+    def _read_config_map(self, document: Document) -> None:
+        if document.parse(wire.Described).metadata.name == priorities.NAME:
+            found = priorities.decode_priorities(document.parse(wire.ConfigMap))
+            if found.fault:
+                raise BadInput(found.fault)
+            self._objects[Priorities] = {found.key: found}
 
     def _read_node(self, document: Document) -> None:
         parsed = document.parse(wire.Node)

@@ -67,7 +67,8 @@ class Trial(Board):
         super().__init__(snapshot, models)
         self.relied_on: list[PodSelector] = []
         """The pods that those placed so far are drawn to."""
-        self._rules = [rule(self) for rule in RULES]
+        self._node_rules = [rule for rule in NODE_RULES if rule.name not in snapshot.profile.rules_off]
+        self._rules = [rule(self) for rule in RULES if rule.name not in snapshot.profile.rules_off]
         self._rules_for: dict[Shape, list[Rule]] = {}
         self._allowed: dict[tuple[object, ...], Mask] = {}
         self._awaited = {row: host for row, host in enumerate(snapshot.nodes.hosts) if host.nominated}
@@ -113,7 +114,7 @@ class Trial(Board):
         """By the name of each rule that has one."""
         if shape.constraints.unknown:
             yield "unknown", Why.UNKNOWN_CONSTRAINT(shape.constraints.unknown)
-        for node_rule in NODE_RULES:
+        for node_rule in self._node_rules:
             if reason := node_rule.refusal(shape, self.host(row).node):
                 yield node_rule.name, reason
         for rule in self._active(shape):
@@ -140,7 +141,7 @@ class Trial(Board):
         own = shape.constraints
         key = own.selector, own.affinity, own.tolerations, own.unknown, shape.storage, shape.claims
         if (allowed := self._allowed.get(key)) is None:
-            allowed = self.mask(lambda nodes: np.logical_and.reduce([r.allows(shape, nodes) for r in NODE_RULES]))
+            allowed = self.mask(lambda nodes: np.logical_and.reduce([r.allows(shape, nodes) for r in self._node_rules]))
             allowed = self._allowed[key] = allowed & (not own.unknown)
         return allowed
 

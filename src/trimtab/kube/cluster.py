@@ -5,22 +5,27 @@ resourceVersion as the precondition.
 """
 
 import copy
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
+
+import structlog
 
 from trimtab.kube import nodes, status, stored
 from trimtab.kube.api import Api, Conflict
 from trimtab.kube.kinds import BUDGET, NODE, POD, Resource
-from trimtab.model.commands import Reading
+from trimtab.model.commands import Reading, SoftTaint
 from trimtab.model.errors import NotFound
-from trimtab.model.memory import Booking, Memory
+from trimtab.model.memory import Memory
 from trimtab.model.node import Node
 from trimtab.model.objects import Budget, Object
 from trimtab.model.plan import Plan
 from trimtab.model.pod import Pod
 
-STATUS_NAME = "cluster-autoscaler-status"
+log = structlog.get_logger()
+
 _EDIT_ATTEMPTS = 5
 K = TypeVar("K", bound=Object)
 
@@ -33,8 +38,8 @@ def list_objects(
 
 
 class KubeCluster:
-    def __init__(self, api: Api, namespace: str) -> None:
-        self._api = api
+    def __init__(self, api: Api, namespace: str, status_name: str) -> None:
+        self._api, self._status_name = api, status_name
         self._config_maps = f"/api/v1/namespaces/{namespace}/configmaps"
 
     def mark_node(self, node: str, uid: str, cordon: bool, at: float) -> None:
@@ -42,6 +47,14 @@ class KubeCluster:
 
     def release_node(self, node: str, uid: str) -> None:
         self._edit_node(node, uid, nodes.release)
+
+    def soft_taint(self, changes: Sequence[SoftTaint], seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        for each in changes:
+            with suppress(NotFound, Conflict):
+                self._edit_node(each.node, each.uid, partial(nodes.soft_taint, since=each.since))
+            if time.monotonic() >= deadline:
+                return
 
     def read_node(self, node: str) -> Reading:
         found, _, _ = NODE.read(self._api.get(f"{NODE.path()}/{node}"))
@@ -67,23 +80,39 @@ class KubeCluster:
                 if self._api.get_object(path)["metadata"]["uid"] == uid:
                     raise
 
-    def load_bookings(self) -> tuple[Booking, ...]:
+    def load_state(self) -> Memory:
         try:
-            return stored.read_bookings(self._api.get_object(f"{self._config_maps}/{STATUS_NAME}"))
+            data = self._api.get_object(f"{self._config_maps}/{self._status_name}").get("data") or {}
         except NotFound:
-            return ()
+            data = {}
+        memory, faults = stored.read_state(data)
+        for fault in faults:
+            log.warning("starting without some stored state", cause=fault)
+        return memory
 
-    def save_status(self, plan: Plan, memory: Memory, at: float) -> None:
+    def save_status(self, plan: Plan | None, memory: Memory, at: float) -> None:
         def write(raw: dict[str, Any]) -> None:
-            status.write_status(raw, plan, memory, at)
+            if plan:
+                status.write_status(raw, plan, memory, at)
             stored.write_state(raw, memory)
 
+        self.edit_status(write)
+
+    def edit_status(self, change: Callable[[dict[str, Any]], None]) -> None:
+        def with_data(raw: dict[str, Any]) -> None:
+            raw.setdefault("data", {})
+            change(raw)
+
+        path = f"{self._config_maps}/{self._status_name}"
         try:
-            self._edit(f"{self._config_maps}/{STATUS_NAME}", write)
+            self._edit(path, with_data)
         except NotFound:
-            fresh = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": STATUS_NAME}}
-            write(fresh)
-            self._api.write("POST", self._config_maps, fresh)
+            fresh = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": self._status_name}}
+            with_data(fresh)
+            try:
+                self._api.write("POST", self._config_maps, fresh)
+            except Conflict:
+                self._edit(path, with_data)
 
     def _list(self, resource: Resource, kind: type[K], namespace: str, params: dict[str, str]) -> list[K]:
         return [each for each in list_objects(self._api, resource, namespace, params) if isinstance(each, kind)]

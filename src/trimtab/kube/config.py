@@ -15,10 +15,12 @@ _PATH_FIELDS = ("certificate-authority", "client-certificate", "client-key", "to
 _SECTIONS = {"clusters": "cluster", "users": "user", "contexts": "context"}
 
 
-def load_config(kubeconfig: str, service_account: str = SERVICE_ACCOUNT) -> SingleConfig:
-    """The flag, then $KUBECONFIG, then the pod's service account, then ~/.kube/config."""
+def load_config(kubeconfig: str, service_account: str = SERVICE_ACCOUNT, *, server: str = "") -> SingleConfig:
+    """The flags, then $KUBECONFIG, then the pod's service account, then ~/.kube/config."""
     if kubeconfig:
         return _from_files([Path(kubeconfig).expanduser()])
+    if server:
+        return _current(KubeConfig.from_server(server), Path("--kubernetes"))
     listed = [Path(each) for each in os.environ.get("KUBECONFIG", "").split(os.pathsep) if each]
     if found := [path for path in listed if path.is_file()]:
         return _from_files(found)

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from trimtab.kube import dra, dra_wire, storage, storage_wire, wire
+from trimtab.kube import dra, dra_wire, storage, storage_wire, wire, workloads
 from trimtab.kube.nodes import decode_node
 from trimtab.kube.pods import decode_daemon_set, decode_pod
 from trimtab.kube.selectors import label_selector
@@ -20,6 +20,7 @@ from trimtab.model.pod import Constraints, Pod, Role, Shape
 from trimtab.model.quantity import PODS
 from trimtab.model.selector import NOTHING
 from trimtab.model.storage import AttachLimits, Attachment, StorageClass, StorageDriver, Volume, VolumeClaim
+from trimtab.model.workload import Job, ReplicaSet, ReplicationController, StatefulSet
 
 
 class _Name(wire.Wire):
@@ -55,6 +56,12 @@ class Resource:
     wire: type[Any]
     decode: Callable[[Any], Object]
     stand_in: Callable[[Stub, str], Object]
+    only: tuple[str, str] | None = None
+    """The namespace and name of the one object to follow."""
+
+    @property
+    def selector(self) -> dict[str, str]:
+        return {"fieldSelector": f"metadata.name={self.only[1]}"} if self.only else {}
 
     @property
     def optional(self) -> bool:
@@ -69,6 +76,7 @@ class Resource:
         return None
 
     def path(self, namespace: str = "") -> str:
+        namespace = self.only[0] if self.only else namespace
         root = "/api" if self.group_version == "v1" else "/apis"
         return f"{root}/{self.group_version}{namespace and '/namespaces/' + namespace}/{self.plural}"
 
@@ -112,6 +120,17 @@ def _odd_daemon_set(stub: Stub, fault: str) -> DaemonSet:
 
 def _odd_budget(stub: Stub, _: str) -> Budget:
     return Budget(stub.key, (), 0)
+
+
+def _workload(
+    kind: type[ReplicaSet | ReplicationController | StatefulSet | Job],
+    group_version: str,
+    decode: Callable[[Any], Object],
+) -> Resource:
+    name = kind.__name__
+    return Resource(
+        kind, name, group_version, f"{name.lower()}s", workloads.WorkloadWire, decode, lambda stub, _: kind(stub.key)
+    )
 
 
 POD = Resource(Pod, "Pod", "v1", "pods", wire.Pod, decode_pod, _odd_pod)
@@ -219,4 +238,8 @@ RESOURCES = (
         dra.decode_slice,
         lambda stub, _: DeviceSlice(stub.key),
     ),
+    _workload(ReplicaSet, "apps/v1", workloads.decode_replica_set),
+    _workload(ReplicationController, "v1", workloads.decode_replication_controller),
+    _workload(StatefulSet, "apps/v1", workloads.decode_stateful_set),
+    _workload(Job, "batch/v1", workloads.decode_job),
 )

@@ -19,15 +19,14 @@ from trimtab.model.errors import NotFound, Refused, TrimtabError, TryLater
 
 log = structlog.get_logger()
 
-NAME = "cluster-autoscaler"
 _OTHER_FIXES = "check --namespace, or pass --leader-elect=false"
 
 
 class Lease:
     def __init__(
-        self, api: Api, namespace: str, identity: str, *, duration: float, deadline: float, retry: float
+        self, api: Api, namespace: str, name: str, identity: str, *, duration: float, deadline: float, retry: float
     ) -> None:
-        self._api, self._identity = api, identity
+        self._api, self._name, self._identity = api, name, identity
         self._duration, self._deadline, self._retry = duration, deadline, retry
         self._leases = f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases"
         self._good_until = -math.inf
@@ -46,7 +45,7 @@ class Lease:
             began = time.monotonic()
             if leading and began >= self._good_until:
                 why = self._said or "it was not renewed in time"
-                self.failure = Refused(f"lost the Lease {NAME} ({why}); start trimtab again to stand by")
+                self.failure = Refused(f"lost the Lease {self._name} ({why}); start trimtab again to stand by")
                 break
             try:
                 if self._try_to_hold():
@@ -60,7 +59,7 @@ class Lease:
                     self._say(f"held by {self._holder}", leading=leading)
             except TrimtabError as error:
                 if isinstance(error, Refused) and self._seen[0] is None and not leading:
-                    self.failure = Refused(f"cannot take the Lease {NAME}: {error}; {_OTHER_FIXES}")
+                    self.failure = Refused(f"cannot take the Lease {self._name}: {error}; {_OTHER_FIXES}")
                     break
                 self._say(str(error), leading=leading)
             stop.wait(self._retry)
@@ -71,16 +70,16 @@ class Lease:
         """Spare the next leader the wait."""
         held, self._good_until = time.monotonic() < self._good_until, -math.inf
         with suppress(TrimtabError):
-            lease = self._api.get_object(f"{self._leases}/{NAME}") if held else {}
+            lease = self._api.get_object(f"{self._leases}/{self._name}") if held else {}
             if lease.get("spec", {}).get("holderIdentity") == self._identity:
                 lease["spec"] |= {"holderIdentity": "", "leaseDurationSeconds": 1}
-                self._api.write("PUT", f"{self._leases}/{NAME}", lease)
+                self._api.write("PUT", f"{self._leases}/{self._name}", lease)
 
     def _try_to_hold(self) -> bool:
         try:
-            lease = self._api.get_object(f"{self._leases}/{NAME}")
+            lease = self._api.get_object(f"{self._leases}/{self._name}")
         except NotFound:
-            lease = {"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": NAME}}
+            lease = {"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": self._name}}
             self._api.write("POST", self._leases, lease | {"spec": self._claim({})})
             return True
         spec = lease.get("spec", {})
@@ -90,7 +89,7 @@ class Lease:
         lapsed = time.monotonic() > self._seen[1] + spec.get("leaseDurationSeconds", self._duration)
         if self._holder not in ("", self._identity) and not lapsed:
             return False
-        self._api.write("PUT", f"{self._leases}/{NAME}", lease | {"spec": self._claim(spec)})
+        self._api.write("PUT", f"{self._leases}/{self._name}", lease | {"spec": self._claim(spec)})
         return True
 
     def _claim(self, spec: dict[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from trimtab.kube.times import parse_time
 from trimtab.model.frozen import FrozenMap, intern
 from trimtab.model.node import Node
 from trimtab.model.quantity import parse_resources
-from trimtab.model.taint import REMOVAL_TAINT
+from trimtab.model.taint import CANDIDATE_TAINT, REMOVAL_TAINT, Effect
 
 OUR_CORDON = "trimtab/cordoned"
 
@@ -39,21 +39,33 @@ def decode_node(node: wire.Node) -> Node:
 
 
 def mark(raw: dict[str, Any], cordon: bool, at: float) -> None:
-    spec = raw.setdefault("spec", {})
-    taint = {"key": REMOVAL_TAINT, "value": str(int(at)), "effect": "NoSchedule"}
-    spec["taints"] = [*_other_taints(spec), taint]
-    if cordon and not spec.get("unschedulable"):
-        spec["unschedulable"] = True
+    _set_taint(raw, REMOVAL_TAINT, "NoSchedule", at)
+    if cordon and not raw["spec"].get("unschedulable"):
+        raw["spec"]["unschedulable"] = True
         raw["metadata"].setdefault("annotations", {})[OUR_CORDON] = "true"
 
 
 def release(raw: dict[str, Any]) -> None:
+    _set_taint(raw, REMOVAL_TAINT, "NoSchedule", None)
+    soft_taint(raw, None)
+    if raw["metadata"].get("annotations", {}).pop(OUR_CORDON, None) or _cordoned_by_cluster_autoscaler(raw):
+        raw["spec"].pop("unschedulable", None)
+
+
+def soft_taint(raw: dict[str, Any], since: float | None) -> None:
+    _set_taint(raw, CANDIDATE_TAINT, "PreferNoSchedule", since)
+
+
+def _set_taint(raw: dict[str, Any], key: str, effect: Effect, at: float | None) -> None:
     spec = raw.setdefault("spec", {})
-    if "taints" in spec:
-        spec["taints"] = _other_taints(spec)
-    if raw["metadata"].get("annotations", {}).pop(OUR_CORDON, None):
-        spec.pop("unschedulable", None)
+    taints = [taint for taint in spec.pop("taints", []) if taint["key"] != key]
+    if taints := taints + ([] if at is None else [{"key": key, "value": str(int(at)), "effect": effect}]):
+        spec["taints"] = taints
 
 
-def _other_taints(spec: dict[str, Any]) -> list[dict[str, str]]:
-    return [taint for taint in spec.get("taints", []) if taint["key"] != REMOVAL_TAINT]
+def _cordoned_by_cluster_autoscaler(raw: dict[str, Any]) -> bool:
+    """It leaves no mark of its own, but the API server records which program set each field."""
+    return any(
+        each.get("manager") == "cluster-autoscaler" and "f:unschedulable" in each.get("fieldsV1", {}).get("f:spec", {})
+        for each in raw["metadata"].get("managedFields", ())
+    )

@@ -10,6 +10,8 @@ from trimtab.kube.constraints import decode_constraints
 from trimtab.kube.demand import pod_demand
 from trimtab.kube.storage import decode_claim
 from trimtab.kube.times import parse_time
+from trimtab.model.duration import parse_duration
+from trimtab.model.errors import BadInput
 from trimtab.model.frozen import FrozenMap, intern
 from trimtab.model.objects import DaemonSet
 from trimtab.model.pod import ClaimRef, Owner, Pod, Role, Shape
@@ -20,7 +22,11 @@ ANNOTATION = "cluster-autoscaler.kubernetes.io/"
 
 def decode_pod(pod: wire.Pod) -> Pod:
     meta, spec, status = pod.metadata, pod.spec, pod.status
-    owner = next((intern(Owner(o.kind, o.name)) for o in meta.owner_references if o.controller), None)
+    owner = next((_owner(each) for each in meta.owner_references if each.controller), None)
+    verdict = next(((c.status, c.reason) for c in status.conditions if c.type == "PodScheduled"), ("False", ""))
+    safety, daemon_eviction = (
+        meta.annotations.get(ANNOTATION + key) for key in ("safe-to-evict", "enable-ds-eviction")
+    )
     return Pod(
         key=meta.key,
         shape=_shape(pod),
@@ -33,15 +39,17 @@ def decode_pod(pod: wire.Pod) -> Pod:
         created=parse_time(meta.creation_timestamp) if meta.creation_timestamp else 0,
         node=intern(spec.node_name),
         nominated="" if spec.node_name else status.nominated_node_name,
-        unschedulable=any(
-            (c.type, c.status, c.reason) == ("PodScheduled", "False", "Unschedulable") for c in status.conditions
-        ),
+        unschedulable=verdict == ("False", "Unschedulable"),
+        untried=verdict == ("False", "") and not spec.scheduling_gates,
+        scheduler=intern(spec.scheduler_name or "default-scheduler"),
+        states_spread=bool(spec.topology_spread_constraints),
+        scale_up_delay=_delay(meta),
         finished=status.phase in ("Succeeded", "Failed"),
         grace=spec.termination_grace_period_seconds,
         deleted=parse_time(meta.deletion_timestamp) if meta.deletion_timestamp else None,
-        safe_to_evict={"true": True, "false": False, "on-completion": False}.get(
-            meta.annotations.get(ANNOTATION + "safe-to-evict", "")
-        ),
+        safe_to_evict={"true": True, "false": False, "on-completion": False}.get(safety or ""),
+        runs_to_completion=safety == "on-completion",
+        evict_daemon=None if daemon_eviction is None else daemon_eviction == "true",
         local_volume=_local_volume(pod),
     )
 
@@ -78,6 +86,19 @@ def _shape(pod: wire.Pod) -> Shape:
         constraints = intern(decode_constraints(meta, spec))
         shape = _shapes[key] = intern(Shape(pod_demand(spec, status), constraints, spec.priority or 0))
     return shape
+
+
+def _owner(reference: wire.OwnerReference) -> Owner:
+    custom = reference.api_version.rpartition("/")[0] not in ("", "apps", "batch", "extensions")
+    return intern(Owner(reference.kind, reference.name, custom))
+
+
+def _delay(meta: wire.Metadata) -> float:
+    text = meta.annotations.get(ANNOTATION + "pod-scale-up-delay")
+    try:
+        return parse_duration(text) if text else 0
+    except BadInput:
+        return 0
 
 
 def _role(meta: wire.Metadata, owner: Owner | None) -> Role:

@@ -5,11 +5,14 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from trimtab.kube.lessons import decode_lessons, encode_lessons
+from trimtab.model.controls import Tiers
 from trimtab.model.errors import Refused
+from trimtab.model.lesson import Lessons
 from trimtab.model.memory import Booking, Memory
 
-STATE_KEY = "trimtab-state"
-_MOST_BOOKINGS = 4000
+STATE_KEY, LESSONS_KEY = "trimtab-state", "trimtab-templates"
+_MOST_BOOKING_BYTES = 200_000
 """A ConfigMap holds 1 MiB."""
 
 _Count = Annotated[int, msgspec.Meta(gt=0, lt=1 << 31)]
@@ -21,22 +24,42 @@ class _StoredBooking(msgspec.Struct):
     seats: Annotated[dict[str, _Count], msgspec.Meta(min_length=1)]
 
 
-class _State(msgspec.Struct):
+class _State(msgspec.Struct, rename="camel"):
     version: Literal[1]
     bookings: list[_StoredBooking] = []
+    priorities: Tiers = ()
+    resets_done: tuple[str, ...] = ()
+    broken_drains: tuple[float, ...] = ()
 
 
-def read_bookings(config_map: Mapping[str, Any]) -> tuple[Booking, ...]:
-    text = (config_map.get("data") or {}).get(STATE_KEY)
-    if text is None:
-        return ()
+def read_state(data: Mapping[str, str]) -> tuple[Memory, list[str]]:
+    """As much as can be read, and what is wrong with the rest."""
+    state, faults = _State(1), []
     try:
-        state = msgspec.json.decode(text, type=_State)
+        if STATE_KEY in data:
+            state = msgspec.json.decode(data[STATE_KEY], type=_State)
     except msgspec.DecodeError as error:
-        raise Refused(f"{STATE_KEY} in the status ConfigMap cannot be read ({error}); it will be replaced") from error
-    return tuple(Booking(each.group, each.nodes, each.seats) for each in state.bookings)
+        faults.append(f"{STATE_KEY} in the status ConfigMap cannot be read ({error}); it will be replaced")
+    lessons: Lessons = {}
+    try:
+        if LESSONS_KEY in data:
+            lessons = decode_lessons(data[LESSONS_KEY])
+    except Refused as error:
+        faults.append(str(error))
+    memory = Memory(
+        lessons=lessons,
+        bookings=tuple(Booking(each.group, each.nodes, each.seats) for each in state.bookings),
+        priorities=state.priorities,
+        resets_done=state.resets_done,
+        broken_drains=state.broken_drains,
+    )
+    return memory, faults
 
 
 def write_state(config_map: dict[str, Any], memory: Memory) -> None:
-    stored = [_StoredBooking(each.group, each.nodes, each.seats) for each in memory.bookings[:_MOST_BOOKINGS]]
-    config_map["data"][STATE_KEY] = msgspec.json.encode(_State(1, stored)).decode()
+    bookings = [_StoredBooking(each.group, each.nodes, each.seats) for each in memory.bookings]
+    while len(msgspec.json.encode(bookings)) > _MOST_BOOKING_BYTES:
+        bookings = bookings[: len(bookings) // 2]
+    state = _State(1, bookings, memory.priorities, memory.resets_done, memory.broken_drains)
+    config_map["data"][STATE_KEY] = msgspec.json.encode(state).decode()
+    config_map["data"][LESSONS_KEY] = encode_lessons(memory.lessons)

@@ -1,5 +1,6 @@
 """List one kind, then follow it. Whenever it is not being followed, the controller is told so."""
 
+import math
 import random
 import threading
 from collections.abc import Callable, Sequence
@@ -8,6 +9,7 @@ import msgspec
 import structlog
 
 from trimtab.kube.api import Api, Expired, Status, failure
+from trimtab.kube.config_maps import fetch
 from trimtab.kube.kinds import Resource, Stub
 from trimtab.model.commands import Input, WatchState
 from trimtab.model.errors import TrimtabError, TryLater, Unreachable
@@ -29,8 +31,10 @@ class _Event(msgspec.Struct, gc=False):
 
 
 class Watcher:
-    def __init__(self, api: Api, resource: Resource, submit: Callable[[Sequence[Input]], None]) -> None:
-        self._api, self._resource, self._submit = api, resource, submit
+    def __init__(
+        self, api: Api, resource: Resource, submit: Callable[[Sequence[Input]], None], poll: float = 10
+    ) -> None:
+        self._api, self._resource, self._submit, self._poll = api, resource, submit, poll
         self._version = ""
         self._odd: set[str] = set()
         self._failures = 0
@@ -46,8 +50,7 @@ class Watcher:
             except Exception as error:  # Whatever went wrong, the cache must not pass for current.
                 if absence := self._resource.absence(error):
                     self._version = ""
-                    self._submit([absence, WatchState(self._resource.kind, live=True)])
-                    stop.wait(_ASK_AGAIN_AFTER)
+                    self._do_without(absence, stop)
                     continue
                 if isinstance(error, Expired) or not isinstance(error, TrimtabError):
                     self._version = ""
@@ -58,6 +61,17 @@ class Watcher:
                     stop.wait(min(0.5 * 2**self._failures, 10) * random.uniform(0.5, 1))
                     self._failures = min(self._failures + 1, 5)
 
+    def _do_without(self, absence: Replace, stop: threading.Event) -> None:
+        """For a while. A single object that may not be watched is polled for."""
+        kind, single = self._resource.kind, self._resource.only
+        for _ in range(math.ceil(_ASK_AGAIN_AFTER / self._poll) if single else 1):
+            try:
+                self._submit([fetch(self._api, self._resource) if single else absence, WatchState(kind, live=True)])
+            except TrimtabError as error:
+                self._submit([WatchState(kind, live=False, problem=str(error))])
+            if stop.wait(self._poll if single else _ASK_AGAIN_AFTER):
+                return
+
     def _complain(self, error: Exception) -> None:
         """Of what waiting will not cure. The controller reports outages, but only once it has made a plan."""
         if not isinstance(error, TryLater | Unreachable) and str(error) != self._said:
@@ -66,7 +80,7 @@ class Watcher:
 
     def list_all(self) -> None:
         objects: list[Object] = []
-        for page in self._api.pages(self._resource.path()):
+        for page in self._api.pages(self._resource.path(), self._resource.selector):
             objects += [self._read(raw)[0] for raw in page.items or ()]
         self._odd &= {each.key for each in objects}
         self._submit([Replace(self._resource.kind, objects)])
@@ -78,6 +92,7 @@ class Watcher:
             "allowWatchBookmarks": "true",
             "resourceVersion": self._version,
             "timeoutSeconds": _WATCH_SECONDS,
+            **self._resource.selector,
         }
         for lines in self._api.stream(self._resource.path(), params, timeout=_WATCH_SECONDS + 15):
             if stop.is_set():

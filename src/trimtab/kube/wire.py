@@ -16,6 +16,7 @@ class Wire(Struct, rename="camel", gc=False):
 
 
 class OwnerReference(Wire):
+    api_version: str = ""
     kind: str = ""
     name: str = ""
     uid: str = ""
@@ -42,6 +43,10 @@ class Metadata(Wire):
 
 class Described(Wire):
     metadata: Metadata = field(default_factory=Metadata)
+
+
+class ConfigMap(Described):
+    data: dict[str, str] | None = None
 
 
 class Condition(Wire):
@@ -202,6 +207,7 @@ class PodSpec(Wire):
     topology_spread_constraints: list[SpreadConstraint] = []
     scheduling_gates: list[Present] = []
     priority: Annotated[int, Meta(ge=-(1 << 31), lt=1 << 31)] | None = None
+    scheduler_name: str = ""
     preemption_policy: str = ""
     runtime_class_name: str = ""
     priority_class_name: str = ""

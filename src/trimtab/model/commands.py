@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from trimtab.model.errors import TrimtabError
 from trimtab.model.group import Listing
-from trimtab.model.memory import Booking, Memory
+from trimtab.model.memory import Memory
 from trimtab.model.node import Node
 from trimtab.model.objects import Budget, Change, Kind
 from trimtab.model.plan import Plan
@@ -26,6 +26,7 @@ class Resize(Struct, frozen=True):
 class Terminate(Struct, frozen=True):
     group: str
     instance: str
+    force: bool = False
 
 
 class MarkNode(Struct, frozen=True):
@@ -40,6 +41,19 @@ class ReleaseNode(Struct, frozen=True):
     uid: str
 
 
+class SoftTaint(Struct, frozen=True):
+    node: str
+    uid: str
+    since: float | None
+    """None takes it off."""
+
+
+class SoftTaints(Struct, frozen=True):
+    changes: Sequence[SoftTaint]
+    seconds: float
+    """None is begun after this long. The next loop asks for the rest."""
+
+
 class ReadNode(Struct, frozen=True):
     node: str
 
@@ -51,17 +65,20 @@ class Evict(Struct, frozen=True):
     node: str
 
 
-class LoadBookings(Struct, frozen=True):
+class LoadState(Struct, frozen=True):
     pass
 
 
 class SaveStatus(Struct, frozen=True):
-    plan: Plan
+    plan: Plan | None
+    """None before the first."""
     memory: Memory
     at: float
 
 
-Command = ListGroups | Resize | Terminate | MarkNode | ReleaseNode | ReadNode | Evict | LoadBookings | SaveStatus
+Command = (
+    ListGroups | Resize | Terminate | MarkNode | ReleaseNode | SoftTaints | ReadNode | Evict | LoadState | SaveStatus
+)
 
 
 class Reading(Struct, frozen=True):
@@ -72,13 +89,14 @@ class Reading(Struct, frozen=True):
     budgets: Sequence[Budget]
 
 
-Result = Listing | Reading | tuple[Booking, ...] | None
+Result = Listing | Reading | Memory | None
 
 
 class Outcome(Struct, frozen=True):
     command: Command
     result: Result = None
     error: TrimtabError | None = None
+    seconds: float = 0
 
 
 class WatchState(Struct, frozen=True):
@@ -89,6 +107,10 @@ class WatchState(Struct, frozen=True):
     problem: str = ""
 
 
+class CloudChanged(Struct, frozen=True):
+    """The provider has news that should not wait for the next scan."""
+
+
 class Elected(Struct, frozen=True):
     """This process may now write."""
 
@@ -97,4 +119,4 @@ class Stopping(Struct, frozen=True):
     """This process is about to exit."""
 
 
-Input = Change | Outcome | WatchState | Elected | Stopping
+Input = Change | Outcome | WatchState | CloudChanged | Elected | Stopping

@@ -6,7 +6,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from trimtab.model.group import NodeGroup
+from trimtab.model.controls import Tiers
+from trimtab.model.group import NodeGroup, Offering
+from trimtab.model.lesson import Lessons
 from trimtab.model.policy import Policy
 from trimtab.model.reasons import Reason
 
@@ -60,11 +62,22 @@ class Misfit(Struct, frozen=True):
     until: float
 
 
+class Unmovable(Struct, frozen=True):
+    """A finding that a node's pods have nowhere to go, and what it was made on."""
+
+    reason: Reason
+    pods: tuple[str, ...]
+    nodes: int
+    until: float
+
+
 class Resizing(Struct, frozen=True):
     """A resize that no listing has shown yet."""
 
     before: int
     size: int
+    planned_at: float
+    sent: bool = False
     answered_at: float | None = None
 
 
@@ -73,6 +86,8 @@ class Phase(Enum):
     SETTLING = "settling"
     CHECKING = "checking"
     EVICTING = "evicting"
+    HELD = "held"
+    BATCHED = "batched"
     CONFIRMING = "confirming"
     TERMINATING = "terminating"
     TERMINATED = "terminated"
@@ -80,7 +95,10 @@ class Phase(Enum):
     RELEASED = "released"
 
 
-Grounds = Literal["empty", "underutilized", "unready", "unregistered", "interrupted", "broken"]
+DRAINING = (Phase.TAINTING, Phase.SETTLING, Phase.CHECKING, Phase.EVICTING, Phase.HELD, Phase.BATCHED, Phase.CONFIRMING)
+"""The phases in which a removal can still be called off."""
+
+Grounds = Literal["empty", "underutilized", "unready", "unregistered", "interrupted", "at-risk", "broken"]
 
 
 class Removal(Struct, frozen=True):
@@ -101,6 +119,18 @@ class Removal(Struct, frozen=True):
     accepted: tuple[str, ...] = ()
     """The pods whose eviction the API server has accepted."""
     grounds: Grounds = "empty"
+    zone: str = ""
+    daemons: tuple[str, ...] = ()
+    """The DaemonSet pods to evict as well, if they will go."""
+    wave: int = -1
+    """Which of its pods are being evicted now."""
+    waited: tuple[Phase, ...] = ()
+    """Of the phases that come only once, those it has had."""
+
+    @property
+    def forced(self) -> bool:
+        """The cloud is taking the instance whatever we do."""
+        return self.grounds == "interrupted"
 
 
 class Memory(Struct, frozen=True, kw_only=True):
@@ -113,24 +143,34 @@ class Memory(Struct, frozen=True, kw_only=True):
     unfilled_since: Mapping[str, float] = {}
     put_off_since: Mapping[str, float] = {}
     """By group: since when the cloud has answered every resize with "try later"."""
+    unmovable: Mapping[str, Unmovable] = {}
     starting: frozenset[str] = frozenset()
     stillborn: frozenset[str] = frozenset()
     """Nodes that were watched through their whole start-up time, and never came to work."""
 
     # Lost in a restart. A broken group is tried once more, and the unneeded timers outlast the cooldowns.
     backoffs: Mapping[str, Backoff] = {}
+    shortages: Mapping[Offering, float] = {}
+    """Until when the cloud is taken to have none."""
     misfits: Mapping[tuple[str, str], Misfit] = {}
     refused_removals: Mapping[str, Backoff] = {}
     """By group."""
     failed_drains: Mapping[str, float] = {}
     """By node: when a drain was called off after it had evicted pods."""
-    last_added: float | None = None
-    last_removed: float | None = None
-    last_failed: float | None = None
+    last_added: Mapping[str, float] = {}
+    last_removed: Mapping[str, float] = {}
+    last_failed: Mapping[str, float] = {}
+    """These three are by group."""
 
     # Read back from the status ConfigMap. Without it, group sizes still say which nodes are on their way,
     # and only the seating is worked out afresh.
     bookings: tuple[Booking, ...] = ()
+    lessons: Lessons = {}
+    priorities: Tiers = ()
+    """From the last good priority ConfigMap."""
+    resets_done: tuple[str, ...] = ()
+    broken_drains: tuple[float, ...] = ()
+    """When each recent drain of a broken node began."""
 
     # By pod. Worked out again after a restart, by planning as if the nodes on their way had not been bought.
     promises: Mapping[str, Promise] = {}

@@ -5,12 +5,14 @@ from typing import get_args
 
 from msgspec import Struct
 
+from trimtab.model.controls import Controls, Priorities
 from trimtab.model.dra import DeviceClaim, DeviceClass, DeviceSlice
 from trimtab.model.frozen import NO_LABELS, Labels
 from trimtab.model.node import Node
 from trimtab.model.pod import Pod
 from trimtab.model.selector import Selector, selects
 from trimtab.model.storage import AttachLimits, Attachment, StorageClass, StorageDriver, Volume, VolumeClaim
+from trimtab.model.workload import Job, ReplicaSet, ReplicationController, StatefulSet
 
 
 class DaemonSet(Struct, frozen=True):
@@ -50,6 +52,12 @@ Object = (
     | DeviceClaim
     | DeviceClass
     | DeviceSlice
+    | ReplicaSet
+    | ReplicationController
+    | StatefulSet
+    | Job
+    | Controls
+    | Priorities
 )
 Kind = type[Object]
 KINDS: tuple[Kind, ...] = get_args(Object)
@@ -60,6 +68,9 @@ FEATURES: dict[Kind, str] = {
     **dict.fromkeys((VolumeClaim, Volume, StorageClass, StorageDriver), VOLUMES),
     **dict.fromkeys((AttachLimits, Attachment), ATTACH_LIMITS),
     **dict.fromkeys((DeviceClaim, DeviceClass, DeviceSlice), DEVICES),
+    **dict.fromkeys((ReplicaSet, ReplicationController, StatefulSet, Job), "checks on pods' controllers"),
+    Controls: "pause and forget",
+    Priorities: "priorities",
 }
 """The kinds that trimtab can do without, and what goes with each."""
 

@@ -1,5 +1,6 @@
 """One decision: what to buy, what to remove, and why not the rest."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from enum import Enum
 
@@ -8,7 +9,7 @@ from msgspec import Struct
 from trimtab.model.controls import Pause, Priorities
 from trimtab.model.frozen import NO_RESOURCES, Resources
 from trimtab.model.group import NodeGroup, Oddity
-from trimtab.model.memory import Booking, Memory
+from trimtab.model.memory import Booking, Grounds, Memory
 from trimtab.model.node import Node
 from trimtab.model.reasons import Reason
 
@@ -35,6 +36,11 @@ class GroupView(Struct, frozen=True):
     healthy: bool = True
 
 
+def hourly_cost(group: NodeGroup, change: int) -> float:
+    """What a change of size adds to the bill. Reserved nodes are paid for whether they run or not."""
+    return (max(group.size + change - group.reserved, 0) - max(group.size - group.reserved, 0)) * group.price.hourly
+
+
 class ScaleUp(Struct, frozen=True):
     group: NodeGroup
     nodes: Sequence[Sequence[str]]
@@ -43,7 +49,7 @@ class ScaleUp(Struct, frozen=True):
 
     @property
     def hourly_cost(self) -> float:
-        return len(self.nodes) * self.group.price.hourly
+        return hourly_cost(self.group, len(self.nodes))
 
 
 class Seated(Struct, frozen=True):
@@ -66,6 +72,7 @@ class Unplaced(Struct, frozen=True):
 class Move(Struct, frozen=True):
     pod: str
     to: str
+    """Empty if the node cannot wait for a place to be ready."""
 
 
 class ScaleDown(Struct, frozen=True):
@@ -73,6 +80,15 @@ class ScaleDown(Struct, frozen=True):
     group: NodeGroup
     instance: str
     moves: Sequence[Move]
+    grounds: Grounds = "empty"
+
+
+class Candidate(Struct, frozen=True):
+    """A node that has the soft taint, or should have it."""
+
+    node: Node
+    since: float | None
+    """When it became unneeded. None if the taint should come off."""
 
 
 class Kept(Struct, frozen=True, gc=False):
@@ -115,6 +131,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     groups: Sequence[GroupView]
     nodes: Mapping[Health, int]
     oddities: Sequence[Oddity]
+    candidates: Sequence[Candidate] = ()
     halt: Reason | None = None
     """Why nothing is scaled in either direction: the cluster is unhealthy."""
     pauses: Sequence[Pause] = ()
@@ -126,7 +143,16 @@ class Plan(Struct, frozen=True, kw_only=True):
     foreseen: int = 0
     unforeseen: int = 0
     """Replicas that do not exist yet: those planned for, and those over the limit."""
+    assumed_labels: Sequence[str] = ()
+    """Those that a pending pod selects on, and that new nodes are merely taken to get."""
     ranking: Ranking | None = None
+
+    @property
+    def hourly_saving(self) -> float:
+        going = Counter(each.group.name for each in self.scale_down)
+        return -sum(
+            hourly_cost(view.group, -going[view.group.name]) for view in self.groups if view.group.name in going
+        )
 
     @property
     def estimated(self) -> bool:

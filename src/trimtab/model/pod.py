@@ -94,6 +94,8 @@ class Role(Enum):
 class Owner(Struct, frozen=True, cache_hash=True):
     kind: str
     name: str
+    custom: bool = False
+    """Of an API group that Kubernetes does not ship, whatever its kind is called."""
 
 
 class Pod(Struct, frozen=True, gc=False):
@@ -111,10 +113,19 @@ class Pod(Struct, frozen=True, gc=False):
     nominated: str = ""
     unschedulable: bool = False
     """The scheduler has tried it and found no node."""
+    untried: bool = False
+    """Nothing holds it back, and no scheduler has said anything of it yet."""
+    scheduler: str = ""
+    states_spread: bool = False
+    """It has spread constraints of its own, binding or not."""
+    scale_up_delay: float = 0
     finished: bool = False
     grace: int = 30
     deleted: float | None = None
     safe_to_evict: bool | None = None
+    runs_to_completion: bool = False
+    """Its node may count as unneeded, but stays until it has ended."""
+    evict_daemon: bool | None = None
     local_volume: str = ""
     """A volume whose data an eviction would lose."""
 

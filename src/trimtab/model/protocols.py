@@ -1,10 +1,11 @@
 """The two outsides that the controller acts on. Methods block, and fail with a `TrimtabError`."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
-from trimtab.model.commands import Reading
+from trimtab.model.commands import Reading, SoftTaint
 from trimtab.model.group import Listing
-from trimtab.model.memory import Booking, Memory
+from trimtab.model.memory import Memory
 from trimtab.model.plan import Plan
 
 
@@ -25,13 +26,16 @@ class Cluster(Protocol):
         """Add the removal taint, and a cordon that is recognisably ours."""
 
     def release_node(self, node: str, uid: str) -> None:
-        """Undo `mark_node`. A cordon that a person set stays."""
+        """Undo `mark_node`, and take the soft taint off too. A cordon that a person set stays."""
+
+    def soft_taint(self, changes: Sequence[SoftTaint], seconds: float) -> None: ...
 
     def read_node(self, node: str) -> Reading: ...
 
     def evict(self, pod: str, uid: str, grace: int) -> None:
         """Succeeds if that pod is already gone."""
 
-    def load_bookings(self) -> tuple[Booking, ...]: ...
+    def load_state(self) -> Memory:
+        """The parts of the last leader's memory that were stored."""
 
-    def save_status(self, plan: Plan, memory: Memory, at: float) -> None: ...
+    def save_status(self, plan: Plan | None, memory: Memory, at: float) -> None: ...

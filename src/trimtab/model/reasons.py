@@ -63,6 +63,7 @@ class Why(Enum):
     UNDER_TOTAL = "MinimalResourceLimitExceeded", "the cluster would go below {2} {1} ({0})"
     AWAITED = "NeededByPendingPod", "{} is about to be scheduled on it"
     DESTINATION = "ReceivesMovedPods", "it takes pods from {}"
+    REPLACING = "AwaitingReplacement", "it is to be replaced, once there is a node for {}"
     TIED = "TiedByAffinity", "{} is tied by pod affinity to a pod that is being placed or moved"
     NO_PLACE = "NoPlaceToMovePods", "{} fits on no other node"
     IMMOVABLE = "UnsupportedConstraint", "{} stays, since trimtab cannot evaluate {}"

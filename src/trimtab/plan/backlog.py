@@ -1,12 +1,13 @@
 """Pending pods, in batches that the planner can treat as one shape and a count."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from trimtab.fit.claim_state import trouble
 from trimtab.model.memory import Memory
 from trimtab.model.plan import Unplaced
-from trimtab.model.pod import Shape
+from trimtab.model.pod import Pod, Shape
 from trimtab.model.policy import Policy
 from trimtab.model.reasons import Reason, Span, Why
 from trimtab.state.snapshot import Snapshot
@@ -36,18 +37,43 @@ class Batch:
         return self.queue[self.taken - count : self.taken]
 
 
-def gather(snapshot: Snapshot, memory: Memory, policy: Policy, now: float) -> tuple[list[Batch], list[Unplaced]]:
-    """The batches to find room for, and the pods that get none whatever the groups offer."""
-    delay = 0 if memory.timers_run_out else policy.new_pod_scale_up_delay
+@dataclass(slots=True)
+class Backlog:
+    batches: list[Batch] = field(default_factory=list)
+    held: list[Unplaced] = field(default_factory=list)
+    """The pods that get no room whatever the groups offer."""
+    pending: int = 0
+    untried: int = 0
+    foreseen: int = 0
+    unforeseen: int = 0
+
+
+def gather(snapshot: Snapshot, movers: Sequence[Pod], memory: Memory, policy: Policy, now: float) -> Backlog:
+    """The pending pods, then those that are about to lose their node, then replicas that do not exist yet."""
+    backlog = Backlog(pending=sum(map(len, snapshot.pending.values())))
     queues: dict[Shape, list[tuple[float, str]]] = defaultdict(list)
     held: dict[Reason, list[str]] = defaultdict(list)
+
+    def too_young(pod: Pod) -> Reason | None:
+        delay = max(policy.new_pod_scale_up_delay, pod.scale_up_delay)
+        return Why.TOO_YOUNG(Span(delay)) if delay and not memory.timers_run_out and now < pod.created + delay else None
+
     for pods in snapshot.pending.values():
         for pod in pods.values():
-            if delay and now < pod.created + delay:
-                held[Why.TOO_YOUNG(Span(delay))].append(pod.key)
+            backlog.untried += not pod.unschedulable
+            if reason := too_young(pod):
+                held[reason].append(pod.key)
             else:
                 queues[snapshot.shape_of(pod)].append((pod.created, pod.key))
-    batches = []
+    for pod in movers:
+        queues[snapshot.shape_of(pod)].append((now, pod.key))
+    for like, missing in snapshot.owners.missing_replicas():
+        allowed = 0 if too_young(like) else max(policy.pod_injection_limit - backlog.pending - backlog.foreseen, 0)
+        names = [f"{like.key} (+{number + 1})" for number in range(min(missing, allowed))]
+        backlog.foreseen, backlog.unforeseen = backlog.foreseen + len(names), backlog.unforeseen + missing - len(names)
+        if names:
+            queues[snapshot.shape_of(like)] += [(now, name) for name in names]
+
     for shape, queue in queues.items():
         queue.sort()
         keys = [key for _, key in queue]
@@ -55,9 +81,10 @@ def gather(snapshot: Snapshot, memory: Memory, policy: Policy, now: float) -> tu
             held[reason] += keys
         else:
             wants_devices = bool(shape.claims or snapshot.vendors.devices_in(shape.demand))
-            batches.append(Batch(shape, shape.digest(), keys, queue[0][0], wants_devices))
-    batches.sort(key=lambda batch: (-batch.shape.priority, batch.queue[0]))
-    return batches, [Unplaced(sorted(pods), [("", reason)]) for reason, pods in held.items()]
+            backlog.batches.append(Batch(shape, shape.digest(), keys, queue[0][0], wants_devices))
+    backlog.batches.sort(key=lambda batch: (-batch.shape.priority, batch.queue[0]))
+    backlog.held = [Unplaced(sorted(pods), [("", reason)]) for reason, pods in held.items()]
+    return backlog
 
 
 def _hopeless(shape: Shape, policy: Policy) -> Reason | None:

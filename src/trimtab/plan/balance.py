@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Mapping
 
 from trimtab.model.node import HOSTNAME, OLDER_LABELS, REGION, ZONE
+from trimtab.model.policy import Policy
 from trimtab.model.quantity import MEMORY
 from trimtab.plan.fleet import Pool
 
@@ -22,28 +23,33 @@ def _within(ratio: float, a: int, b: int) -> bool:
     return abs(a - b) <= ratio * max(a, b)
 
 
-def similar(a: Pool, b: Pool) -> bool:
-    """By Cluster Autoscaler's tolerances.
-
-    Where only one of the two has a node to learn from, the other's template lacks the labels and small
+def similar(a: Pool, b: Pool, policy: Policy) -> bool:
+    """Where only one of the two has a node to learn from, the other's template lacks the labels and small
     resources that nodes pick up. So only what both state is compared, or an empty zone would never grow.
     """
     first, second = a.template, b.template
+    if policy.balancing_label:
+        stated = first.node.labels
+        return all(key in stated and stated[key] == second.node.labels.get(key) for key in policy.balancing_label)
     capacities = [pool.group.machines[0].capacity for pool in (a, b)]
     if a.has_devices != b.has_devices or not all(
-        _within(0.015 if name == MEMORY else 0, amount, capacities[1].get(name, 0))
+        _within(policy.memory_difference_ratio if name == MEMORY else 0, amount, capacities[1].get(name, 0))
         for name, amount in capacities[0].items()
     ):
         return False
-    ignored = _IGNORED.union(a.group.own_labels, b.group.own_labels)
+    ignored = _IGNORED.union(a.group.own_labels, b.group.own_labels, policy.balancing_ignore_label)
     labels = first.node.labels.keys() & second.node.labels.keys() | a.group.labels.keys() | b.group.labels.keys()
     if any(first.node.labels.get(key) != second.node.labels.get(key) for key in labels - ignored):
         return False
     if bool(a.members) != bool(b.members):
         return a.group.machines == b.group.machines and a.group.resources == b.group.resources
     return all(
-        _within(0.05, first.node.allocatable.get(name, 0), second.node.allocatable.get(name, 0))
-        and _within(0.05, first.free(name), second.free(name))
+        _within(
+            policy.max_allocatable_difference_ratio,
+            first.node.allocatable.get(name, 0),
+            second.node.allocatable.get(name, 0),
+        )
+        and _within(policy.max_free_difference_ratio, first.free(name), second.free(name))
         for name in first.node.allocatable.keys() | second.node.allocatable.keys()
     )
 

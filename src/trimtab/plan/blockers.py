@@ -8,6 +8,8 @@ from trimtab.model.pod import Pod, Role
 from trimtab.model.policy import Policy
 from trimtab.model.reasons import Reason, Why
 from trimtab.model.taint import CORDON_TAINT, REMOVAL_TAINT, Taint
+from trimtab.model.workload import ReplicaSet, ReplicationController
+from trimtab.state.owners import Owners
 
 _REMOVAL, _CORDON = Taint(REMOVAL_TAINT, "NoSchedule"), Taint(CORDON_TAINT, "NoSchedule")
 _BUILT_IN_CONTROLLERS = ("ReplicaSet", "ReplicationController", "StatefulSet", "Job")
@@ -26,8 +28,8 @@ def displaced(pods: Iterable[Pod], policy: Policy, now: float) -> list[Pod]:
 class Evictions:
     """Judges pods, and keeps count of the disruptions that have been promised."""
 
-    def __init__(self, budgets: Sequence[Budget], policy: Policy, now: float) -> None:
-        self._policy, self._now = policy, now
+    def __init__(self, budgets: Sequence[Budget], owners: Owners, policy: Policy, now: float) -> None:
+        self._owners, self._policy, self._now = owners, policy, now
         self._budgets: dict[str, list[Budget]] = {}
         for budget in budgets:
             self._budgets.setdefault(budget.key.partition("/")[0], []).append(budget)
@@ -54,6 +56,21 @@ class Evictions:
                 return Why.BUDGET_SPENT(budget.key, allowed, total)
         return None
 
+    def orphan(self, pods: Iterable[Pod]) -> Reason | None:
+        """A pod that nothing would recreate, or that has too few siblings. No annotation excuses that."""
+        if not self._policy.skip_nodes_with_custom_controller_pods:
+            return None
+        least, cutoff = self._policy.min_replica_count, self._policy.expendable_pods_priority_cutoff
+        for pod in sorted(pods, key=lambda pod: pod.key):
+            if pod.owner is None or pod.role is Role.MIRROR or pod.deleted is not None or pod.priority < cutoff:
+                continue
+            if self._owners.has_lost(pod):
+                return Why.CONTROLLER_GONE(pod.key, pod.owner.kind, pod.owner.name)
+            owner = self._owners.of(pod)
+            if isinstance(owner, ReplicaSet | ReplicationController) and owner.replicas < least:
+                return Why.FEW_REPLICAS(owner.key, least)
+        return None
+
     def promise(self, pods: Iterable[Pod]) -> None:
         self._promised.update(b.key for pod in pods if pod.deleted is None for b in self._covering(pod))
 
@@ -68,7 +85,8 @@ class Evictions:
             return None if pod.safe_to_evict else Why.NOT_SAFE(pod.key)
         if pod.owner is None:
             return Why.NO_CONTROLLER(pod.key)
-        if policy.skip_nodes_with_custom_controller_pods and pod.owner.kind not in _BUILT_IN_CONTROLLERS:
+        custom = pod.owner.custom or pod.owner.kind not in _BUILT_IN_CONTROLLERS
+        if custom and policy.skip_nodes_with_custom_controller_pods:
             return Why.CUSTOM_CONTROLLER(pod.key, pod.owner.kind)
         young = self._now < pod.created + policy.blocking_system_pod_distruption_timeout
         if policy.skip_nodes_with_system_pods and pod.namespace == "kube-system" and young and not has_budget:

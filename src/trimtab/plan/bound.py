@@ -12,9 +12,9 @@ def lower_bound(order: Order) -> float:
     batches = np.flatnonzero(placed)
     if not len(batches):
         return 0.0
-    able = order.fits[batches] > 0
-    bound = np.where(able, order.price, np.inf).min(axis=1).max()
+    able, price = order.fits[batches] > 0, order.price * (order.prepaid == 0)
+    bound = np.where(able, price, np.inf).min(axis=1).max()
     for resource in range(order.demand.shape[1]):
-        rate = np.where(able, order.price / np.maximum(order.supply[:, resource], 1), np.inf).min(axis=1)
+        rate = np.where(able, price / np.maximum(order.supply[:, resource], 1), np.inf).min(axis=1)
         bound = max(bound, (rate * order.demand[batches, resource] * placed[batches]).sum())
     return float(bound)

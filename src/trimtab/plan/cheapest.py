@@ -39,10 +39,7 @@ def buy_cheapest(order: Order) -> None:
     def outcome(run: Callable[[], None]) -> tuple[list[int], float]:
         with order.what_if():
             run()
-            tiers = np.unique(order.priority)[::-1]
-            return [int(order.left[order.priority == tier].sum()) for tier in tiers], round(
-                float(order.bought @ packer.price), 5
-            )
+            return order.left_by_priority, round(float(order.bought @ packer.price), 5)
 
     (min(passes, key=outcome) if len(passes) > 1 else passes[0])()
 

@@ -1,8 +1,9 @@
 """Cluster Autoscaler's way of choosing: pack the pods onto each group in turn, and let a chain of expanders
 pick one of those options. Here that repeats until no group can help, so one loop may grow several."""
 
+import math
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ from trimtab.model.quantity import CPU, MEMORY
 from trimtab.plan.cheapest import buy_cheapest, first_fit, worth
 from trimtab.plan.coupled import buy_coupled, settle_coupled
 from trimtab.plan.order import Order
+from trimtab.plan.outlook import Outlook
 from trimtab.state.table import Ints
 
 
@@ -24,6 +26,7 @@ class Option:
     cost: float
     worth: float
     devices: int
+    rank: float
     chance: float
 
 
@@ -33,21 +36,39 @@ SCORES: dict[str, Callable[[Option], float]] = {
     "least-waste": lambda option: option.waste,
     "most-pods": lambda option: -option.pods,
     "price": lambda option: option.cost / option.worth,
+    "priority": lambda option: -option.rank,
     "random": lambda option: option.chance,
 }
 """Lower is better."""
 
 
-def expand(order: Order, chain: Sequence[str], seed: float) -> None:
-    if chain[0] == "cheapest":
-        buy_cheapest(order)
-    else:
-        _Chain(order, chain, seed).run()
+def expand(order: Order, outlook: Outlook) -> None:
+    """What is already paid for comes first, unless the operator has ranked the groups or pods would lose by it."""
+
+    def buy() -> None:
+        if outlook.policy.expander[0] == "cheapest":
+            buy_cheapest(order)
+        else:
+            _Chain(order, outlook).run()
+
+    def prepaid_first() -> None:
+        with order.only_prepaid():
+            buy()
+        buy()
+
+    def left_over(way: Callable[[], None]) -> list[int]:
+        with order.what_if():
+            way()
+            return order.left_by_priority
+
+    ranked = outlook.policy.expander[0] == "priority" and outlook.ranks
+    (min(prepaid_first, buy, key=left_over) if order.prepaid.any() and not ranked else buy)()
 
 
 class _Chain:
-    def __init__(self, order: Order, names: Sequence[str], seed: float) -> None:
-        self._order, self._names, self._dice = order, names, random.Random(seed)
+    def __init__(self, order: Order, outlook: Outlook) -> None:
+        self._order, self._names, self._dice = order, outlook.policy.expander, random.Random(outlook.now)
+        self._ranks = outlook.ranks
         self._worth = worth(order)
 
     def run(self) -> None:
@@ -92,8 +113,10 @@ class _Chain:
             nodes=nodes,
             pods=sum(placed.values()),
             waste=waste,
-            cost=nodes * pool.group.price.hourly,
+            cost=max(nodes - max(int(self._order.prepaid[group] - self._order.bought[group]), 0), 0)
+            * pool.group.price.hourly,
             worth=sum(count * float(self._worth[batch]) for batch, count in placed.items()),
             devices=nodes * max(devices, pool.has_devices),
+            rank=self._ranks.get(pool.group.name, -math.inf),
             chance=self._dice.random(),
         )

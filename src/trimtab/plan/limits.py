@@ -1,53 +1,92 @@
 """How many more nodes each group may have. Every expander buys through this."""
 
-from collections.abc import Sequence
+import numpy as np
 
-from trimtab.fit.board import rows_of
+from trimtab.fit.board import PLENTY, rows_of
+from trimtab.model.group import NodeGroup, Offering
 from trimtab.model.memory import Memory
+from trimtab.model.plan import Health
 from trimtab.model.policy import Policy
 from trimtab.model.reasons import Reason, Span, Why
-from trimtab.plan.fleet import Fleet, Pool
+from trimtab.plan.brakes import Brakes
+from trimtab.plan.fleet import Pool
+from trimtab.plan.health import too_many_unready
+from trimtab.plan.outlook import Outlook
 from trimtab.state.table import Ints
 
 _MOST_STILLBORN = 3
 
 
 class Limits:
-    def __init__(self, fleet: Fleet, memory: Memory, policy: Policy, now: float, *, with_upcoming: bool = True) -> None:
-        self._pools: Sequence[Pool] = fleet.pools
-        self._max_total = policy.max_nodes_total
-        self._total = len(fleet.members) + sum(len(p.unregistered) + p.unfilled for p in fleet.pools)
-        self._paused = {
-            name: Why.BACKED_OFF(Span(backoff.until - now), backoff.cause)
-            for name, backoff in memory.backoffs.items()
-            if now < backoff.until
-        }
-        for pool in fleet.pools:
-            if (count := sum(member.name in memory.stillborn for member in pool.members)) >= _MOST_STILLBORN:
-                self._paused[pool.group.name] = Why.STILLBORN(count)
-        groups = [pool.group for pool in fleet.pools]
-        self._room = rows_of([0 if g.name in self._paused else max(g.max_size - g.size, 0) for g in groups])
-        self._ignored = rows_of([0 if with_upcoming else pool.upcoming for pool in fleet.pools])
-        self._room += self._ignored
-        self._total -= int(self._ignored.sum())
+    def __init__(self, outlook: Outlook, *, with_upcoming: bool = True) -> None:
+        policy, pools = outlook.policy, outlook.fleet.pools
+        self._groups, self._totals = [pool.group for pool in pools], outlook.totals
+        self._closed = [_closed(pool, outlook.brakes, outlook.memory, policy, outlook.now) for pool in pools]
+        ignored = rows_of([0 if with_upcoming else pool.upcoming for pool in pools])
+        self.sizes: Ints = rows_of([group.size for group in self._groups]) - ignored
+        self.prepaid: Ints = np.maximum(rows_of([group.reserved for group in self._groups]) - self.sizes, 0)
+        self._per_loop = policy.max_nodes_per_scaleup or PLENTY
+        room = [
+            0 if closed else max(g.max_size - g.size, 0) for g, closed in zip(self._groups, self._closed, strict=True)
+        ]
+        self._room: Ints = np.minimum(rows_of(room) + ignored, self._per_loop)
 
-    def size(self, index: int) -> int:
-        return self._pools[index].group.size - int(self._ignored[index])
+        # The limits that groups share: the cluster's totals, and then the one on this loop.
+        self._weights: Ints = np.column_stack([self._totals.of_new, np.ones(len(pools), np.int64)])
+        left = self._totals.room + ignored @ self._totals.of_new
+        self._left: Ints = np.append(np.maximum(left, 0), PLENTY if policy.salvo_scale_up else self._per_loop)
+        self._heaviest = self._weights.max(axis=0, initial=0)
 
     def headroom(self, bought: Ints) -> Ints:
         """For each group, were it the only one to grow further."""
         room: Ints = self._room - bought
-        if self._max_total:
-            return room.clip(max=max(self._max_total - self._total - int(bought.sum()), 0))
+        left = self._left - bought @ self._weights
+        for limit in np.flatnonzero(left // np.maximum(self._heaviest, 1) < room.max(initial=0)):
+            weights = self._weights[:, limit]
+            room = np.where(weights > 0, np.minimum(room, left[limit] // np.maximum(weights, 1)), room)
         return room
 
     def trim(self, groups: Ints, bought: Ints) -> Ints:
         """Of new nodes that are each within their group's headroom, as many as the cluster has room for."""
-        return groups[: max(self._max_total - self._total - int(bought.sum()), 0)] if self._max_total else groups
+        fitting = (np.cumsum(self._weights[groups], axis=0) <= self._left - bought @ self._weights).all(axis=1)
+        return groups[: int(fitting.sum())]
+
+    def shortfall(self) -> Ints:
+        """The group of each node that it takes to bring them all to their minimum, as far as the limits allow."""
+        bought = np.zeros(len(self._groups), np.int64)
+        for index, group in enumerate(self._groups):
+            if group.min_size > self.sizes[index]:
+                bought[index] = min(group.min_size - self.sizes[index], self.headroom(bought)[index])
+        return np.repeat(np.arange(len(bought), dtype=np.int64), bought)
 
     def refusal(self, index: int, bought: Ints) -> Reason:
         """Why a group has no headroom."""
-        group = self._pools[index].group
+        group = self._groups[index]
         if group.size + bought[index] >= group.max_size:
             return Why.GROUP_AT_MAX(group.max_size)
-        return self._paused.get(group.name) or Why.CLUSTER_AT_MAX(self._max_total)
+        over = np.flatnonzero((self._weights[index] > self._left - bought @ self._weights)[:-1])
+        return self._closed[index] or (
+            self._totals.exceeded(int(over[0])) if len(over) else Why.NEXT_LOOP(self._per_loop)
+        )
+
+
+def _closed(pool: Pool, brakes: Brakes, memory: Memory, policy: Policy, now: float) -> Reason | None:
+    group = pool.group
+    if reason := brakes.on("up", group):
+        return reason
+    if pool.members and too_many_unready(census := pool.census, policy):
+        return Why.GROUP_UNHEALTHY(census[Health.UNREADY], len(pool.members))
+    if (count := sum(member.name in memory.stillborn for member in pool.members)) >= _MOST_STILLBORN:
+        return Why.STILLBORN(count)
+    if (backoff := memory.backoffs.get(group.name)) and now < backoff.until:
+        return Why.BACKED_OFF(Span(backoff.until - now), backoff.cause)
+    return _shortage(group, memory, now) if memory.shortages and group.reserved <= group.size else None
+
+
+def _shortage(group: NodeGroup, memory: Memory, now: float) -> Reason | None:
+    """Another group's failure rules this one out only if it could launch nothing else."""
+    offerings = [Offering(m.name, zone, group.capacity_type) for m in group.machines for zone in group.zones]
+    until = min((memory.shortages.get(each, now) for each in offerings), default=now)
+    if until <= now:
+        return None
+    return Why.SHORTAGE(f"{group.capacity_type} {offerings[0].machine} in {offerings[0].zone}", Span(until - now))

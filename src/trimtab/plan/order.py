@@ -18,23 +18,19 @@ from trimtab.plan.backlog import Batch
 from trimtab.plan.balance import share_out, similar
 from trimtab.plan.coupling import is_coupled, on_one_host, wide_keys
 from trimtab.plan.limits import Limits
+from trimtab.plan.outlook import Outlook
 from trimtab.plan.seating import Seating
 from trimtab.state.table import Floats, Ints
 
 
 class Order:
-    def __init__(
-        self,
-        seating: Seating,
-        batches: Sequence[Batch],
-        limits: Limits,
-        misfits: Mapping[tuple[str, str], Reason],
-        *,
-        balance: bool,
-    ) -> None:
+    def __init__(self, outlook: Outlook, seating: Seating, batches: Sequence[Batch], limits: Limits) -> None:
+        misfits = {key: each.reason for key, each in outlook.memory.misfits.items()}
         self.pools, self.batches = seating.fleet.pools, batches
         self.trial, self.templates = trial, templates = seating.trial, seating.templates
-        self._seating, self._limits, self._misfits, self._balance = seating, limits, misfits, balance
+        self._seating, self._limits, self._misfits, self._policy = seating, limits, misfits, outlook.policy
+        self._balance, self._only_prepaid = outlook.policy.balance_similar_node_groups, False
+        self.prepaid = limits.prepaid
         names = sorted({name for batch in batches for name in batch.shape.demand})
         self.demand: Ints = np.array([[b.shape.demand.get(name, 0) for name in names] for b in batches], np.int64)
         """By batch and resource."""
@@ -56,11 +52,30 @@ class Order:
         self._groups: Ints = rows_of([])
         self._placed: list[tuple[int, Placement]] = []
         self._peers: dict[int, list[int]] = {}
-        self._untouched, self._seeds = self._save(), 0
+        if outlook.policy.enforce_node_group_min_size:  # These are bought anyway, so pods go to them first.
+            self._add(limits.shortfall())
+        self._untouched, self._seeds = self._save(), rows_of([])
 
     @property
     def headroom(self) -> Ints:
-        return self._limits.headroom(self.bought)
+        return self._headroom(self.bought)
+
+    def _headroom(self, bought: Ints) -> Ints:
+        room = self._limits.headroom(bought)
+        return np.minimum(room, np.maximum(self.prepaid - bought, 0)) if self._only_prepaid else room
+
+    @property
+    def left_by_priority(self) -> list[int]:
+        """The highest first."""
+        return [int(self.left[self.priority == tier].sum()) for tier in np.unique(self.priority)[::-1]]
+
+    @contextmanager
+    def only_prepaid(self) -> Iterator[None]:
+        """Nor is reserved hardware spent on pods that have no use for it."""
+        fits, self._only_prepaid = self.fits, True
+        self.fits = fits * (self.plain | np.array([[batch.wants_devices] for batch in self.batches]))
+        yield
+        self.fits, self._only_prepaid = fits, False
 
     @property
     def cost(self) -> float:
@@ -83,8 +98,7 @@ class Order:
     def start_over(self, groups: Sequence[int]) -> None:
         """Take everything back, and begin with one empty node of each of these groups."""
         self._restore(self._untouched)
-        self._add(rows_of(groups))
-        self._seeds = len(groups)
+        self._seeds = self._add(rows_of(groups))
 
     def top_up(self, batch: int) -> None:
         if len(self._rows) and self.left[batch]:
@@ -133,16 +147,18 @@ class Order:
         chosen: list[int] = []
         for group, nodes in Counter(groups.tolist()).items():
             bought = self.bought + np.bincount(rows_of(chosen), minlength=len(self.pools))
-            headroom = self._limits.headroom(bought)
+            headroom = self._headroom(bought)
             peers = [peer for peer in self._similar_to(group) if peer == group or self._holds(peer, seats)]
-            sizes = {peer: self._limits.size(peer) + int(bought[peer]) for peer in peers}
+            sizes = {peer: int(self._limits.sizes[peer] + bought[peer]) for peer in peers}
             chosen += share_out(nodes, sizes, {peer: int(headroom[peer]) for peer in peers})
-        return rows_of(chosen)
+        return self._limits.trim(rows_of(chosen), self.bought)
 
     def _similar_to(self, group: int) -> list[int]:
         if group not in self._peers:
             pool = self.pools[group]
-            self._peers[group] = [i for i, other in enumerate(self.pools) if other is pool or similar(pool, other)]
+            self._peers[group] = [
+                i for i, other in enumerate(self.pools) if other is pool or similar(pool, other, self._policy)
+            ]
         return self._peers[group]
 
     def _holds(self, group: int, seats: Mapping[int, int]) -> bool:
@@ -154,7 +170,8 @@ class Order:
         return self.left.copy(), self.bought, len(self._rows), len(self._placed), self.trial.checkpoint()
 
     def _restore(self, saved: tuple[Ints, Ints, int, int, int]) -> None:
-        self.left, self.bought, nodes, placed, checkpoint = saved
+        left, self.bought, nodes, placed, checkpoint = saved
+        self.left = left.copy()
         self._rows, self._groups = self._rows[:nodes], self._groups[:nodes]
         del self._placed[placed:]
         self.trial.roll_back(checkpoint)
@@ -183,7 +200,7 @@ class Order:
         scale_ups = []
         for index in np.flatnonzero(self.bought).tolist():
             group, rows = self.pools[index].group, self._rows[self._groups == index].tolist()
-            if not (rows := [row for row in rows if pods[row] or row not in self._rows[: self._seeds]]):
+            if not (rows := [row for row in rows if pods[row] or row not in self._seeds]):
                 continue
             # Runs of alike nodes, in order: in a group that spans zones, a node's turn decides its zone.
             runs = [(pattern, len(list(run))) for pattern, run in groupby(seats[row] for row in rows)]

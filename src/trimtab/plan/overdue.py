@@ -7,12 +7,11 @@ from trimtab.model.group import Oddity
 from trimtab.model.memory import TIMEOUT, Backoff, Memory, back_off
 from trimtab.model.plan import GiveUp, Health
 from trimtab.model.policy import Policy
-from trimtab.plan.fleet import Fleet
+from trimtab.plan.fleet import Fleet, Pool
 
 
-def give_up_on_overdue(fleet: Fleet, memory: Memory, policy: Policy, now: float) -> tuple[list[GiveUp], Memory]:
-    """Marks the pools' overdue promises, and pauses their groups."""
-    limit = policy.max_node_provision_time
+def note_overdue(fleet: Fleet, memory: Memory, policy: Policy, now: float) -> Memory:
+    """Marks the pools' broken promises, and backs their groups off."""
     unregistered = {i: memory.unregistered_since.get(i, now) for p in fleet.pools for i in p.unregistered}
     # A launch shows that the group is getting somewhere, so the rest of it gets the full time again.
     launching = {p.group.name for p in fleet.pools if any(i not in memory.unregistered_since for i in p.unregistered)}
@@ -23,37 +22,43 @@ def give_up_on_overdue(fleet: Fleet, memory: Memory, policy: Policy, now: float)
         for name, backoff in memory.backoffs.items()
         if now < max(backoff.until, backoff.failed_at + policy.node_group_backoff_reset_timeout)
     }
-    # A node with no providerID may be one of these instances, and may be running workloads.
-    in_doubt = any(not member.host.node.provider_id for member in fleet.members)
-    give_up = []
-    for pool in fleet.pools:
-        group = pool.group
+    shortages = {offering: until for offering, until in memory.shortages.items() if now < until}
+    for pool in (pool for pool in fleet.pools if pool.unregistered or pool.unfilled):
+        group, limit = pool.group, policy.for_group(pool.group).max_node_provision_time
         pool.overdue = [instance for instance in pool.unregistered if now >= unregistered[instance] + limit]
-        pool.unfilled_overdue = now >= unfilled.get(group.name, float("inf")) + limit
         late = [unregistered[instance] for instance in pool.overdue]
-        if pool.unfilled_overdue:
+        if pool.unfilled and now >= unfilled[group.name] + limit:
             late.append(unfilled[group.name])
-        if not late:
-            continue
-        last = backoffs.get(group.name)
-        if last is None or last.failed_at < max(late) + limit:
+        failure, last = group.failure if pool.unfilled else None, backoffs.get(group.name)
+        pool.unfilled_overdue = bool(failure or group.cannot_grow or len(late) > len(pool.overdue))
+        if failure:
+            backoffs[group.name] = backoff = back_off(last, failure.message, failure.code, policy, now)
+            shortages |= dict.fromkeys(failure.short_of, backoff.until)
+        elif late and (last is None or last.failed_at < max(late) + limit):
             cause = f"a node did not arrive within {format_duration(limit)}"
             backoffs[group.name] = back_off(last, cause, TIMEOUT, policy, now)
-        going = sum(i.id in memory.removals for i in group.instances if not i.leaving)
-        spare = max(group.size - going - group.min_size, 0)
-        withdrawn = min(pool.unfilled, spare) if pool.unfilled_overdue else 0
-        refused = memory.refused_removals.get(group.name)
-        doomed = (
-            []
-            if in_doubt or (refused and now < refused.until)
-            else [i for i in pool.overdue if i not in memory.removals][: spare - withdrawn]
-        )
-        if doomed or withdrawn:
-            give_up.append(GiveUp(group, doomed, withdrawn))
-        if pool.overdue and in_doubt:
-            message = "some instances never became nodes, but stay while any node lacks a providerID"
-            fleet.oddities.append(Oddity(f"group {group.name}", message))
-    return give_up, replace(memory, unregistered_since=unregistered, unfilled_since=unfilled, backoffs=backoffs)
+    return replace(
+        memory, unregistered_since=unregistered, unfilled_since=unfilled, backoffs=backoffs, shortages=shortages
+    )
+
+
+def give_up(pool: Pool, fleet: Fleet, memory: Memory, policy: Policy, now: float) -> GiveUp | None:
+    """As much of what is overdue as the group's minimum lets go."""
+    group = pool.group
+    size = group.size - sum(each.id in memory.removals for each in group.instances if not each.leaving)
+    least = group.floor if group.failure and policy.force_delete_failed_nodes else group.min_size
+    withdrawn = min(pool.unfilled, max(size - least, 0)) if pool.unfilled_overdue else 0
+    doomed = [instance for instance in pool.overdue if instance not in memory.removals]
+    if not policy.force_delete_unregistered_nodes:
+        doomed = doomed[: max(size - withdrawn - group.min_size, 0)]
+    if (refused := memory.refused_removals.get(group.name)) and now < refused.until:
+        doomed = []
+    # A node with no providerID may be one of these instances, and may be running workloads.
+    if pool.overdue and any(not member.host.node.provider_id for member in fleet.members):
+        message = "some instances never became nodes, but stay while any node lacks a providerID"
+        fleet.oddities.append(Oddity(f"group {group.name}", message))
+        doomed = []
+    return GiveUp(group, doomed, withdrawn) if doomed or withdrawn else None
 
 
 def note_stillborn(fleet: Fleet, memory: Memory, policy: Policy, now: float) -> Memory:

@@ -1,53 +1,95 @@
 """The one decision function. It does no I/O and reads no clock, so every caller gets the same answer."""
 
-from collections import Counter
-
 from msgspec.structs import replace
 
 from trimtab.model.group import Oddity
 from trimtab.model.memory import Memory
-from trimtab.model.plan import Decision, Health, Plan, ScaleDown
+from trimtab.model.plan import Candidate, Decision, GiveUp, Health, Plan, ScaleDown
 from trimtab.model.policy import Policy
 from trimtab.plan.backlog import gather
+from trimtab.plan.brakes import Brakes
+from trimtab.plan.evacuation import evacuations
 from trimtab.plan.fleet import survey
 from trimtab.plan.misfits import find_misfits
-from trimtab.plan.overdue import give_up_on_overdue, note_stillborn
+from trimtab.plan.outlook import Outlook
+from trimtab.plan.overdue import give_up, note_overdue, note_stillborn
+from trimtab.plan.ranking import rank, tiers_in_force
 from trimtab.plan.scale_down import Shrink
 from trimtab.plan.scale_up import grow
+from trimtab.plan.totals import Totals
 from trimtab.state.snapshot import Snapshot
 
 
 def plan(snapshot: Snapshot, memory: Memory, policy: Policy, now: float) -> Decision:
     fleet = survey(snapshot, memory, policy, now)
-    give_up, memory = give_up_on_overdue(fleet, memory, policy, now)
-    memory = note_stillborn(fleet, memory, policy, now)
-    batches, held = gather(snapshot, memory, policy, now)
-    memory = replace(memory, misfits=find_misfits(snapshot, fleet, batches, memory, policy, now))
+    memory = note_stillborn(fleet, note_overdue(fleet, memory, policy, now), policy, now)
+    brakes, totals = Brakes(fleet, snapshot.controls, policy, now), Totals(fleet, snapshot.vendors, policy)
+    leaving = evacuations(snapshot, fleet, brakes, memory, policy, now)
+    backlog = gather(snapshot, [pod for each in leaving.values() for pod in each.pods], memory, policy, now)
+    memory = replace(
+        memory,
+        lessons=fleet.lessons,
+        misfits=find_misfits(snapshot, fleet, backlog.batches, memory, policy, now),
+        priorities=tiers_in_force(snapshot.priorities, memory.priorities),
+    )
+    ranking = rank(fleet, snapshot.priorities, memory.priorities) if "priority" in policy.expander else None
+    outlook = Outlook(snapshot, memory, policy, now, fleet, brakes, totals, leaving, ranking.ranks if ranking else {})
 
-    growth = grow(snapshot, fleet, batches, memory, policy, now)
-
-    cooling = replace(memory, last_added=now) if growth.scale_up else memory
-    shrink = Shrink(growth.seating.trial, snapshot, fleet, cooling, policy, now)
-    shrink.run(growth.seating.seated)
+    growth = grow(outlook, backlog.batches)
+    shrink = Shrink(outlook, growth)
+    shrink.run()
+    abandoned = _abandoned(outlook)
 
     decided = Plan(
-        pending=sum(map(len, snapshot.pending.values())),
+        pending=backlog.pending,
+        untried=backlog.untried,
+        foreseen=backlog.foreseen,
+        unforeseen=backlog.unforeseen,
         scale_up=growth.scale_up,
         seated=growth.seating.seated,
-        unplaced=sorted([*held, *growth.unplaced], key=lambda each: each.pods[0]),
+        unplaced=sorted([*backlog.held, *growth.unplaced], key=lambda each: each.pods[0]),
         lower_bound=growth.lower_bound,
         scale_down=shrink.due,
         kept=shrink.kept,
         stranded=shrink.stranded,
-        release=[
-            ScaleDown(member.host.node, member.group, member.instance, [])
-            for member in fleet.members
-            if member.group and member.health is not Health.LEAVING and member.host.node.marked_for_removal
-        ],
-        give_up=give_up,
+        release=_leftovers(outlook),
+        candidates=_candidates(outlook, shrink),
+        give_up=abandoned,
         groups=[pool.view(policy) for pool in fleet.pools],
-        nodes=Counter(member.health for member in fleet.members),
+        nodes=brakes.census,
         oddities=[*fleet.oddities, *(Oddity(name, f"turned off, because {why}") for name, why in snapshot.off.items())],
+        halt=brakes.halt,
+        pauses=brakes.pauses,
+        cooling_down=shrink.timers.cooling_down,
+        capacity=totals.capacity,
+        ranking=ranking,
     )
-    memory = replace(memory, bookings=growth.bookings, promises=growth.promises, unneeded_since=shrink.unneeded_since)
-    return Decision(decided, memory, shrink.wake_at)
+    memory = replace(
+        memory,
+        bookings=growth.bookings,
+        promises=growth.promises,
+        unneeded_since=shrink.timers.unneeded_since,
+        unmovable=shrink.unmovable,
+    )
+    return Decision(decided, memory, shrink.timers.wake_at)
+
+
+def _abandoned(outlook: Outlook) -> list[GiveUp]:
+    """These go even while the cluster is unhealthy: they run nothing."""
+    late = (pool for pool in outlook.fleet.pools if pool.overdue or pool.unfilled_overdue)
+    free = (pool for pool in late if not outlook.brakes.paused("down", pool.group))
+    return [*filter(None, (give_up(p, outlook.fleet, outlook.memory, outlook.policy, outlook.now) for p in free))]
+
+
+def _leftovers(outlook: Outlook) -> list[ScaleDown]:
+    return [
+        ScaleDown(member.host.node, member.group, member.instance, [])
+        for member in outlook.fleet.members
+        if member.group and member.health is not Health.LEAVING and member.host.node.marked_for_removal
+    ]
+
+
+def _candidates(outlook: Outlook, shrink: Shrink) -> list[Candidate]:
+    wanted = shrink.timers.unneeded_since if outlook.policy.max_bulk_soft_taint_count else {}
+    nodes = (each.host.node for each in outlook.fleet.members if each.group and each.health is not Health.LEAVING)
+    return [Candidate(node, wanted.get(node.key)) for node in nodes if node.key in wanted or node.candidate_taint]

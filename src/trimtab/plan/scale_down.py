@@ -1,129 +1,126 @@
 """Which nodes can go. A node is unneeded only if every pod on it has a real place on a node that stays, and
 it is removed once that has held for long enough without a break."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from trimtab.fit.board import rows_of
-from trimtab.fit.trial import Trial
 from trimtab.model.group import NodeGroup
-from trimtab.model.memory import Memory, Phase
-from trimtab.model.plan import Health, Kept, Move, ScaleDown, Seated
+from trimtab.model.memory import DRAINING, Grounds, Unmovable
+from trimtab.model.plan import Health, Kept, Move, ScaleDown
 from trimtab.model.pod import Pod, Shape
-from trimtab.model.policy import Policy
 from trimtab.model.quantity import CPU, MEMORY
-from trimtab.model.reasons import Reason, Span, Why
+from trimtab.model.reasons import Reason, Why
 from trimtab.model.topology import PodSelector
 from trimtab.plan.blockers import Evictions, displaced
+from trimtab.plan.candidates import shortlist
 from trimtab.plan.coupling import is_coupled
-from trimtab.plan.fleet import Fleet, Member
-from trimtab.plan.utilization import Use, utilization
-from trimtab.state.snapshot import Snapshot
-
-_DRAINING = (Phase.TAINTING, Phase.SETTLING, Phase.CHECKING, Phase.EVICTING)
+from trimtab.plan.evacuation import Evacuation
+from trimtab.plan.fleet import Member
+from trimtab.plan.outlook import Outlook
+from trimtab.plan.scale_up import Growth
+from trimtab.plan.timers import Timers
 
 
 class Shrink:
-    """One pass over the fleet. The results are left in the public attributes."""
+    """One pass over the fleet, as the scale-up leaves it. The results are left in the public attributes."""
 
-    def __init__(
-        self, trial: Trial, snapshot: Snapshot, fleet: Fleet, memory: Memory, policy: Policy, now: float
-    ) -> None:
-        self._trial, self._snapshot, self._fleet = trial, snapshot, fleet
-        self._memory, self._policy, self._now = memory, policy, now
-        self._evictions = Evictions(snapshot.budgets, policy, now)
+    def __init__(self, outlook: Outlook, growth: Growth) -> None:
+        self._outlook, self._trial, self._seated = outlook, growth.seating.trial, growth.seating.seated
+        self._snapshot, self._fleet, self._memory = outlook.snapshot, outlook.fleet, outlook.memory
+        self._policy, self._now = policy, now = outlook.policy, outlook.now
+        self._evictions = Evictions(self._snapshot.budgets, self._snapshot.owners, policy, now)
         self._going = Counter(
             pool.group.name
-            for pool in fleet.pools
+            for pool in self._fleet.pools
             for instance in pool.group.instances
-            if instance.id in memory.removals and not instance.leaving
+            if instance.id in self._memory.removals and not instance.leaving
         )
-        self._needed: dict[str, Reason] = {}
+        self._needed = {seat.node: Why.AWAITED(seat.pods[0]) for seat in self._seated}
         self._uprooted: set[PodSelector] = set()
+        self._usable = sum(member.usable for member in self._fleet.members)
         self._destinations = rows_of([])
+        self.timers = Timers(self._memory, policy, now, (each.group.name for each in growth.scale_up))
         self.due: list[ScaleDown] = []
         self.kept: list[Kept] = []
         self.stranded: dict[str, Reason] = {}
-        self.unneeded_since: dict[str, float] = {}
-        self.wake_at = math.inf
+        self.unmovable: dict[str, Unmovable] = {}
 
-    def run(self, seated: Sequence[Seated]) -> None:
-        self._needed = {seat.node: Why.AWAITED(seat.pods[0]) for seat in seated}
-        candidates = self._candidates()
+    def run(self) -> None:
+        evacuations = self._outlook.evacuations
+        candidates, self.kept = shortlist(self._outlook, self.timers)
         # Pods go to nodes that stay anyway, and then to the candidates least likely to go.
-        rows = {member.row for member, _ in candidates}
+        rows = {member.row for member, _ in candidates}.union(evacuations)
         others = [member for member in self._fleet.members if member.row not in rows]
         preferred = [*others, *(member for member, _ in reversed(candidates))]
         self._destinations = rows_of([member.row for member in preferred if member.usable])
         self._reserve_for_drains()
-        for member, group in candidates:
-            if reason := self._consider(member, group):
-                self.kept.append(Kept(member.name, reason))
+        seats = {pod: s.node for s in self._seated if not s.upcoming for pod in s.pods} if evacuations else {}
+        verdicts = [(each.member, self._evacuate(each, seats)) for each in evacuations.values()]
+        verdicts += [(member, self._consider(member, group)) for member, group in candidates]
+        self.kept += [Kept(member.name, reason) for member, reason in verdicts if reason]
         self.kept.sort(key=lambda kept: kept.node)
-
-    def _candidates(self) -> list[tuple[Member, NodeGroup]]:
-        """Empty nodes first; then those already counting down, so that the choice is stable."""
-        ranked = []
-        for member in self._fleet.members:
-            use = self._use(member)
-            if isinstance(use, Reason):
-                self.kept.append(Kept(member.name, use))
-            elif member.group:
-                since = self._memory.unneeded_since.get(member.name, math.inf)
-                rank = member.host.workloads > 0, since, -member.group.price.hourly, use.share, member.name
-                ranked.append((rank, member, member.group))
-        return [(member, group) for _, member, group in sorted(ranked, key=lambda each: each[0])]
-
-    def _use(self, member: Member) -> Use | Reason:
-        """How little the node is used, or why it is no candidate."""
-        node = member.host.node
-        if node.fault:
-            return Why.UNREADABLE(node.fault)
-        if member.health is Health.LEAVING:
-            return Why.LEAVING()
-        if member.group is None:
-            return Why.UNMANAGED()
-        if not self._policy.scale_down_enabled:
-            return Why.SCALE_DOWN_OFF()
-        if node.scale_down_disabled:
-            return Why.ANNOTATED()
-        if member.health is Health.STARTING:
-            return Why.STARTING(member.trouble)
-        if member.host.nominated:
-            return Why.AWAITED(min(member.host.nominated))
-        use = utilization(member.host, self._snapshot, self._policy)
-        if use.share > use.threshold and not (member.health is Health.NO_DEVICES and not member.host.workloads):
-            return Why.BUSY(use.share, use.resource, use.threshold)
-        return use
 
     def _reserve_for_drains(self) -> None:
         """Drains under way have first call on room and on budgets."""
-        for member in self._fleet.members:
+        for member in self._fleet.members if self._memory.removals else ():
             removal = self._memory.removals.get(member.instance)
-            if removal and removal.phase in _DRAINING:
-                pods = [pod for pod in self._displaced(member) if pod.deleted is None]
-                self._evictions.promise(pods)
-                if isinstance(reason := self._move(member, pods), Reason):
-                    self.stranded[member.name] = reason
+            if not (removal and member.group and removal.phase in DRAINING) or member.row in self._outlook.evacuations:
+                continue
+            pods = [pod for pod in self._displaced(member) if pod.deleted is None]
+            self._evictions.promise(pods)
+            if isinstance(reason := self._outlook.brakes.on("down", member.group) or self._move(member, pods), Reason):
+                self.stranded[member.name] = reason
+
+    def _evacuate(self, evacuation: Evacuation, seats: dict[str, str]) -> Reason | None:
+        member, group, pods = evacuation.member, evacuation.group, self._displaced(evacuation.member)
+        if evacuation.grounds != "interrupted":
+            homeless = next((Why.REPLACING(pod.key) for pod in evacuation.pods if pod.key not in seats), None)
+            reason = homeless or self._evictions.blocker(pods) or self._outlook.totals.objection(member)
+            if reason := reason or self.timers.after_failure(member, group):
+                return reason
+        self._take(member, group, pods)
+        moves = [Move(pod.key, seats.get(pod.key, "")) for pod in pods]
+        self.due.append(ScaleDown(member.host.node, group, member.instance, moves, evacuation.grounds))
+        return None
 
     def _consider(self, member: Member, group: NodeGroup) -> Reason | None:
-        if group.size - self._going[group.name] <= group.min_size:
-            return Why.GROUP_AT_MIN(group.name, group.min_size)
         pods = self._displaced(member)
-        if reason := self._needed.get(member.name) or self._evictions.blocker(pods) or self._tie(pods):
-            return reason
-        moves = self._move(member, pods)
+        grounds = _grounds(member, pods)
+        # At the minimum, the cloud launches another in a broken node's place. That is tried once in a while.
+        replaceable = grounds == "broken" and group.name not in self._memory.backoffs
+        if group.size - self._going[group.name] <= group.min_size and not replaceable:
+            return Why.GROUP_AT_MIN(group.name, group.min_size)
+        finishing = [pod for pod in pods if pod.runs_to_completion]
+        pods = [pod for pod in pods if not pod.runs_to_completion]
+        reason = self._needed.get(member.name) or self._outlook.totals.objection(member)
+        reason = reason or self._evictions.orphan(member.host.pods.values()) or self._evictions.blocker(pods)
+        moves = reason or self._tie(pods) or self._move_unless_just_tried(member, pods)
         if isinstance(moves, Reason):
             return moves
-        self._evictions.promise(pods)
-        self._going[group.name] += 1
-        self._destinations = self._destinations[self._destinations != member.row]
-        since = self.unneeded_since[member.name] = self._memory.unneeded_since.get(member.name, self._now)
-        if reason := self._wait(member, group, since):
+        self._take(member, group, pods)
+        waiting = self.timers.count_down(member, group)
+        if reason := Why.COMPLETING(finishing[0].key) if finishing else waiting:
             return reason
-        self.due.append(ScaleDown(member.host.node, group, member.instance, moves))
+        self.due.append(ScaleDown(member.host.node, group, member.instance, moves, grounds))
         return None
+
+    def _take(self, member: Member, group: NodeGroup, pods: Sequence[Pod]) -> None:
+        self._evictions.promise(pods)
+        self._outlook.totals.take(member)
+        self._going[group.name] += member.instance not in self._memory.removals
+        self._destinations = self._destinations[self._destinations != member.row]
+
+    def _move_unless_just_tried(self, member: Member, pods: Sequence[Pod]) -> list[Move] | Reason:
+        """A failure stands for a while, unless the node's pods or the number of nodes have changed."""
+        keys, last = tuple(pod.key for pod in pods), self._memory.unmovable.get(member.name)
+        if not (last and self._now < last.until and (last.pods, last.nodes) == (keys, self._usable)):
+            moves = self._move(member, pods)
+            if not isinstance(moves, Reason):
+                return moves
+            last = Unmovable(moves, keys, self._usable, self._now + self._policy.unremovable_node_recheck_timeout)
+        self.unmovable[member.name] = last
+        return last.reason
 
     def _tie(self, pods: Sequence[Pod]) -> Reason | None:
         """Removals run in any order, so no pod's place may depend on a pod that another removal moves."""
@@ -166,32 +163,8 @@ class Shrink:
             self._needed.setdefault(move.to, Why.DESTINATION(member.name))
         return moves
 
-    def _wait(self, member: Member, group: NodeGroup, since: float) -> Reason | None:
-        memory, policy, now = self._memory, self._policy, self._now
-        if memory.timers_run_out:
-            return None
-        # Draining again soon after a failure would evict the same pods for nothing, over and over.
-        refused, long = memory.refused_removals.get(group.name), policy.node_group_backoff_reset_timeout
-        pauses = (
-            [(refused.failed_at, long if member.host.workloads else refused.length, "a refusal")] if refused else []
-        )
-        if member.host.workloads and member.name in memory.failed_drains:
-            pauses.append((memory.failed_drains[member.name], long, "its last drain failed"))
-        # An empty node that never worked has had its wait, and its place is wanted.
-        if member.name not in memory.stillborn or member.host.workloads:
-            unready = member.health is Health.UNREADY
-            due = since + (policy.scale_down_unready_time if unready else policy.scale_down_unneeded_time)
-            if now < due:
-                self.wake_at = min(self.wake_at, due)
-                return Why.WAITING(Span(due - now))
-            cooldowns = (
-                (memory.last_added, policy.scale_down_delay_after_add, "a scale-up"),
-                (memory.last_removed, policy.scale_down_delay_after_delete, "a removal"),
-                (memory.last_failed, policy.scale_down_delay_after_failure, "a failed removal"),
-            )
-            pauses += [(last, delay, event) for last, delay, event in cooldowns if last is not None]
-        for last, delay, event in pauses:
-            if now < last + delay:
-                self.wake_at = min(self.wake_at, last + delay)
-                return Why.COOLDOWN(Span(last + delay - now), event)
-        return None
+
+def _grounds(member: Member, pods: Sequence[Pod]) -> Grounds:
+    if member.health in (Health.UNREADY, Health.SUSPENDED):
+        return "unready"
+    return "underutilized" if pods else "broken" if member.health is Health.NO_DEVICES else "empty"

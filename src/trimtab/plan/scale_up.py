@@ -5,23 +5,22 @@ purchase may not come up again. So they are promised that purchase, and get no o
 """
 
 import copy
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from trimtab.model.memory import Booking, Memory, Promise
+from trimtab.model.memory import Booking, Promise
 from trimtab.model.plan import ScaleUp, Seated, Unplaced
-from trimtab.model.policy import Policy
 from trimtab.model.reasons import Why
 from trimtab.plan.backlog import Batch
 from trimtab.plan.bound import lower_bound
 from trimtab.plan.coupled import reopened
 from trimtab.plan.expanders import expand
-from trimtab.plan.fleet import Fleet
 from trimtab.plan.followers import make_way_for_followers
 from trimtab.plan.limits import Limits
 from trimtab.plan.order import Order
+from trimtab.plan.outlook import Outlook
 from trimtab.plan.seating import Seating
-from trimtab.state.snapshot import Snapshot
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,27 +33,30 @@ class Growth:
     lower_bound: float = 0
 
 
-def grow(
-    snapshot: Snapshot, fleet: Fleet, batches: Sequence[Batch], memory: Memory, policy: Policy, now: float
-) -> Growth:
+def grow(outlook: Outlook, batches: Sequence[Batch]) -> Growth:
+    fleet, memory, policy, now = outlook.fleet, outlook.memory, outlook.policy, outlook.now
     upcoming = {pool.group.name: pool.upcoming for pool in fleet.pools}
 
     def attempt(bookings: Sequence[Booking], promises: Mapping[str, Promise], *, with_upcoming: bool = True) -> Growth:
-        seating, fresh = Seating(snapshot, fleet, with_upcoming=with_upcoming), [copy.copy(each) for each in batches]
+        seating, fresh = Seating(outlook, with_upcoming=with_upcoming), [copy.copy(each) for each in batches]
         held = seating.seat(bookings, fresh)
         promises = {pod: each for pod, each in promises.items() if upcoming.get(each.group) and now < each.until}
         _keep_promises(promises, fresh, seating)
         waiting = [batch for batch in fresh if batch.left]
-        if not (waiting and fleet.pools):
+        if not (fleet.pools and (waiting or policy.enforce_node_group_min_size)):
             return Growth(seating, held, promises, [], [Unplaced(b.pods, [("", Why.NO_GROUPS())]) for b in waiting])
-        limits = Limits(fleet, memory, policy, now, with_upcoming=with_upcoming)
-        misfits = {key: each.reason for key, each in memory.misfits.items()}
-        order = Order(seating, waiting, limits, misfits, balance=policy.balance_similar_node_groups)
+        limits = Limits(outlook, with_upcoming=with_upcoming)
+        if not waiting:
+            nodes = Counter(limits.shortfall().tolist())
+            return Growth(
+                seating, held, promises, [ScaleUp(fleet.pools[i].group, [[]] * n, []) for i, n in nodes.items()]
+            )
+        order = Order(outlook, seating, waiting, limits)
         make_way_for_followers(order)
-        expand(order, policy.expander, seed=now)
+        expand(order, outlook)
         if groups := reopened(order):
             order.start_over(groups)
-            expand(order, policy.expander, seed=now)
+            expand(order, outlook)
         scale_up = order.close()
         booked = tuple(booking for each in scale_up for booking in each.bookings)
         promises = {**_promise(scale_up, fresh, now + policy.max_node_provision_time), **promises}

@@ -18,9 +18,8 @@ from trimtab.model.plan import Health, Seated
 from trimtab.model.quantity import CPU, MEMORY
 from trimtab.plan.backlog import Batch
 from trimtab.plan.coupling import is_coupled, on_one_host
-from trimtab.plan.fleet import Fleet
+from trimtab.plan.outlook import Outlook
 from trimtab.plan.templates import once_started
-from trimtab.state.snapshot import Snapshot
 from trimtab.state.table import Ints
 
 
@@ -33,8 +32,9 @@ class Seat:
 
 
 class Seating:
-    def __init__(self, snapshot: Snapshot, fleet: Fleet, *, with_upcoming: bool = True) -> None:
-        starting = [(pool, member) for pool in fleet.pools for member in pool.starting]
+    def __init__(self, outlook: Outlook, *, with_upcoming: bool = True) -> None:
+        snapshot, fleet, going = outlook.snapshot, outlook.fleet, outlook.evacuations
+        starting = [(pool, member) for pool in fleet.pools for member in pool.starting if member.row not in going]
         models = [pool.template for pool in fleet.pools]
         models += [once_started(member.host, pool.template) for pool, member in starting]
         self.fleet = fleet
@@ -47,7 +47,11 @@ class Seating:
         """By group, the rows that a booking may have been made for."""
 
         for member in fleet.members:
-            if member.health is Health.LEAVING or (member.group and member.health is Health.STARTING):
+            if (
+                member.health is Health.LEAVING
+                or member.row in going
+                or (member.group and member.health is Health.STARTING)
+            ):
                 trial.remove_node(member.row)
             elif member.group and member.health is Health.READY and not member.host.workloads:
                 self._fresh[member.group.name].append(member.row)
@@ -60,7 +64,7 @@ class Seating:
             for row, (pool, name) in zip(rows.tolist(), whose, strict=True):
                 self._upcoming[row] = Seat(pool.group.name, name, upcoming=True, has_devices=pool.has_devices)
                 self._fresh[pool.group.name].append(row)
-        existing = [member.row for member in fleet.members if member.usable]
+        existing = [member.row for member in fleet.members if member.usable and member.row not in going]
         self.rows = rows_of(existing + sorted(self._upcoming, key=lambda row: self._upcoming[row].has_devices))
         """Where a pod may be seated, in order of preference."""
 

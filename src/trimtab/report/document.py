@@ -50,7 +50,7 @@ def plan_document(
         "cost": {
             "added": _dollars(added),
             "lowerBound": _dollars(min(plan.lower_bound, added)),
-            "removed": _dollars(sum(each.group.price.hourly for each in plan.scale_down)),
+            "removed": _dollars(plan.hourly_saving),
             "estimated": plan.estimated,
         },
         "groups": [_group(view) for view in plan.groups],

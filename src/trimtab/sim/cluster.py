@@ -3,19 +3,22 @@
 import itertools
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 from msgspec.structs import replace
 
 from trimtab.fit.trial import node_refusal
-from trimtab.model.commands import Reading
+from trimtab.kube import stored
+from trimtab.model.commands import Reading, SoftTaint
+from trimtab.model.controls import Controls, Priorities
 from trimtab.model.errors import NotFound, Refused, TryLater
-from trimtab.model.memory import Booking, Memory
+from trimtab.model.memory import Memory
 from trimtab.model.node import Node
 from trimtab.model.objects import Budget, Change, DaemonSet, Drop, Put, Replace
 from trimtab.model.plan import Plan
 from trimtab.model.pod import Pod
 from trimtab.model.quantity import CPU, MEMORY
-from trimtab.model.taint import REMOVAL_TAINT, Taint
+from trimtab.model.taint import CANDIDATE_TAINT, REMOVAL_TAINT, Taint
 from trimtab.sim.clock import Clock
 
 _STOP_TIME = 5
@@ -31,13 +34,15 @@ class SimCluster:
         self.changes: list[Change] = []
         """What a watch has yet to deliver."""
         self.evicted: list[str] = []
-        self.bookings: tuple[Booking, ...] = ()
+        self.status: dict[str, Any] = {"data": {}}
+        """The status ConfigMap, as far as the next process reads it."""
+        self.settings: dict[type[Controls | Priorities], Controls | Priorities] = {}
         self._workloads: dict[str, tuple[Pod, int]] = {}
         self._most_unavailable: dict[str, int] = {}
         self._our_cordons: set[str] = set()
         self._serial = itertools.count(1)
 
-    def put(self, new: Pod | Node | Budget) -> None:
+    def put(self, new: Pod | Node | Budget | Controls | Priorities) -> None:
         match new:
             case Pod():
                 self.pods[new.key] = new
@@ -45,6 +50,8 @@ class SimCluster:
                 self.nodes[new.key] = new
             case Budget():
                 self.budgets[new.key] = new
+            case _:
+                self.settings[type(new)] = new
         self.changes.append(Put(new))
 
     def deploy(self, template: Pod, replicas: int) -> None:
@@ -75,6 +82,7 @@ class SimCluster:
             Replace(Node, list(self.nodes.values())),
             Replace(DaemonSet, list(self.daemon_sets)),
             Replace(Budget, list(self.budgets.values())),
+            *(Replace(kind, [each]) for kind, each in self.settings.items()),
         ]
 
     def reconcile(self) -> None:
@@ -107,8 +115,8 @@ class SimCluster:
             room = all(used[node.key][r] + n <= node.allocatable.get(r, 0) for r, n in pod.shape.demand.items())
             return node.ready and room and not node_refusal(pod.shape, node)
 
-        def fullness(node: Node) -> float:
-            return sum(used[node.key][r] / node.allocatable[r] for r in (CPU, MEMORY))
+        def fullness(node: Node) -> tuple[bool, float]:
+            return bool(node.candidate_taint), sum(used[node.key][r] / node.allocatable[r] for r in (CPU, MEMORY))
 
         for pod in sorted((pod for pod in self.pods.values() if not pod.node), key=lambda pod: -pod.priority):
             if node := min((node for node in self.nodes.values() if takes(node, pod)), key=fullness, default=None):
@@ -148,9 +156,15 @@ class SimCluster:
 
     def release_node(self, node: str, uid: str) -> None:
         old = self._node(node)
-        taints = tuple(taint for taint in old.taints if taint.key != REMOVAL_TAINT)
+        taints = tuple(taint for taint in old.taints if taint.key not in (REMOVAL_TAINT, CANDIDATE_TAINT))
         self.put(replace(old, taints=taints, cordoned=old.cordoned and node not in self._our_cordons))
         self._our_cordons.discard(node)
+
+    def soft_taint(self, changes: Sequence[SoftTaint], seconds: float) -> None:
+        for each in changes:
+            if old := self.nodes.get(each.node):
+                new = () if each.since is None else (Taint(CANDIDATE_TAINT, "PreferNoSchedule", str(int(each.since))),)
+                self.put(replace(old, taints=(*(taint for taint in old.taints if taint != old.candidate_taint), *new)))
 
     def read_node(self, node: str) -> Reading:
         return Reading(self._node(node), self.pods_on(node), list(self.budgets.values()))
@@ -169,8 +183,8 @@ class SimCluster:
         self.evicted.append(pod)
         self._delete(victim)
 
-    def load_bookings(self) -> tuple[Booking, ...]:
-        return self.bookings
+    def load_state(self) -> Memory:
+        return stored.read_state(self.status["data"])[0]
 
-    def save_status(self, plan: Plan, memory: Memory, at: float) -> None:
-        self.bookings = memory.bookings
+    def save_status(self, plan: Plan | None, memory: Memory, at: float) -> None:
+        stored.write_state(self.status, memory)

@@ -6,12 +6,16 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from trimtab.accelerators.vendors import Vendors
+from trimtab.model.controls import Controls, Priorities
 from trimtab.model.dra import Unevaluable
+from trimtab.model.frozen import FrozenMap
 from trimtab.model.group import Listing
 from trimtab.model.objects import DEVICES, NAMESPACES, VOLUMES, Budget, DaemonSet
 from trimtab.model.pod import Pod, Shape
+from trimtab.model.profile import Profile
 from trimtab.state.census import Census
 from trimtab.state.devices import Devices
+from trimtab.state.owners import Owners
 from trimtab.state.table import NodeTable
 from trimtab.state.volumes import Volumes
 
@@ -26,6 +30,10 @@ class Snapshot:
     census: Census
     volumes: Volumes
     devices: Devices
+    owners: Owners
+    controls: Controls
+    priorities: Priorities | None
+    profile: Profile
     off: Mapping[str, str]
     """Features whose objects cannot be read, and why."""
     cloud: Listing
@@ -35,6 +43,9 @@ class Snapshot:
     def shape_of(self, pod: Pod) -> Shape:
         """All that the scheduler would go by. For a pod that has a node, that is of its replacement."""
         shape, matched = pod.shape, self.census.matched_by(pod)
+        if self.profile.ignored_resources or self.profile.ignored_resource_groups:
+            counted = {name: amount for name, amount in shape.demand.items() if not self.profile.ignores(name)}
+            shape = replace(shape, demand=FrozenMap(counted))
         mounts = pod.volumes or shape.constraints.disks
         if not (matched or mounts or pod.claims or self.off):
             return shape

@@ -4,10 +4,12 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from trimtab.accelerators.vendors import Vendors
+from trimtab.model.controls import Controls, Priorities
 from trimtab.model.dra import DeviceClaim, DeviceClass, DeviceSlice, Matcher
 from trimtab.model.group import Listing
 from trimtab.model.node import Node
 from trimtab.model.objects import (
+    DEVICES,
     FEATURES,
     KINDS,
     Budget,
@@ -21,12 +23,15 @@ from trimtab.model.objects import (
     Release,
     Replace,
 )
-from trimtab.model.pod import Pod, Role, Shape
+from trimtab.model.pod import Owner, Pod, Role, Shape
 from trimtab.model.policy import Policy
 from trimtab.model.storage import AttachLimits, Attachment, StorageClass, StorageDriver, Volume, VolumeClaim
+from trimtab.model.workload import Job, ReplicaSet, ReplicationController, StatefulSet
 from trimtab.state.census import Census
 from trimtab.state.devices import Devices
 from trimtab.state.host import Host
+from trimtab.state.owners import Owners
+from trimtab.state.profiled import profiled
 from trimtab.state.snapshot import Snapshot
 from trimtab.state.table import NodeTable
 from trimtab.state.volumes import Volumes
@@ -37,13 +42,15 @@ H = TypeVar("H", bound=Hashable)
 
 class Store:
     def __init__(self, policy: Policy, vendors: Vendors, matches: Matcher) -> None:
-        self._cutoff = policy.expendable_pods_priority_cutoff
+        self._policy = policy
         self._vendors, self._matches = vendors, matches
         self._objects: dict[type, dict[str, Any]] = {kind: {} for kind in KINDS}
         self._unavailable: dict[Kind, str] = {}
+        """For each kind that has been listed or cannot be: why not."""
         self._pending: dict[Shape, dict[str, Pod]] = {}
         self._volume_users: dict[str, dict[str, Pod]] = {}
         self._claim_users: dict[str, dict[str, Pod]] = {}
+        self._replicas: dict[tuple[str, Owner], dict[str, Pod]] = {}
         self._release = Release()
         self._census = Census()
         self._hosts: dict[str, Host] = {}
@@ -60,6 +67,16 @@ class Store:
 
     def host(self, name: str) -> Host | None:
         return self._hosts.get(name)
+
+    @property
+    def controls(self) -> Controls:
+        return next(iter(self.all(Controls).values()), Controls())
+
+    @property
+    def owners(self) -> Owners:
+        kinds = DaemonSet, ReplicaSet, ReplicationController, StatefulSet, Job
+        listed = {kind.__name__ for kind in kinds if self._unavailable.get(kind) == ""}
+        return Owners({kind.__name__: self._objects[kind] for kind in kinds}, listed, self._replicas)
 
     def apply(self, change: Change) -> None:
         match change:
@@ -84,6 +101,9 @@ class Store:
         self._changed.clear()
         namespaces = {name: each.labels for name, each in self.all(Namespace).items()}
         self._census.refresh(None if self._unavailable.get(Namespace) else namespaces, self._release.minor)
+        off = {feature: why for kind, feature in FEATURES.items() if (why := self._unavailable.get(kind))}
+        if not self._policy.enable_dynamic_resource_allocation:
+            off[DEVICES] = "--enable-dynamic-resource-allocation is false"
         return Snapshot(
             nodes=self._table,
             pending=self._pending,
@@ -102,7 +122,11 @@ class Store:
             devices=Devices(
                 self.all(DeviceClaim), self.all(DeviceClass), self.all(DeviceSlice), self._claim_users, self._matches
             ),
-            off={feature: why for kind, feature in FEATURES.items() if (why := self._unavailable.get(kind))},
+            owners=self.owners,
+            controls=self.controls,
+            priorities=next(iter(self.all(Priorities).values()), None),
+            off=off,
+            profile=self._policy.scheduler_config_file,
             cloud=self.cloud,
             vendors=self._vendors,
         )
@@ -113,6 +137,8 @@ class Store:
     def _set(self, kind: Kind, key: str, new: Any) -> None:
         objects = self._objects[kind]
         old = objects.get(key)
+        if isinstance(new, Pod):
+            new = profiled(new, self._policy.scheduler_config_file)
         if old == new:
             return
         if new is None:
@@ -126,7 +152,7 @@ class Store:
                 self._index(each, sign)
             elif isinstance(each, DaemonSet):
                 self._census.note(each.pod.shape.constraints, sign)
-        if kind is Pod and new is not None and _waits(new) and not (old is not None and _waits(old)):
+        if kind is Pod and new is not None and self._waits(new) and not (old is not None and self._waits(old)):
             self.arrivals += 1
 
     def _set_node(self, name: str, node: Node | None) -> None:
@@ -145,17 +171,29 @@ class Store:
             _file(self._volume_users, key, pod, sign)
         for key in {f"{pod.namespace}/{ref.claim}" for ref in pod.claims}:
             _file(self._claim_users, key, pod, sign)
+        if self._policy.enable_proactive_scaleup and pod.owner and pod.deleted is None and self._is_ours(pod):
+            _file(self._replicas, (pod.namespace, pod.owner), pod, sign)
         if home := pod.node or pod.nominated:
             self._house(pod, home, sign)
-        elif _waits(pod):
+        elif self._waits(pod):
             _file(self._pending, pod.shape, pod, sign)
+
+    def _is_ours(self, pod: Pod) -> bool:
+        allowed = self._policy.allowed_scheduler_names
+        return pod.role is Role.WORKLOAD and (not allowed or pod.scheduler in allowed)
+
+    def _waits(self, pod: Pod) -> bool:
+        refused = pod.unschedulable or (pod.untried and pod.scheduler in self._policy.bypassed_scheduler_names)
+        return (
+            refused and not (pod.node or pod.nominated or pod.finished) and pod.deleted is None and self._is_ours(pod)
+        )
 
     def _house(self, pod: Pod, home: str, sign: int) -> None:
         self._changed.add(home)
         if home not in self._hosts and home not in self._homeless:
             self._homeless[home] = Host(Node(home))
         host = self._hosts.get(home) or self._homeless[home]
-        expendable = pod.priority < self._cutoff and pod.role is Role.WORKLOAD
+        expendable = pod.priority < self._policy.expendable_pods_priority_cutoff and pod.role is Role.WORKLOAD
         if expendable or not pod.node:
             aside = host.expendable if expendable else host.nominated
             if sign > 0:
@@ -179,8 +217,3 @@ def _file(index: dict[H, dict[str, Pod]], key: H, pod: Pod, sign: int) -> None:
         del index[key][pod.key]
         if not index[key]:
             del index[key]
-
-
-def _waits(pod: Pod) -> bool:
-    unbound = not (pod.node or pod.nominated or pod.finished)
-    return unbound and pod.unschedulable and pod.deleted is None and pod.role is Role.WORKLOAD

@@ -1,0 +1,47 @@
+"""The two ConfigMaps that steer a running controller, each followed as a kind of its own."""
+
+from trimtab.kube import priorities, wire
+from trimtab.kube.api import Api
+from trimtab.kube.controls import decode_controls, read_controls
+from trimtab.kube.kinds import Resource
+from trimtab.model.controls import Controls, Priorities
+from trimtab.model.errors import Forbidden, NotFound
+from trimtab.model.objects import Replace
+
+
+def controls_map(namespace: str, name: str) -> Resource:
+    return Resource(
+        Controls,
+        "ConfigMap",
+        "v1",
+        "configmaps",
+        wire.ConfigMap,
+        decode_controls,
+        lambda stub, _: read_controls("", stub.key),
+        only=(namespace, name),
+    )
+
+
+def priorities_map(namespace: str) -> Resource:
+    return Resource(
+        Priorities,
+        "ConfigMap",
+        "v1",
+        "configmaps",
+        wire.ConfigMap,
+        priorities.decode_priorities,
+        lambda stub, fault: Priorities(stub.key, fault=fault),
+        only=(namespace, priorities.NAME),
+    )
+
+
+def fetch(api: Api, resource: Resource) -> Replace:
+    """With `get` alone, which is all that some roles allow."""
+    assert resource.only
+    namespace, name = resource.only
+    try:
+        return Replace(resource.kind, [resource.read(api.get(f"{resource.path()}/{name}"))[0]])
+    except NotFound:
+        return Replace(resource.kind, ())
+    except Forbidden:
+        return Replace(resource.kind, (), f"the ConfigMap {namespace}/{name} may not be read; grant that in the role")

@@ -1,0 +1,37 @@
+"""What stops a group from being scaled at all: an operator's pause, the cloud, or a cluster in trouble."""
+
+from collections import Counter
+
+from trimtab.model.controls import Controls, Direction, Pause
+from trimtab.model.duration import format_duration
+from trimtab.model.group import NodeGroup
+from trimtab.model.plan import Health
+from trimtab.model.policy import Policy
+from trimtab.model.reasons import Reason, Why
+from trimtab.plan.fleet import Fleet
+from trimtab.plan.health import too_many_unready
+
+
+class Brakes:
+    def __init__(self, fleet: Fleet, controls: Controls, policy: Policy, now: float) -> None:
+        self.census = Counter(member.health for member in fleet.members)
+        self.pauses = controls.in_force(now)
+        self._paused = {(pause.direction, pause.group): _paused(pause, now) for pause in self.pauses}
+        self.halt: Reason | None = None
+        # So many unready nodes point to the network or the control plane, which scaling would not mend.
+        if too_many_unready(self.census, policy):
+            self.halt = Why.CLUSTER_UNHEALTHY(self.census[Health.UNREADY], len(fleet.members))
+        elif not (policy.scale_up_from_zero or any(member.usable for member in fleet.members)):
+            self.halt = Why.NO_READY_NODE()
+
+    def paused(self, direction: Direction, group: NodeGroup) -> Reason | None:
+        return self._paused.get((direction, group.name)) or self._paused.get((direction, ""))
+
+    def on(self, direction: Direction, group: NodeGroup) -> Reason | None:
+        held = group.cannot_grow if direction == "up" else group.cannot_shrink
+        return self.paused(direction, group) or self.halt or (Why.GROUP_HELD(held) if held else None)
+
+
+def _paused(pause: Pause, now: float) -> Reason:
+    left = "" if pause.until is None else f" for another {format_duration(pause.until - now)}"
+    return Why.PAUSED(pause.direction, left + (pause.reason and f": {pause.reason}"))

@@ -1,0 +1,42 @@
+"""The controllers behind pods: do they still exist, and are they short of replicas?"""
+
+from collections.abc import Iterator, Mapping, Set
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from trimtab.model.objects import DaemonSet
+from trimtab.model.pod import Owner, Pod
+from trimtab.model.workload import Workload
+
+
+@dataclass(frozen=True, slots=True)
+class Owners:
+    by_kind: Mapping[str, Mapping[str, Workload | DaemonSet]]
+    listed: Set[str]
+    """The kinds of which every object is known. An owner of any other is taken to exist."""
+    pods: Mapping[tuple[str, Owner], Mapping[str, Pod]]
+    """By namespace and owner. Empty unless replicas are to be foreseen."""
+
+    def of(self, pod: Pod) -> Workload | DaemonSet | None:
+        if pod.owner is None or pod.owner.custom:
+            return None
+        return self.by_kind.get(pod.owner.kind, {}).get(f"{pod.namespace}/{pod.owner.name}")
+
+    def has_lost(self, pod: Pod) -> bool:
+        return bool(pod.owner and not pod.owner.custom and pod.owner.kind in self.listed and not self.of(pod))
+
+    def missing_replicas(self) -> Iterator[tuple[Pod, int]]:
+        """For each controller that is short, a pod like those to come, and how many.
+
+        It is modelled on a pod that exists, since admission may add much to a template."""
+        for namespace, owner in sorted(self.pods, key=repr):
+            pods = self.pods[namespace, owner].values()
+            workload = self.of(next(iter(pods)))
+            if isinstance(workload, Workload) and workload.eager and workload.replicas > len(pods):
+                newest = max(pods, key=lambda pod: (pod.created, pod.key))
+                # A StatefulSet's next pod gets volumes of its own, wherever it lands.
+                yield (
+                    replace(newest, volumes=()) if owner.kind == "StatefulSet" else newest,
+                    workload.replicas - len(pods),
+                )
