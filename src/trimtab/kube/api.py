@@ -96,6 +96,11 @@ class Api:
         with self._open(method, path, json=body) as response:
             response.read()
 
+    def review(self, path: str, body: Mapping[str, Any]) -> dict[str, Any]:
+        """A question that is sent as a POST, though the server stores nothing."""
+        with self._open("POST", path, json=body) as response:
+            return self._parse(response.read(), dict[str, Any])
+
     def pages(self, path: str, params: Mapping[str, str] | None = None) -> Iterator[Page]:
         more = ""
         while True:

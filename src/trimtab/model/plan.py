@@ -34,6 +34,9 @@ class GroupView(Struct, frozen=True):
     unregistered: int
     long_unregistered: int
     healthy: bool = True
+    members: Sequence[str] = ()
+    drivers: tuple[str, ...] = ()
+    """The DRA drivers that a new node will have."""
 
 
 def hourly_cost(group: NodeGroup, change: int) -> float:
