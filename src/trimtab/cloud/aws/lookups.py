@@ -75,12 +75,13 @@ class Lookups:
         return decode_instance_type(_only(found, f"instance type {name}"))
 
     def _template(self, field: str, name: str, version: str) -> Launch:
+        which: Json = {field: name}
         found = self._session.read(
             "ec2",
             "describe_launch_template_versions",
             "LaunchTemplateVersions",
             Versions=[version],
-            **{field: name},
+            **which,
         )
         only = _only(found, f"version {version} of launch template {name}")
         return decode_launch(only["LaunchTemplateData"], f"{only['LaunchTemplateId']}:{only['VersionNumber']}")
