@@ -1,65 +1,117 @@
-"""The status ConfigMap: Cluster Autoscaler's summary for people."""
+"""The status ConfigMap: a summary for people and their scripts, in Cluster Autoscaler's format."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
 import yaml
 
 from trimtab.kube.pods import ANNOTATION
-from trimtab.kube.times import format_time
+from trimtab.kube.times import format_time, parse_time
+from trimtab.model.controls import Pause
+from trimtab.model.errors import BadInput
 from trimtab.model.memory import Memory
 from trimtab.model.plan import GroupView, Health, Plan
 
+Json = dict[str, Any]
 
-def write_status(config_map: dict[str, Any], plan: Plan, memory: Memory, at: float) -> None:
-    time = format_time(at, "%Y-%m-%d %H:%M:%S.%f +0000 UTC")
-    probed = {"lastProbeTime": format_time(at)}
+_CONDITIONS = "health", "scaleUp", "scaleDown"
+
+
+def write_status(config_map: Json, plan: Plan | None, memory: Memory, at: float) -> None:
+    """`config_map` is as it was just read, which is how each condition's last change is known."""
+    data, time = config_map.get("data") or {}, format_time(at, "%Y-%m-%d %H:%M:%S.%f +0000 UTC")
+    summary: Json = {"time": time, "autoscalerStatus": "Running" if plan else "Initializing"}
+    if plan:
+        summary |= _running(plan, memory, at)
+        before, now = _transitions(data.get("status", "")), format_time(at)
+        for scope, name, condition in _conditions(summary):
+            changed = before.get((scope, name, condition["status"]), now)
+            condition |= {"lastProbeTime": now, "lastTransitionTime": changed}
+    config_map["metadata"].setdefault("annotations", {})[ANNOTATION + "last-updated"] = time
+    config_map["data"] = data | {"status": yaml.dump(summary, Dumper=getattr(yaml, "CSafeDumper", yaml.SafeDumper))}
+
+
+def _running(plan: Plan, memory: Memory, at: float) -> Json:
     growing = {each.group.name for each in plan.scale_up} | {g.group.name for g in plan.groups if g.upcoming}
-    unneeded = len(memory.unneeded_since)
-    candidates = {"status": "CandidatesPresent", "candidates": unneeded} if unneeded else {"status": "NoCandidates"}
-    summary = {
-        "time": time,
-        "autoscalerStatus": "Running",
-        "clusterWide": {
-            "health": {"nodeCounts": _counts(plan.nodes, *plan.groups), **probed},
-            "scaleUp": {"status": "InProgress" if growing else "NoActivity", **probed},
-            "scaleDown": candidates | probed,
-        },
+    halted = [f"Scaling is halted: {plan.halt}."] if plan.halt else []
+    optional = {
+        "message": " ".join([*halted, *map(_sentence, plan.pauses)]),
+        "pauses": [_pause(pause) for pause in plan.pauses],
         "nodeGroups": [_group(view, view.group.name in growing, memory, at) for view in plan.groups],
     }
-    config_map["metadata"].setdefault("annotations", {})[ANNOTATION + "last-updated"] = time
-    config_map["data"] = (config_map.get("data") or {}) | {
-        "status": yaml.dump(summary, Dumper=getattr(yaml, "CSafeDumper", yaml.SafeDumper)),
+    cluster = {
+        "health": _health(plan.halt is None, plan.nodes, *plan.groups),
+        "scaleUp": {"status": "InProgress" if growing else "NoActivity"},
+        "scaleDown": _scale_down(len(memory.unneeded_since)),
     }
+    return {"clusterWide": cluster} | _given(optional)
 
 
-def _group(view: GroupView, growing: bool, memory: Memory, at: float) -> dict[str, Any]:
-    group = view.group
-    backoff = memory.backoffs.get(group.name)
-    scale_up: dict[str, Any] = {"status": "InProgress" if growing else "NoActivity"}
-    if backoff and at < backoff.until and not growing:
-        scale_up = {"status": "Backoff", "backoffInfo": {"errorMessage": backoff.cause[:500]}}
+def _group(view: GroupView, growing: bool, memory: Memory, at: float) -> Json:
+    group, backoff = view.group, memory.backoffs.get(view.group.name)
+    status, info = "InProgress" if growing else "NoActivity" if view.healthy else "Unhealthy", {}
+    if status == "NoActivity" and backoff and at < backoff.until:
+        message = backoff.cause.encode(errors="replace")[:500].decode(errors="ignore")
+        status, info = "Backoff", {"errorCode": backoff.code, "errorMessage": message}
     sizes = {"cloudProviderTarget": group.size, "minSize": group.min_size, "maxSize": group.max_size}
     return {
         "name": group.name,
-        "health": {"nodeCounts": _counts(view.nodes, view), **sizes},
-        "scaleUp": scale_up,
+        "health": _health(view.healthy, view.nodes, view) | sizes,
+        "scaleUp": {"status": status, "backoffInfo": info},
     }
 
 
-def _counts(nodes: Mapping[Health, int], *groups: GroupView) -> dict[str, Any]:
-    count = {health: nodes.get(health, 0) for health in Health}
-    return {
+def _health(healthy: bool, nodes: Mapping[Health, int], *groups: GroupView) -> Json:
+    count = Counter(nodes)
+    bare = count[Health.NO_DEVICES]
+    registered = {
+        "total": count.total(),
+        "ready": count[Health.READY],
+        "notStarted": count[Health.STARTING],
+        "suspended": count[Health.SUSPENDED],
+        "unready": {"total": count[Health.UNREADY] + bare, "resourceUnready": bare},
+    }
+    counts = {
+        "registered": registered | _given({"beingDeleted": count[Health.LEAVING]}),
         "unregistered": sum(view.unregistered for view in groups),
         "longUnregistered": sum(view.long_unregistered for view in groups),
-        "registered": {
-            "total": sum(count.values()),
-            "ready": count[Health.READY],
-            "notStarted": count[Health.STARTING],
-            "beingDeleted": count[Health.LEAVING],
-            "unready": {
-                "total": count[Health.UNREADY] + count[Health.NO_DEVICES],
-                "resourceUnready": count[Health.NO_DEVICES],
-            },
-        },
     }
+    return {"status": "Healthy" if healthy else "Unhealthy", "nodeCounts": counts}
+
+
+def _scale_down(candidates: int) -> Json:
+    return {"status": "CandidatesPresent", "candidates": candidates} if candidates else {"status": "NoCandidates"}
+
+
+def _pause(pause: Pause) -> Json:
+    until = pause.until and format_time(pause.until)
+    return _given({"direction": pause.direction, "nodeGroup": pause.group, "until": until, "reason": pause.reason})
+
+
+def _sentence(pause: Pause) -> str:
+    until = f" until {format_time(pause.until)}" if pause.until else ""
+    reason = pause.reason and f": {pause.reason}"
+    return f"Scale-{pause.direction} of {pause.group or 'all groups'} is paused{until}{reason}."
+
+
+def _given(fields: Json) -> Json:
+    return {key: value for key, value in fields.items() if value}
+
+
+def _conditions(summary: Json) -> list[tuple[str, str, Json]]:
+    scopes = {"": summary["clusterWide"]} | {group["name"]: group for group in summary.get("nodeGroups", ())}
+    return [(scope, name, each[name]) for scope, each in scopes.items() for name in _CONDITIONS if name in each]
+
+
+def _transitions(text: str) -> dict[tuple[str, str, str], str]:
+    """When each condition took its status. The text may be Cluster Autoscaler's, of any release, or anything else."""
+    try:
+        summary = yaml.load(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        return {
+            (scope, name, condition["status"]): format_time(parse_time(condition["lastTransitionTime"]))
+            for scope, name, condition in _conditions(summary)
+            if condition["lastTransitionTime"] != "null"
+        }
+    except (yaml.YAMLError, BadInput, LookupError, TypeError, ValueError, OverflowError, RecursionError):
+        return {}

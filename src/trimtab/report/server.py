@@ -1,57 +1,63 @@
-"""/metrics and /health-check."""
+"""The HTTP server, and the health check's rule."""
 
 import socket
 import threading
-import time
+from collections.abc import Callable, Mapping
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import TCPServer
+from typing import NamedTuple
 
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
-
-from trimtab.model.duration import format_duration
 from trimtab.model.errors import Refused
 
 
-class Liveness:
-    """Fails when the loop has stopped turning, or a leader has gone too long without a plan."""
+class Answer(NamedTuple):
+    status: int
+    body: bytes
+    content_type: str = "text/plain; charset=utf-8"
 
-    def __init__(self, *, max_inactivity: float, max_failing: float, max_startup: float) -> None:
-        self._inactivity, self._failing = max_inactivity, max_failing
-        self._startup = max(max_startup, max_inactivity, max_failing)
-        now = time.monotonic()
-        self._step_by = self._plan_by = now + self._startup
+
+class Liveness:
+    """Fails when the loop has stopped turning, or a leader has gone too long without a plan.
+
+    A standby's loop is checked too: one that hung would still win the Lease, and then hold it doing nothing.
+    """
+
+    def __init__(self, now: float, *, max_inactivity: float, max_failing: float, max_startup: float) -> None:
+        self._running = max_inactivity, max_failing
+        self._limits = (max(max_startup, *self._running),) * 2
+        self._stepped = self._planned = now
 
     def stepped(self, now: float, *, leading: bool, planned: bool) -> None:
-        self._step_by = now + self._inactivity
+        self._stepped = now
         if planned or not leading:
-            self._plan_by = now + (self._failing if planned else self._startup)
+            self._planned = now
+        if planned:
+            self._limits = self._running
 
-    def problem(self, now: float) -> str:
-        if now > self._step_by:
-            return f"the loop has not run for {format_duration(self._inactivity)}"
-        return "no loop has succeeded in time; see the log" if now > self._plan_by else ""
+    def check(self, now: float) -> Answer:
+        inactivity, failing = self._limits
+        if now > self._stepped + inactivity:
+            return Answer(500, b"the loop has not run in time")
+        if now > self._planned + failing:
+            return Answer(500, b"no loop has succeeded in time; see the log")
+        return Answer(200, b"OK")
 
 
-def serve(address: tuple[str, int], registry: CollectorRegistry, liveness: Liveness) -> None:
+def serve(address: tuple[str, int], pages: Mapping[str, Callable[[], Answer]]) -> None:
     class Handler(BaseHTTPRequestHandler):
         timeout = 10
 
         def do_GET(self) -> None:
-            path = self.path.partition("?")[0]
-            if path == "/metrics":
-                self._answer(200, generate_latest(registry))
-            elif path == "/health-check":
-                problem = liveness.problem(time.monotonic())
-                self._answer(500 if problem else 200, (problem or "OK").encode())
-            else:
-                self._answer(404, b"try /metrics or /health-check")
-
-        def _answer(self, status: int, body: bytes) -> None:
-            self.send_response(status)
-            self.send_header("Content-Type", CONTENT_TYPE_PLAIN_0_0_4)
-            self.send_header("Content-Length", str(len(body)))
+            page = pages.get(self.path.partition("?")[0])
+            try:
+                answer = page() if page else Answer(404, f"try {' or '.join(pages)}".encode())
+            except Exception as error:
+                answer = Answer(500, f"please report this: {error!a}".encode())
+            self.send_response(answer.status)
+            self.send_header("Content-Type", answer.content_type)
+            self.send_header("Content-Length", str(len(answer.body)))
             self.end_headers()
-            self.wfile.write(body)
+            self.wfile.write(answer.body)
 
         def log_message(self, format: str, *args: object) -> None:
             pass
