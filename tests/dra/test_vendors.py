@@ -47,7 +47,7 @@ def a100s():
         ("g4dn.12xlarge", NVIDIA, 4, "a.productName == 'Tesla T4' && c.memory == quantity('15Gi')"),
         ("p4de.24xlarge", NVIDIA, 8, "a.productName.endsWith('80GB')"),
         ("p5.48xlarge", NVIDIA, 8, "a.architecture == 'Hopper' && a.cudaComputeCapability.major() == 9"),
-        ("g6f.large", NVIDIA, 1, "!has(a.productName) && c.memory.isLessThan(quantity('3Gi'))"),
+        ("g6f.large", NVIDIA, 1, "a.productName == 'NVIDIA L4-3Q' && c.memory.isLessThan(quantity('3Gi'))"),
         ("g4ad.xlarge", "gpu.amd.com", 1, "a.type == 'amdgpu'"),
         ("trn2.48xlarge", "neuron.aws.com", 16, "a.instanceType == 'trn2.48xlarge'"),
         ("dl1.24xlarge", "gaudi.intel.com", 8, "a.model == 'Gaudi' && a.healthy"),
@@ -82,7 +82,8 @@ def test_the_derived_slice_agrees_with_a_real_one(a100s):
     for guess, fact in zip(ours.devices, a100s.devices, strict=True):
         assert len(guess.attributes) == 5
         assert guess.attributes.items() <= fact.attributes.items()
-        assert guess.capacity == fact.capacity
+        ((name, memory),) = guess.capacity.items()
+        assert parse_quantity(memory) == parse_quantity(fact.capacity[name])
 
 
 def test_a_real_claim_holds_one_gpu_of_the_real_slice(a100s):

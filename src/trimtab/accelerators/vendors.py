@@ -1,40 +1,18 @@
 """The vendor table. Code asks it questions and names no vendor, so new hardware is a new row."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from importlib.resources import files
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 import yaml
 
-from trimtab.accelerators.drivers import Driver
+from trimtab.accelerators.rows import Table, Vendor
 from trimtab.model.frozen import Labels, Resources
 from trimtab.model.group import Device
-
-
-class Vendor(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
-    name: str
-    manufacturers: tuple[str, ...] = ()
-    advertises: dict[str, Literal["device", "core"]] = {}
-    patterns: tuple[str, ...] = ()
-    one_pool: bool = False
-    cores: dict[str, int] = {}
-    presence_labels: tuple[str, ...] = ()
-    label_prefixes: tuple[str, ...] = ()
-    dra: Driver | None = None
-
-    def owns(self, resource: str) -> bool:
-        return resource in self.advertises or any(fnmatchcase(resource, p) for p in self.patterns)
-
-
-class _Table(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
-    api_version: Literal["trimtab/v1"]
-    kind: Literal["Accelerators"]
-    vendors: tuple[Vendor, ...] = ()
-    presence_labels: tuple[str, ...] = ()
 
 
 class Vendors:
@@ -42,11 +20,16 @@ class Vendors:
         self._rows = tuple(rows)
         self._makers = {maker.casefold(): row for row in self._rows for maker in row.manufacturers}
         self._kind_labels = tuple(presence_labels)
-        self._presence = (*presence_labels, *(key for row in self._rows for key in row.presence_labels))
+        self._presence = tuple(key for row in self._rows for key in row.presence_labels)
         self.label_prefixes = tuple(prefix for row in self._rows for prefix in row.label_prefixes)
+        self.late_labels = frozenset(key for row in self._rows for key in row.labels if self.comes_late(key))
+        """Those that are derived, and that a vendor's own tools add."""
+        self.ready_labels = {key: value for row in self._rows for key, value in row.ready_labels.items()}
+        self.strategy_labels = frozenset(row.partitions.strategy_label for row in self._rows if row.partitions)
         self.drivers = tuple(row.dra for row in self._rows if row.dra)
         self._by_driver = {row.dra.driver: row for row in self._rows if row.dra}
         self.owner = lru_cache(maxsize=4096)(self._owner)
+        self.views = lru_cache(maxsize=4096)(self._views)
         self.devices_in = lru_cache(maxsize=4096)(self._devices_in)
 
     def _owner(self, resource: str) -> Vendor | None:
@@ -65,7 +48,24 @@ class Vendors:
 
     def promised_by(self, labels: Labels) -> bool:
         """Do these labels say that the node has an accelerator?"""
-        return any(labels.get(key, "false") not in ("false", "") for key in self._presence)
+        return any(labels.get(key, "false") not in ("false", "") for key in (*self._kind_labels, *self._presence))
+
+    def comes_late(self, key: str) -> bool:
+        """Is the label added by a tool that finds the hardware, on whichever node it is?"""
+        return key.startswith(self.label_prefixes) or key in self._presence
+
+    def family(self, key: str) -> str:
+        """The labels of a family come together. Machine images set a presence label without the rest."""
+        return key.partition("/")[0] if key.startswith(self.label_prefixes) and key not in self._presence else key
+
+    def unsettled(self, labels: Labels) -> str:
+        """A label by which a vendor's tools say that they have not finished with the node."""
+        return next((f"{k}={labels[k]}" for k, done in self.ready_labels.items() if labels.get(k, done) != done), "")
+
+    def _views(self, resource: str) -> tuple[str, ...]:
+        """The resources that draw on the same hardware as this one, if there are others."""
+        vendor = self.owner(resource)
+        return tuple(sorted({*vendor.advertises, *vendor.patterns, resource})) if vendor and vendor.one_pool else ()
 
     def kind_of(self, labels: Labels) -> str:
         """The user's own name for a node's accelerators, as limits and metrics go by it."""
@@ -89,7 +89,8 @@ class Vendors:
         amounts: Counter[str] = Counter()
         for device in devices:
             if vendor := self.maker(device):
-                each = {"device": 1, "core": vendor.cores.get(device.model, device.cores)}
+                cores = [device.cores, *(row.cores for row in vendor.describing(device) if row.cores)]
+                each = {"device": 1, "core": cores[-1]}
                 for resource, unit in vendor.advertises.items():
                     amounts[resource] += device.count * each[unit]
         return dict(+amounts)
@@ -114,17 +115,31 @@ class Vendors:
         return max(shares.values(), default=None)
 
 
+def unknown_maker(manufacturer: str) -> str:
+    """What to tell the user, with a whole file on one line."""
+    name = json.dumps(manufacturer)
+    row = f"{{name: {name.lower()}, manufacturers: [{name}], advertises: {{RESOURCE: device}}}}"
+    return (
+        f"no vendor row knows {manufacturer!r} accelerators; give --accelerators a file that holds this, with what its "
+        f"device plugin advertises as RESOURCE: {{apiVersion: trimtab/v1, kind: Accelerators, vendors: [{row}]}}"
+    )
+
+
 def vendors_with(documents: Iterable[Any]) -> Vendors:
-    """The bundled rows under those of the documents. A row changes the fields that it gives, in the row of its name."""
+    """The bundled rows under those of the documents. A row replaces the fields that it gives in the row of its name,
+    except that it adds to the models."""
     text = files("trimtab.accelerators").joinpath("vendors.yaml").read_text(encoding="utf-8")
     rows: dict[str, Vendor] = {}
     presence_labels: list[str] = []
     for document in (yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)), *documents):
-        table = msgspec.convert(document, _Table)
+        table = msgspec.convert(document, Table)
         presence_labels += table.presence_labels
         for row, given in zip(table.vendors, document.get("vendors", ()), strict=True):
             fields = {f.name: getattr(row, f.name) for f in msgspec.structs.fields(row) if f.encode_name in given}
-            rows[row.name] = msgspec.structs.replace(rows.pop(row.name, row), **fields)
+            base = rows.pop(row.name, Vendor(row.name))
+            rows[row.name] = merged = msgspec.structs.replace(base, **fields | {"models": base.models + row.models})
+            if unknown := merged.unknown_words():
+                raise msgspec.ValidationError(f"no model of vendor {row.name} defines the word {{{min(unknown)}}}")
     return Vendors(rows.values(), presence_labels)
 
 

@@ -1,12 +1,14 @@
 """`trimtab catalog`."""
 
+import sys
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from trimtab.accelerators.vendors import bundled_vendors
+from trimtab.accelerators.vendors import Vendors, unknown_maker
 from trimtab.cli.flag import Options
 from trimtab.cloud.aws.catalog import BUNDLED, load_catalog, read_catalog, write_catalog
 from trimtab.cloud.aws.instance_types import InstanceType, decode_instance_type
+from trimtab.files.vendors import read_vendors
 from trimtab.model.errors import BadInput
 from trimtab.report.terminal import columns, counted, printable
 
@@ -25,18 +27,22 @@ def main(options: Options) -> int:
     if not kinds:
         raise BadInput(f"no instance type matches {' '.join(patterns)}; try a family like g6e, or a pattern like 'g*'")
     kinds.sort(key=lambda kind: (kind.name.partition(".")[0], kind.vcpus, kind.name))
-    print("\n".join(columns([["TYPE", "ARCH", "VCPUS", "GIB", "ACCELERATORS", "ADVERTISES"], *map(_row, kinds)])))
+    vendors = read_vendors(options["accelerators"])
+    rows = [_row(kind, vendors) for kind in kinds]
+    print("\n".join(columns([["TYPE", "ARCH", "VCPUS", "GIB", "ACCELERATORS", "ADVERTISES"], *rows])))
+    for maker in sorted({each.manufacturer for kind in kinds for each in kind.devices if not vendors.maker(each)}):
+        print(printable(unknown_maker(maker)), file=sys.stderr)
     return 0
 
 
-def _row(kind: InstanceType) -> list[str]:
+def _row(kind: InstanceType, vendors: Vendors) -> list[str]:
     return [
         kind.name,
         kind.arch,
         str(kind.vcpus),
         f"{kind.memory_mib / 1024:g}",
         ", ".join(f"{each.count * each.share:g} {each.manufacturer} {each.model}" for each in kind.devices),
-        " ".join(f"{name}={count}" for name, count in bundled_vendors().advertised(kind.devices).items()),
+        " ".join(f"{name}={count}" for name, count in vendors.advertised(kind.devices).items()),
     ]
 
 

@@ -1,4 +1,10 @@
-"""Requests against what is free. Every resource is alike here, known or not."""
+"""Requests against what is free. Every resource is alike here, known or not.
+
+The one exception is hardware that is advertised under several names. The scheduler counts each by itself, and would
+bind more than a node can run, so here what is taken under one name is gone under the others.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
 from msgspec import Struct
@@ -20,6 +26,15 @@ class _Expendable(Struct, frozen=True):
         return min(sum(pod.shape.demand.get(self.resource, 0) for pod in host.expendable.values() if pod.node), LARGEST)
 
 
+class _Allocatable(Struct, frozen=True):
+    """The column of what nodes offer."""
+
+    resource: str
+
+    def __call__(self, host: Host) -> int:
+        return host.node.allocatable.get(self.resource, 0)
+
+
 class Resources(Rule):
     name = "resources"
 
@@ -39,9 +54,21 @@ class Resources(Rule):
         return Why.SHORTFALL(Amount(name, demand[name]), name, Amount(name, free[name]))
 
     def _free(self, shape: Shape, resource: str, rows: Ints) -> Ints:
-        free = self.board.free(resource)[rows]
-        if not shape.constraints.preempts:
-            columns = [table.coded(_Expendable(resource)) for table in self.board.tables]
-            held = np.concatenate([np.array(list(each.codes), np.int64)[each.data] for each in columns])
-            free -= held[self.board.source[rows]]
+        free = self._unrequested(shape, resource, rows)
+        if views := self.board.snapshot.vendors.views(resource):
+            left, need = np.ones(len(rows)), np.zeros(len(rows))
+            for view in views:
+                total = self._column(_Allocatable(view), rows)
+                left -= (total > 0) * (1 - self._unrequested(shape, view, rows) / np.maximum(total, 1))
+                need += shape.demand.get(view, 0) / np.maximum(total, 1)
+            free = np.minimum(free, np.floor(left / need * shape.demand[resource] + 1e-9).astype(np.int64))
         return free
+
+    def _unrequested(self, shape: Shape, resource: str, rows: Ints) -> Ints:
+        free = self.board.free(resource)[rows]
+        return free if shape.constraints.preempts else free - self._column(_Expendable(resource), rows)
+
+    def _column(self, read: Callable[[Host], int], rows: Ints) -> Ints:
+        columns = [table.coded(read) for table in self.board.tables]
+        amounts: Ints = np.concatenate([np.array(list(each.codes), np.int64)[each.data] for each in columns])
+        return amounts[self.board.source[rows]]

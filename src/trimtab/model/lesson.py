@@ -34,3 +34,5 @@ class Lesson(Struct, frozen=True, kw_only=True):
 
 Lessons = Mapping[tuple[str, str], Lesson]
 """By group and instance type."""
+Shelf = Mapping[str, Mapping[str, Lesson]]
+"""The same, by group and then by instance type."""

@@ -5,15 +5,20 @@ and the cluster, never from memory, so a restart cannot forget it.
 """
 
 from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from trimtab.accelerators.vendors import unknown_maker
 from trimtab.model.group import Instance, NodeGroup, Oddity
-from trimtab.model.lesson import Lessons
+from trimtab.model.lesson import Lesson, Lessons
 from trimtab.model.memory import Memory
 from trimtab.model.node import ZONE, Node
 from trimtab.model.plan import GroupView, Health
 from trimtab.model.policy import Policy
+from trimtab.plan.arrivals import study
+from trimtab.plan.families import Families
 from trimtab.plan.health import Expectation, too_many_unready
+from trimtab.plan.offers import disproved, sources
 from trimtab.plan.templates import build_template
 from trimtab.state.host import Host, Model
 from trimtab.state.snapshot import Snapshot
@@ -50,6 +55,8 @@ class Pool:
 
     group: NodeGroup
     members: list[Member]
+    lessons: Mapping[str, Lesson]
+    """By instance type."""
     template: Model
     has_devices: bool
     unregistered: list[str]
@@ -75,6 +82,12 @@ class Pool:
     def census(self) -> Counter[Health]:
         return Counter(member.health for member in self.members)
 
+    @property
+    def sources(self) -> Mapping[str, str]:
+        """By resource name or label key of the template: tag, live node, learned or catalog."""
+        node, stated = self.template.node, sources(self.group, self.lessons)
+        return {key: stated.get(key, "catalog") for key in (*node.allocatable, *node.labels)}
+
     def view(self, policy: Policy) -> GroupView:
         return GroupView(
             group=self.group,
@@ -84,6 +97,8 @@ class Pool:
             unregistered=len(self.unregistered) - len(self.overdue),
             long_unregistered=len(self.overdue),
             healthy=not too_many_unready(self.census, policy),
+            members=[member.name for member in self.members],
+            drivers=tuple(sorted({each.driver for each in self.template.slices})),
         )
 
 
@@ -94,31 +109,44 @@ class Fleet:
     pools: list[Pool]
     """By name."""
     oddities: list[Oddity]
-    lessons: Lessons = field(default_factory=dict)
+    lessons: Lessons
+    assumed: list[str]
+    """Labels that a pending pod selects on, and that new nodes are merely taken to get."""
 
 
 def survey(snapshot: Snapshot, memory: Memory, policy: Policy, now: float) -> Fleet:
-    groups = sorted(snapshot.cloud.groups, key=lambda group: group.name)
-    members = _members(snapshot, groups, memory, policy, now)
-    by_group: dict[str, list[Member]] = {group.name: [] for group in groups}
+    groups = {group.name: group for group in sorted(snapshot.cloud.groups, key=lambda group: group.name)}
+    members = _members(snapshot, groups.values(), memory, policy, now)
+    by_group: dict[str, list[Member]] = defaultdict(list)
     for member in members:
         if member.group:
             by_group[member.group.name].append(member)
-    pools = [_pool(group, by_group[group.name], snapshot, policy, now) for group in groups]
+    ready = {
+        name: [(each.host, each.listed) for each in own if each.health is Health.READY]
+        for name, own in by_group.items()
+    }
+    lessons, waits = study(snapshot, groups, ready, memory, policy, now)
+    for row, trouble in ((snapshot.nodes.rows[node], trouble) for node, trouble in waits.items()):
+        members[row].health, members[row].trouble = Health.STARTING, trouble
+    families = Families(snapshot, groups, lessons, policy)
+    pools = [
+        _pool(group, by_group[name], lessons.get(name, {}), families, snapshot, policy)
+        for name, group in groups.items()
+    ]
     listed_since = now - 2 * policy.scan_interval - 2
-    return Fleet(members, pools, [*snapshot.cloud.oddities, *_oddities(members, groups, snapshot, listed_since)])
+    oddities = [*snapshot.cloud.oddities, *_node_oddities(members, listed_since), *_group_oddities(pools, snapshot)]
+    stored = {(name, kind): lesson for name, own in lessons.items() for kind, lesson in own.items()}
+    return Fleet(members, pools, oddities, stored, families.assumed())
 
 
-def _members(snapshot: Snapshot, groups: list[NodeGroup], memory: Memory, policy: Policy, now: float) -> list[Member]:
+def _members(
+    snapshot: Snapshot, groups: Collection[NodeGroup], memory: Memory, policy: Policy, now: float
+) -> list[Member]:
     owners: dict[str, tuple[NodeGroup, Instance]] = {
         instance.provider_id: (group, instance) for group in groups for instance in group.instances
     }
-    hosts: dict[str, list[Host]] = defaultdict(list)
-    for host in snapshot.nodes.hosts:
-        if owner := owners.get(host.node.provider_id):
-            hosts[owner[0].name].append(host)
-    expectations = {g.name: Expectation(g, hosts[g.name], snapshot, policy, now) for g in groups if g.name in hosts}
-    unmanaged = Expectation(None, [], snapshot, policy, now)
+    expectations = {group.name: Expectation(group, snapshot, policy, now) for group in groups if group.instances}
+    unmanaged = Expectation(None, snapshot, policy, now)
     members = []
     for row, host in enumerate(snapshot.nodes.hosts):
         node = host.node
@@ -139,16 +167,23 @@ def _leaving(node: Node, instance: Instance | None, memory: Memory, policy: Poli
     return marked or bool(instance and (instance.leaving or instance.id in memory.removals))
 
 
-def _pool(group: NodeGroup, members: list[Member], snapshot: Snapshot, policy: Policy, now: float) -> Pool:
-    healthy = [m.host for m in members if m.health is Health.READY and not m.host.node.cordoned]
+def _pool(
+    group: NodeGroup,
+    members: list[Member],
+    lessons: Mapping[str, Lesson],
+    families: Families,
+    snapshot: Snapshot,
+    policy: Policy,
+) -> Pool:
     zones = Counter(m.host.node.labels.get(ZONE, "") for m in members if m.health is not Health.LEAVING)
-    template = build_template(group, healthy, snapshot, policy, now)
+    template = build_template(group, lessons, families, snapshot, policy)
     template.zone_sizes = zones
     registered = {member.instance for member in members}
     live = [instance.id for instance in group.instances if not instance.leaving]
     return Pool(
         group=group,
         members=members,
+        lessons=lessons,
         template=template,
         has_devices=any(machine.devices for machine in group.machines)
         or bool(snapshot.vendors.devices_in(template.node.allocatable)),
@@ -157,7 +192,7 @@ def _pool(group: NodeGroup, members: list[Member], snapshot: Snapshot, policy: P
     )
 
 
-def _oddities(members: list[Member], groups: list[NodeGroup], snapshot: Snapshot, listed_since: float) -> list[Oddity]:
+def _node_oddities(members: list[Member], listed_since: float) -> list[Oddity]:
     found = []
     for member in members:
         node = member.host.node
@@ -174,13 +209,18 @@ def _oddities(members: list[Member], groups: list[NodeGroup], snapshot: Snapshot
         else:
             continue
         found.append(Oddity(f"node {node.key}", message))
-    for group in groups:
-        makers = {d.manufacturer for m in group.machines for d in m.devices if not snapshot.vendors.maker(d)}
-        found += [
-            Oddity(
-                f"group {group.name}",
-                f"no vendor row knows {maker!r} accelerators; declare their resource in a node-template tag",
-            )
-            for maker in sorted(makers)
-        ]
     return found
+
+
+def _group_oddities(pools: list[Pool], snapshot: Snapshot) -> Iterator[Oddity]:
+    for pool in pools:
+        group = pool.group
+        makers = {d.manufacturer for m in group.machines for d in m.devices if not snapshot.vendors.maker(d)}
+        for maker in sorted(makers):
+            yield Oddity(f"group {group.name}", unknown_maker(maker))
+        if wrong := sorted({key for lesson in pool.lessons.values() for key in disproved(group, lesson)}):
+            yield Oddity(
+                f"group {group.name}",
+                f"its nodes came without the {', '.join(wrong)} that it declares, so trimtab goes by the nodes; "
+                f"correct the tag, or correct the nodes and run `trimtab forget template {group.name}`",
+            )

@@ -4,8 +4,7 @@ Ready is not enough. A device plugin comes up minutes after the kubelet, and an 
 at its word in between buys a second one for the same pod.
 """
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Mapping
 
 from trimtab.fit.device_pools import complete_pools
 from trimtab.model.frozen import NO_RESOURCES
@@ -14,7 +13,6 @@ from trimtab.model.node import INSTANCE_TYPE, Node
 from trimtab.model.plan import Health
 from trimtab.model.policy import Policy
 from trimtab.model.taint import CANDIDATE_TAINT, CORDON_TAINT, REMOVAL_TAINT, Taint
-from trimtab.state.host import Host
 from trimtab.state.snapshot import Snapshot
 
 _STARTUP_PREFIXES = (
@@ -34,7 +32,9 @@ _STATUS_TAINTS = {
     CORDON_TAINT,
     "node.kubernetes.io/memory-pressure",
     "node.kubernetes.io/pid-pressure",
+    "node.kubernetes.io/out-of-service",
     "node.cloudprovider.kubernetes.io/shutdown",
+    "NodeWithImpairedVolumes",
 }
 
 
@@ -55,13 +55,21 @@ def too_many_unready(nodes: Mapping[Health, int], policy: Policy) -> bool:
     return unready > policy.ok_total_unready_count and unready * 100 > total * policy.max_total_unready_percentage
 
 
-class Expectation:
-    """What the nodes of one group, or of none, should come to have."""
+def machine_of(node: Node, group: NodeGroup) -> str:
+    """Its instance type, or nothing if that cannot be told."""
+    return node.labels.get(INSTANCE_TYPE, group.machines[0].name if len(group.machines) == 1 else "")
 
-    def __init__(
-        self, group: NodeGroup | None, hosts: Sequence[Host], snapshot: Snapshot, policy: Policy, now: float
-    ) -> None:
-        self._group, self._hosts, self._snapshot, self._policy = group, hosts, snapshot, policy
+
+def drivers_of(node: Node, snapshot: Snapshot) -> set[str]:
+    slices = snapshot.devices.by_node.get(node.key)
+    return set(complete_pools(slices)) if slices else set()
+
+
+class Expectation:
+    """What the nodes of one group, or of none, must have to be of use."""
+
+    def __init__(self, group: NodeGroup | None, snapshot: Snapshot, policy: Policy, now: float) -> None:
+        self._snapshot, self._policy = snapshot, policy
         self._vendors = vendors = snapshot.vendors
         self._young_after = now - policy.for_group(group).max_node_startup_time
         self._devices: dict[str, list[str]] = {}
@@ -81,21 +89,13 @@ class Expectation:
             return Health.STARTING if young else Health.UNREADY, f"it has the taint {taint.key}"
         if missing := self._missing_device(node):
             return Health.STARTING if young else Health.NO_DEVICES, f"it advertises no {missing}"
-        if young and (drivers := self._usual_drivers - self._drivers(node)):
-            return Health.STARTING, f"{min(drivers)} has not published its devices"
-        if young and (labels := self._usual_labels - node.labels.keys()):
-            return Health.STARTING, f"it lacks the label {min(labels)}"
         return Health.READY, ""
-
-    def _drivers(self, node: Node) -> set[str]:
-        slices = self._snapshot.devices.by_node.get(node.key)
-        return set(complete_pools(slices)) if slices else set()
 
     def _missing_device(self, node: Node) -> str:
         """Any resource or driver of the right vendor will do, since partitioning and sharing rename them."""
         vendors = self._vendors
         offered = [vendors.owner(name) for name in vendors.devices_in(node.allocatable)]
-        offered += filter(None, map(vendors.driver_owner, self._drivers(node)))
+        offered += filter(None, map(vendors.driver_owner, drivers_of(node, self._snapshot)))
         # Where the node does not say which type it is, expect only what holds for them all.
         own = self._devices.get(node.labels.get(INSTANCE_TYPE, ""))
         gaps = [
@@ -105,14 +105,3 @@ class Expectation:
         if gaps and all(gaps):
             return gaps[0]
         return "accelerator" if not offered and vendors.promised_by(node.labels) else ""
-
-    @cached_property
-    def _usual_drivers(self) -> set[str]:
-        return {driver for host in self._hosts for driver in self._drivers(host.node)}
-
-    @cached_property
-    def _usual_labels(self) -> set[str]:
-        """Those that a vendor's tools add after the devices: the ones declared, and those all older nodes have."""
-        older = [set(host.node.labels) for host in self._hosts if host.node.created <= self._young_after]
-        keys = (set.intersection(*older) if older else set()).union(self._group.labels if self._group else ())
-        return {key for key in keys if key.startswith(self._vendors.label_prefixes)}

@@ -2,6 +2,7 @@
 
 A node that joined while a pod waited, and would not take it even if empty, shows that its group's template
 promises too much. Buying more would go on up to the group's maximum, or for ever as each is removed again.
+The finding holds the purchase back until the node's lesson has corrected the template, or for a while if it cannot.
 """
 
 from collections.abc import Mapping, Sequence
@@ -22,6 +23,7 @@ from trimtab.plan.backlog import Batch
 from trimtab.plan.coupling import on_one_host
 from trimtab.plan.fleet import Fleet, Pool
 from trimtab.plan.health import is_passing
+from trimtab.plan.learning import is_typical
 from trimtab.state.host import Host, Model
 from trimtab.state.snapshot import Snapshot
 
@@ -37,35 +39,39 @@ def find_misfits(
         if digest in waiting and name in pools and now < each.until and each.group == _description(pools[name].group)
     }
     earliest = min((batch.oldest for batch in batches), default=now)
-    newest = [(pool, host) for pool in fleet.pools if (host := _newest(pool)) and host.node.created >= earliest]
+    newest = [(p, host) for p in fleet.pools if (host := _newest(p, policy)) and host.node.created >= earliest]
     if not (newest and batches):
         return misfits
-    trial = Trial(snapshot, [_emptied(host, snapshot, policy) for _, host in newest])
-    rows = rows_of(range(trial.first_model, trial.first_model + len(newest)))
+    models = [model for pool, host in newest for model in (_emptied(host, snapshot, policy), pool.template)]
+    trial = Trial(snapshot, models)
+    rows = rows_of(range(trial.first_model, trial.first_model + len(models)))
     for batch in batches:
         shape = replace(on_one_host(batch.shape), storage=None)
-        for (pool, host), row, room in zip(newest, rows.tolist(), trial.room(shape, rows), strict=True):
+        rooms = trial.room(shape, rows).reshape(-1, 2).tolist()
+        for (pool, host), row, (real, promised) in zip(newest, rows[::2].tolist(), rooms, strict=True):
             key = pool.group.name, batch.digest
-            if room:
+            if real:
                 misfits.pop(key, None)
-            elif host.node.created >= batch.oldest and (reason := trial.refusal(shape, row)):
-                # A node's size is settled, but a label or a taint may have been one node's accident.
-                until = float("inf") if reason.why is Why.SHORTFALL else now + policy.node_group_backoff_reset_timeout
+            elif promised and host.node.created >= batch.oldest and (reason := trial.refusal(shape, row)):
+                until = now + policy.node_group_backoff_reset_timeout
                 misfits[key] = Misfit(Why.UNHELPFUL(host.node.key, str(reason)), _description(pool.group), until)
     return misfits
 
 
-def _newest(pool: Pool) -> Host | None:
-    hosts = [m.host for m in pool.members if m.health is Health.READY and not m.host.node.marked_for_removal]
-    return max((host for host in hosts if not host.node.cordoned), key=lambda host: host.node.created, default=None)
+def _newest(pool: Pool, policy: Policy) -> Host | None:
+    hosts = (m.host for m in pool.members if m.health is Health.READY and is_typical(m.host.node, m.listed, policy))
+    return max(hosts, key=lambda host: host.node.created, default=None)
 
 
 def _emptied(host: Host, snapshot: Snapshot, policy: Policy) -> Model:
     daemons = [pod for pod in host.sorted_pods() if pod.role is not Role.WORKLOAD and pod.deleted is None]
     taints = tuple(taint for taint in host.node.taints if not is_passing(taint, policy))
-    node = replace(host.node, taints=taints, labels=FrozenMap(host.node.labels | {HOSTNAME: NEW_NODE}))
+    labels = FrozenMap(host.node.labels | {HOSTNAME: NEW_NODE})
+    node = replace(host.node, taints=taints, labels=labels, cordoned=False)
     return Model(node, daemons, snapshot.devices.unnamed(host))
 
 
 def _description(group: NodeGroup) -> NodeGroup:
-    return replace(group, price=Price(0), min_size=0, max_size=0, size=0, instances=())
+    """Only what goes into its template."""
+    fields = "zones", "labels", "taints", "resources", "revision"
+    return NodeGroup(group.name, group.machines, Price(0), **{name: getattr(group, name) for name in fields})

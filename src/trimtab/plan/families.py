@@ -1,0 +1,103 @@
+"""Which of the labels that follow from a machine its nodes will really get.
+
+A label can be derived, but only some tool puts it on a node, and a node bought for a label that never comes is wasted.
+"""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+from msgspec import Struct
+
+from trimtab.accelerators.equipment import Equipment, equipment
+from trimtab.model.frozen import FrozenMap
+from trimtab.model.group import Machine, NodeGroup
+from trimtab.model.lesson import Lesson, Shelf
+from trimtab.model.node import Possible
+from trimtab.model.policy import Policy
+from trimtab.state.host import Host
+from trimtab.state.snapshot import Snapshot
+
+ALL = "all"
+_NOTHING = Equipment()
+
+
+class _Telling(Struct, frozen=True):
+    """The column of some of a node's labels."""
+
+    keys: frozenset[str]
+
+    def __call__(self, host: Host) -> frozenset[tuple[str, str]]:
+        labels = host.node.labels
+        return frozenset((key, labels[key]) for key in self.keys if key in labels)
+
+
+class Families:
+    def __init__(self, snapshot: Snapshot, groups: Mapping[str, NodeGroup], shelf: Shelf, policy: Policy) -> None:
+        lessons = {(name, kind): lesson for name, own in shelf.items() for kind, lesson in own.items()}
+        self._vendors = vendors = snapshot.vendors
+        keys = vendors.late_labels | vendors.strategy_labels
+        column = snapshot.nodes.coded(_Telling(keys))
+        values = list(column.codes)
+        shown = {pair for code in np.unique(column.data).tolist() for pair in values[code]}
+        shown |= {(key, each.labels[key]) for each in lessons.values() for key in keys if key in each.labels}
+        strategies = [(key, value) for key, value in shown if key in vendors.strategy_labels]
+        self._settings = {key: value for key, value in strategies if sum(key == k for k, _ in strategies) == 1}
+
+        # A vendor's tools label every node with its hardware, whoever launched it. Other labels come from how a
+        # node is launched, so they count only where every group that could have shown them did.
+        agreed: set[str] = set()
+        refuted: set[str] = set()
+        for (name, kind), lesson in lessons.items():
+            for machine in (each for each in groups[name].machines if each.name == kind):
+                for key, value in (machine.likely_labels | self.equipment(groups[name], machine).labels).items():
+                    if key not in groups[name].labels:
+                        (agreed if lesson.labels.get(key) == value else refuted).add(key)
+        self._boot_keys = {key for key in agreed - refuted if not vendors.comes_late(key)}
+        # Any lesson remembers the tools, so they outlast a new revision of the only group that has the hardware.
+        remembered = {family for lesson in lessons.values() for family in lesson.families}
+        remembered &= self._of(vendors.late_labels) - self._of(refuted)
+        seen = self._of(key for key, _ in shown if key in vendors.late_labels)
+        self.known = tuple(sorted({*policy.node_label_families, *seen, *remembered}))
+        self._wanted = _selected_on(snapshot) if ALL in self.known else set()
+        self._assumed: set[str] = set()
+
+    def assumed(self) -> list[str]:
+        """Of the labels supplied so far, those that a pending pod selects on and that nothing bears out."""
+        return sorted(self._assumed)
+
+    def equipment(self, group: NodeGroup, machine: Machine) -> Equipment:
+        if not machine.devices:
+            return _NOTHING
+        settings = FrozenMap(self._settings | group.labels) if self._settings else group.labels
+        return equipment(machine, self._vendors, settings, group.resources)
+
+    def supply(self, group: NodeGroup, machine: Machine, lesson: Lesson | None) -> dict[str, Possible]:
+        """The labels that a new node gets beyond those of its lesson."""
+        vendors = self._vendors
+        if lesson:
+            known = set(self.known) - set(lesson.families)
+        else:
+            known = {*self.known, *self._boot_keys, *self._of(vendors.late_labels.intersection(group.labels))}
+        if not (machine.devices or known - {ALL} or self._wanted):
+            return {}
+        described, labels = self.equipment(group, machine).labels, dict[str, Possible]()
+        for key, value in (machine.likely_labels | described).items():
+            if lesson and key in lesson.labels:
+                continue
+            if key in known or key.partition("/")[0] in known:
+                labels[key] = (value,)
+            elif ALL in known and (key in described or key in self._wanted):
+                labels[key] = (value,)
+                self._assumed |= {key} & self._wanted - group.labels.keys()
+            elif not lesson and vendors.comes_late(key):
+                labels[key] = (value, None)  # No such node has been seen, so a pod can count on neither.
+        return labels
+
+    def _of(self, keys: Iterable[str]) -> set[str]:
+        return set(map(self._vendors.family, keys))
+
+
+def _selected_on(snapshot: Snapshot) -> set[str]:
+    constraints = {shape.constraints for shape in snapshot.pending}
+    tested = {each.key for own in constraints for term in (own.selector, *own.affinity) for each in term}
+    return tested | {term.key for own in constraints for term in own.terms}
