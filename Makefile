@@ -4,7 +4,7 @@ BIN := .venv/bin
 WORKERS ?= 2
 PYTEST := $(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder
 # The tests whose outcome can depend on the release of Kubernetes.
-RELEASE_TESTS := tests/differential $(patsubst %,tests/live/test_%.py,scale_down scheduling watches)
+RELEASE_TESTS := tests/differential $(patsubst %,tests/live/test_%.py,chart scale_down scheduling watches)
 
 .PHONY: demo test test-oldest differential lint format bench docs manifests lab catalog lock servers
 

@@ -8,6 +8,7 @@ import yaml
 from tests.rig.helm import CHART, MANIFESTS, HelmError, helm, manifests, render
 from trimtab.cli.flags import COMMANDS
 from trimtab.cli.parse import parse
+from trimtab.kube.kinds import RESOURCES
 
 PRIORITIES = "cluster-autoscaler-priority-expander"
 
@@ -160,6 +161,17 @@ def test_priorities_become_the_expanders_config_map(priorities):
     assert yaml.safe_load(config_map["data"]["priorities"]) == {10: [r".*\.spot"], 50: ["a: b"]}
 
 
+def test_the_cluster_role_watches_just_the_kinds_that_trimtab_follows():
+    followed = {(each.group_version.rpartition("/")[0], each.plural) for each in RESOURCES}
+    assert grants(render()["ClusterRole"]) == {
+        *((verb, *kind, "*") for verb in ("list", "watch") for kind in followed),
+        *((verb, "", "nodes", "*") for verb in ("get", "update")),
+        ("get", "", "pods", "*"),
+        ("create", "", "pods/eviction", "*"),
+        ("create", "", "events", "*"),
+    }
+
+
 def test_the_role_and_the_port_follow_the_flags():
     objects = render(
         extraArgs={"status-config-map-name": "state", "namespace": "other", "address": "[::]:9000"},
@@ -194,9 +206,9 @@ def test_monitoring_objects_find_the_service_and_carry_the_alerts_and_the_dashbo
     assert objects["ConfigMap"]["data"] == {"trimtab.json": (CHART / "files/dashboard.json").read_text()}
 
 
-def test_values_for_other_clouds_are_passed_over_and_extra_objects_are_kept():
+def test_blank_values_and_those_of_other_clouds_are_passed_over_and_extra_objects_are_kept():
     extra = {"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "{{ .Release.Name }}"}}
-    objects = render(azureVMType="vmss", vpa={"enabled": False}, extraObjects=[extra])
+    objects = render(podLabels=None, extraArgs=None, azureVMType="vmss", vpa={"enabled": False}, extraObjects=[extra])
     assert objects["LimitRange"]["metadata"] == {"name": "trimtab"}
 
 

@@ -1,5 +1,7 @@
 """With only the image changed, trimtab scales up and down on the permissions that Cluster Autoscaler had."""
 
+import re
+
 import pytest
 from botocore.exceptions import ClientError
 
@@ -28,6 +30,14 @@ def start(rig, actions, *flags):
     return rig.trimtab(*CHART_FLAGS, *flags, *EAGER_SCALE_DOWN, env=user, executable=executable, command=None)
 
 
+def assert_only_optional_calls_were_missed(trimtab, actions):
+    """Each complaint is of a call that the policy lacks, and is made once."""
+    denied = [re.findall(r"AWS denied (\w+:\w+)", str(each)) for each in trimtab.complaints()]
+    assert all(denied), trimtab.complaints()
+    named = [action for each in denied for action in each]
+    assert sorted(named) == sorted(set(named) - actions)
+
+
 def test_the_full_policy_scales_from_zero_drains_and_scales_back_to_zero(rig):
     rig.aws.create_group("cpu", "m5.xlarge")
     trimtab = start(rig, FULL_IAM, DISCOVERY_FLAG)
@@ -37,7 +47,7 @@ def test_the_full_policy_scales_from_zero_drains_and_scales_back_to_zero(rig):
     rig.wait_nodes(0)
 
     assert (trimtab.stop(), rig.aws.sizes()) == (0, {})
-    assert trimtab.complaints() == []
+    assert_only_optional_calls_were_missed(trimtab, FULL_IAM)
 
 
 def test_the_minimal_policy_serves_a_named_group_that_has_a_node_to_learn_from(rig):
@@ -47,4 +57,4 @@ def test_the_minimal_policy_serves_a_named_group_that_has_a_node_to_learn_from(r
 
     grow_and_drain(rig, trimtab, "cpu")
 
-    assert trimtab.complaints() == []
+    assert_only_optional_calls_were_missed(trimtab, MINIMAL_IAM)

@@ -49,7 +49,7 @@ spec:
       {{- include "trimtab.selector" . | nindent 6 }}
   template:
     metadata:
-      {{- $labels := merge (include "trimtab.selector" . | fromYaml) .Values.podLabels .Values.additionalLabels }}
+      {{- $labels := merge (include "trimtab.selector" . | fromYaml) (.Values.podLabels | default dict) (.Values.additionalLabels | default dict) }}
       {{- include "trimtab.fields" (dict "labels" $labels "annotations" .Values.podAnnotations) | nindent 6 }}
     spec:
       serviceAccountName: {{ include "trimtab.account" . | quote }}
