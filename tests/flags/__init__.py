@@ -1,0 +1,1 @@
+"""What each flag changes: one scenario, run without the flag and with it."""
