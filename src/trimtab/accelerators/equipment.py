@@ -33,7 +33,7 @@ def equipment(machine: Machine, vendors: Vendors, settings: Labels, declared: Re
             continue
         single, mixed = _partition(vendor, device, settings, declared)
         parts, words = vendor.partitions, words_for(vendor, device, machine.name)
-        amounts = vendors.advertised([device])
+        amounts = dict(vendors.advertised((device,)))
         if parts and (single or mixed):
             amounts = {name: count for name in vendor.advertises for count in single.values()}
             amounts |= {parts.resource_of(profile): count for profile, count in mixed.items()}
@@ -53,7 +53,7 @@ def _partition(
 ) -> tuple[dict[str, int], dict[str, int]]:
     """Counts by profile: under the device's own name, and under each profile's. Where nothing tells the strategy,
     it may be either."""
-    if not (parts := vendor.partitions):
+    if not (parts := vendor.partitions) or not (declared or parts.label in settings):
         return {}, {}
     layouts: dict[str, dict[str, int]] = {}
     for row in vendor.describing(device):

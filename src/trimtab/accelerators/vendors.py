@@ -11,7 +11,7 @@ import msgspec
 import yaml
 
 from trimtab.accelerators.rows import Table, Vendor
-from trimtab.model.frozen import Labels, Resources
+from trimtab.model.frozen import FrozenMap, Labels, Resources
 from trimtab.model.group import Device
 
 
@@ -29,6 +29,7 @@ class Vendors:
         self.drivers = tuple(row.dra for row in self._rows if row.dra)
         self._by_driver = {row.dra.driver: row for row in self._rows if row.dra}
         self.owner = lru_cache(maxsize=4096)(self._owner)
+        self.advertised = lru_cache(maxsize=4096)(self._advertised)
         self.views = lru_cache(maxsize=4096)(self._views)
         self.devices_in = lru_cache(maxsize=4096)(self._devices_in)
 
@@ -84,7 +85,7 @@ class Vendors:
         vendor = self.owner(resource)
         return vendor.name if vendor and vendor.one_pool else resource
 
-    def advertised(self, devices: Iterable[Device]) -> dict[str, int]:
+    def _advertised(self, devices: tuple[Device, ...]) -> Resources:
         """What the device plugins will report, as they are configured by default."""
         amounts: Counter[str] = Counter()
         for device in devices:
@@ -93,10 +94,12 @@ class Vendors:
                 each = {"device": 1, "core": cores[-1]}
                 for resource, unit in vendor.advertises.items():
                     amounts[resource] += device.count * each[unit]
-        return dict(+amounts)
+        return FrozenMap(+amounts)
 
     def overlay(self, derived: Mapping[str, int], declared: Resources) -> dict[str, int]:
         """Declared amounts win. A declared partition or alias also stands in for the whole devices."""
+        if not declared:
+            return dict(derived)
         replaced = {
             vendor.name
             for name in self.devices_in(declared)

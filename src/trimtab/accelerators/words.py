@@ -8,6 +8,7 @@ from trimtab.model.group import Device
 
 Words = Mapping[str, object]
 
+_INVALID = re.compile(r"[^\w. -]", re.ASCII)
 _USABLE_MEMORY = 0.93
 """Clouds state the memory on the box. Drivers leave out what error correction takes, which is up to a sixteenth."""
 
@@ -28,9 +29,15 @@ def words_for(vendor: Vendor, device: Device, instance_type: str) -> dict[str, o
 
 def fill(text: str | int | None, words: Words) -> str | None:
     """None if a word is not known for this device."""
-    if text is None or any(words.get(name) is None for name, _ in WORD.findall(str(text))):
+    if text is None:
         return None
-    return WORD.sub(lambda found: str(words[found[1]]).lower() if found[2] else str(words[found[1]]), str(text))
+    filled, *rest = WORD.split(str(text))
+    while rest:
+        name, lower, after, *rest = rest
+        if (word := words.get(name)) is None:
+            return None
+        filled += (str(word).lower() if lower else str(word)) + after
+    return str(filled)
 
 
 def fill_labels(texts: Texts, words: Words) -> dict[str, str | None]:
@@ -38,5 +45,5 @@ def fill_labels(texts: Texts, words: Words) -> dict[str, str | None]:
     labels = {}
     for key, text in texts.items():
         value = fill(text, words)
-        labels[fill(key, words) or key] = value and "-".join(re.sub(r"[^\w. -]", "", value, flags=re.A).split())
+        labels[fill(key, words) or key] = value and "-".join(_INVALID.sub("", value).split())
     return labels

@@ -30,7 +30,7 @@ def study(
     stored = still_true(memory.lessons, groups, policy, now)
     families = Families(snapshot, groups, stored, policy)
     school = School(snapshot, families.known, {each.reason.facts[0] for each in memory.misfits.values()}, policy, now)
-    lessons, waits = dict(stored), {}
+    lessons, waits = dict(stored), dict[str, str]()
     for name, nodes in ready.items():
         group, before = groups[name], stored.get(name, {})
         born = now - policy.for_group(group).max_node_startup_time
@@ -68,8 +68,9 @@ def _awaited(
 
     keys = {key for key in (lesson or group).labels if vendors.comes_late(key)}
     # Which labels a tool adds varies with its version, so any one of a family that was only derived will do.
+    # A presence label, which is a family by itself, comes before the devices or never.
     there = {vendors.family(key) for key in vendors.late_labels if key in node.labels}
     supplied = [key for key, values in families.supply(group, machine, lesson).items() if None not in values]
-    keys |= {key for key in supplied if key in vendors.late_labels and vendors.family(key) not in there}
+    keys |= {key for key in supplied if key in vendors.late_labels and vendors.family(key) not in {key, *there}}
     missing = keys - node.labels.keys()
     return f"it lacks the label {min(missing)}" if missing else ""

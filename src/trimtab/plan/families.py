@@ -5,7 +5,6 @@ A label can be derived, but only some tool puts it on a node, and a node bought 
 
 from collections.abc import Iterable, Mapping
 
-import numpy as np
 from msgspec import Struct
 
 from trimtab.accelerators.equipment import Equipment, equipment
@@ -38,7 +37,7 @@ class Families:
         keys = vendors.late_labels | vendors.strategy_labels
         column = snapshot.nodes.coded(_Telling(keys))
         values = list(column.codes)
-        shown = {pair for code in np.unique(column.data).tolist() for pair in values[code]}
+        shown = {pair for code in set(column.data.tolist()) for pair in values[code]}
         shown |= {(key, each.labels[key]) for each in lessons.values() for key in keys if key in each.labels}
         strategies = [(key, value) for key, value in shown if key in vendors.strategy_labels]
         self._settings = {key: value for key, value in strategies if sum(key == k for k, _ in strategies) == 1}
@@ -59,6 +58,7 @@ class Families:
         seen = self._of(key for key, _ in shown if key in vendors.late_labels)
         self.known = tuple(sorted({*policy.node_label_families, *seen, *remembered}))
         self._wanted = _selected_on(snapshot) if ALL in self.known else set()
+        self._beyond_devices = bool(set(self.known) - {ALL} or self._boot_keys or self._wanted)
         self._assumed: set[str] = set()
 
     def assumed(self) -> list[str]:
@@ -73,13 +73,13 @@ class Families:
 
     def supply(self, group: NodeGroup, machine: Machine, lesson: Lesson | None) -> dict[str, Possible]:
         """The labels that a new node gets beyond those of its lesson."""
+        if not (machine.devices or self._beyond_devices):
+            return {}
         vendors = self._vendors
         if lesson:
             known = set(self.known) - set(lesson.families)
         else:
             known = {*self.known, *self._boot_keys, *self._of(vendors.late_labels.intersection(group.labels))}
-        if not (machine.devices or known - {ALL} or self._wanted):
-            return {}
         described, labels = self.equipment(group, machine).labels, dict[str, Possible]()
         for key, value in (machine.likely_labels | described).items():
             if lesson and key in lesson.labels:

@@ -7,6 +7,7 @@ what they have in common.
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -33,11 +34,11 @@ def declarations(group: NodeGroup) -> str:
 
 
 def still_true(lessons: Lessons, groups: Mapping[str, NodeGroup], policy: Policy, now: float) -> Shelf:
-    """Each is taken to have lost its nodes, until one teaches it again."""
+    """Each is taken to have lost its nodes, until one teaches it again. An unknown revision is no new one."""
     kept: dict[str, dict[str, Lesson]] = {}
     for (name, kind), lesson in lessons.items():
         since = now if lesson.orphaned is None else lesson.orphaned
-        if (group := groups.get(name)) and group.revision == lesson.revision:
+        if (group := groups.get(name)) and group.revision in (lesson.revision, ""):
             overrules = lesson.overrules if lesson.overrules == declarations(group) else ""
             if now - since <= policy.node_info_cache_expire_time:
                 kept.setdefault(name, {})[kind] = replace(lesson, orphaned=since, overrules=overrules)
@@ -66,14 +67,20 @@ class School:
             settled = host.node.ready_since <= self._now - SETTLE_TIME
             if settled and len(juries[kind]) < _JURY and self._is_sound(host, group, kind, before.get(kind)):
                 juries[kind].append(host)
-        fresh = {kind: self._lesson(group, jury, before.get(kind)) for kind, jury in juries.items() if jury}
+        fresh = {
+            kind: self._lesson(group, self._complete(jury), before.get(kind)) for kind, jury in juries.items() if jury
+        }
         return {**before, **fresh}
 
     def _is_sound(self, host: Host, group: NodeGroup, kind: str, before: Lesson | None) -> bool:
         """A node with a failed device says nothing about the next one."""
         node, vendors = host.node, self._snapshot.vendors
-        offered, devices = node.allocatable, [d for each in group.machines if each.name == kind for d in each.devices]
+        offered, devices = node.allocatable, next((m.devices for m in group.machines if m.name == kind), ())
         if vendors.unsettled(node.labels):
+            return False
+        # A labeller that has stopped takes its labels along. Only a newer node can show that it is gone for good.
+        lost = vendors.late_labels.intersection(before.labels).difference(node.labels) if before else ()
+        if before and lost and node.created <= before.created:
             return False
         # The kubelet keeps an unhealthy device in the capacity, and a vanished plugin's resource at zero.
         if any(offered.get(name, 0) < count for name, count in node.capacity.items() if "/" in name):
@@ -90,6 +97,12 @@ class School:
         published = [device for each in slices if vendors.driver_owner(each.driver) for device in each.devices]
         short = before and 0 < len(published) < sum(device.count for device in devices)
         return not (short or any(device.taints for device in published))
+
+    def _complete(self, jury: Sequence[Host]) -> list[Host]:
+        """Without a node that lacks a resource which its fellows have, unless it is a device under another name."""
+        owner = self._snapshot.vendors.owner
+        names = [{name for name, count in host.node.allocatable.items() if count and not owner(name)} for host in jury]
+        return [host for host, own in zip(jury, names, strict=True) if not any(own < other for other in names)]
 
     def _lesson(self, group: NodeGroup, jury: Sequence[Host], before: Lesson | None) -> Lesson:
         newest, snapshot = jury[0], self._snapshot
@@ -120,8 +133,8 @@ class School:
 def _common_labels(nodes: Sequence[Node]) -> Labels:
     """Those that most of the nodes agree on. Where each has a value of its own, the next will have yet another."""
     newest = nodes[0]
-    votes = Counter(pair for node in nodes for pair in node.labels.items())
-    labels = {key: NEW_NODE for key in newest.labels if all(key in node.labels for node in nodes)}
+    votes = Counter(chain.from_iterable(node.labels.items() for node in nodes))
+    labels = dict.fromkeys(set(newest.labels).intersection(*(node.labels for node in nodes)), NEW_NODE)
     labels |= {key: value for (key, value), count in votes.items() if 2 * count > len(nodes)}
     names = {newest.key, newest.labels.get(HOSTNAME), newest.provider_id.rpartition("/")[2]} - {""}
     for key, value in newest.labels.items():

@@ -29,9 +29,8 @@ def offer_of(
         allocatable = vendors.overlay(own.allocatable, group.resources)
         labels |= _learned_labels(own, group) | {INSTANCE_TYPE: (machine.name,)}
     else:
-        allocatable = vendors.overlay(
-            machine.allocatable | families.equipment(group, machine).resources, group.resources
-        )
+        derived = machine.allocatable | families.equipment(group, machine).resources
+        allocatable = vendors.overlay(derived, group.resources)
         if sibling := newest(lessons):
             # What a vendor's tools say of one node's hardware holds only for its own type.
             shared = _learned_labels(sibling, group).items()
@@ -42,7 +41,9 @@ def offer_of(
     if own and own.overrules:
         allocatable = {name: min(had, group.resources.get(name, had)) for name, had in own.allocatable.items()}
         declared = {key: value for key, value in declared.items() if own.labels.get(key) == value}
-    return Offer(allocatable, labels | {key: (value,) for key, value in declared.items()})
+    for key, value in declared.items():
+        labels[key] = (value,)
+    return Offer(allocatable, labels)
 
 
 def newest(lessons: Mapping[str, Lesson]) -> Lesson | None:

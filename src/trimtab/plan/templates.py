@@ -81,8 +81,10 @@ def _slices(
     """A node runs a device plugin or a DRA driver, not both. Until one has been seen, it may be either."""
     if len(group.machines) == 1 and (own := lessons.get(group.machines[0].name)):
         return own.slices
+    if not all(machine.devices for machine in group.machines):
+        return ()
     least = min(group.machines, key=lambda each: sum(device.count for device in each.devices))
-    if not least.devices or not families.equipment(group, least).whole:
+    if not families.equipment(group, least).whole:
         return ()
     with_plugin = any(map(vendors.devices_in, (group.resources, *(each.allocatable for each in lessons.values()))))
     models = {tuple(device.model for device in machine.devices) for machine in group.machines}
