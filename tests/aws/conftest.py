@@ -1,11 +1,15 @@
+import time
+
 import pytest
 
+from tests.aws.groups import Shortage
 from tests.rig.aws import DISCOVERY_TAG, Aws
 from tests.rig.front import Front
 from tests.rig.tools import NotInstalled
 from trimtab.cli.connect import connect_cloud
 from trimtab.cli.flags import COMMANDS
 from trimtab.cli.parse import parse
+from trimtab.sim.clock import Clock
 
 
 @pytest.fixture(scope="package")
@@ -29,16 +33,30 @@ def front(aws, monkeypatch):
     with Front(aws.url) as started:
         monkeypatch.setenv("AWS_ENDPOINT_URL", started.url)
         monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
+        monkeypatch.setenv("AWS_RETRY_MODE", "standard")  # Adaptive retries would make the tests wait.
         yield started
 
 
 @pytest.fixture
-def connect(front):
+def clock():
+    """The provider's. It moves only when a test sets it."""
+    return Clock(time.time())
+
+
+@pytest.fixture
+def shortage(aws, front, clock):
+    return Shortage(front, clock)
+
+
+@pytest.fixture
+def connect(front, clock):
     """Makes a provider from flags, as `trimtab run` does."""
 
     def provider(*flags, **options):
         if not any(flag.startswith("--node") for flag in flags):
             flags += (f"--node-group-auto-discovery=asg:tag={DISCOVERY_TAG}",)
-        return connect_cloud(parse(COMMANDS["run"], flags), **{"before_write": lambda: None} | options)
+        return connect_cloud(
+            parse(COMMANDS["run"], flags), **{"before_write": lambda: None, "clock": lambda: clock.now} | options
+        )
 
     return provider

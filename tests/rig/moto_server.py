@@ -28,6 +28,15 @@ def add_old_instance_types() -> None:
         InstanceTypeBackend.instance_types.append(InstanceType(name))
 
 
+def _nothing_to_list(request: Request) -> str:
+    """The reply to a call that moto lacks and every trimtab makes."""
+    if request.headers.get("X-Amz-Target", "").endswith(".GetProducts"):
+        return '{"PriceList": []}'
+    if request.get_data().startswith(b"Action=DescribeCapacityReservations&"):
+        return "<DescribeCapacityReservationsResponse><capacityReservationSet/></DescribeCapacityReservationsResponse>"
+    return ""
+
+
 class Server:
     def __init__(self) -> None:
         self._moto = DomainDispatcherApplication(create_backend_app)
@@ -38,6 +47,8 @@ class Server:
         request = Request(environ)
         body = request.get_data()
         key = request.headers.get("Authorization", "").partition("Credential=")[2].partition("/")[0]
+        if (nothing := _nothing_to_list(request)) and not key.startswith("AKIA"):
+            return Response(nothing)(environ, start_response)
         environ["wsgi.input"] = io.BytesIO(body)
         # moto has no locks: two resizes at once both launch, and a read can see half of a write.
         with self._lock, enable_iam_authentication() if key.startswith("AKIA") else nullcontext():

@@ -64,7 +64,13 @@ def decode_group(
         return Listing((), (Oddity(f"group {name}", f"skipped, because the catalog has no type {unknown!r}; {fix}"),))
     types = [catalog[each] for each in spec.instance_types]
     group, oddities = describe_group(
-        name, types, prices, zones=spec.zones, capacity_type=spec.capacity_type, tags=spec.tags
+        name,
+        types,
+        prices,
+        zones=spec.zones,
+        capacity_type=spec.capacity_type,
+        tags=spec.tags,
+        resources=FrozenMap(parse_resources(spec.allocatable)),
     )
     members = list(dict.fromkeys(spec.nodes))
     least, most = discovery.named.get(name, (spec.min_size, spec.max_size))
@@ -79,7 +85,6 @@ def decode_group(
         instances=tuple(Instance(node, provider_ids.get(node, f"absent:{node}")) for node in members),
         labels=FrozenMap(group.labels | spec.labels),
         taints=(*(t for t in group.taints if all(t.key != own.key for own in spec.taints)), *spec.taints),
-        resources=FrozenMap(group.resources | parse_resources(spec.allocatable)),
     )
     return Listing((group,), tuple(oddities))
 

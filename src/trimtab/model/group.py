@@ -59,7 +59,6 @@ class Offering(Struct, frozen=True, order=True):
 
 class LaunchFailure(Struct, frozen=True):
     id: str
-    """The same while the cloud retries in vain, until the group is filled or grown again."""
     code: str
     """The cloud's own word for it."""
     message: str

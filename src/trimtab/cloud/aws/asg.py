@@ -1,79 +1,88 @@
-"""Reading one entry of DescribeAutoScalingGroups, and the launch settings that it points to."""
+"""Reading one entry of DescribeAutoScalingGroups."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, NamedTuple
 
-from trimtab.cloud.aws.instance_types import DEFAULT_DISK_GIB
-from trimtab.model.errors import Refused
 from trimtab.model.group import Instance
 
 Json = Mapping[str, Any]
 
 
-@dataclass(frozen=True)
-class Launch:
-    """From a launch template version or a launch configuration."""
+class Source(NamedTuple):
+    """A launch template's version or, with no version, a launch configuration."""
 
-    instance_type: str = ""
-    disk_gib: int = DEFAULT_DISK_GIB
-    spot: bool = False
-    revision: str = ""
+    name: str
+    version: str = ""
+    by_id: bool = False
 
-
-def decode_launch(data: Json, revision: str) -> Launch:
-    disks = {
-        each.get("DeviceName"): each.get("Ebs", {}).get("VolumeSize") for each in data.get("BlockDeviceMappings", ())
-    }
-    root = disks.get("/dev/xvda") or disks.get("/dev/sda1") or DEFAULT_DISK_GIB
-    return Launch(
-        revision=revision,
-        instance_type=data.get("InstanceType", ""),
-        # A root disk this small is Bottlerocket's, which keeps pods on the second.
-        disk_gib=(disks.get("/dev/xvdb") or DEFAULT_DISK_GIB) if root <= 4 else root,
-        spot=data.get("InstanceMarketOptions", {}).get("MarketType") == "spot" or bool(data.get("SpotPrice")),
-    )
+    @property
+    def moves(self) -> bool:
+        return self.version.startswith("$")
 
 
 def tags_of(asg: Json) -> dict[str, str]:
     return {tag["Key"]: tag.get("Value", "") for tag in asg.get("Tags", ())}
 
 
-def instances_of(asg: Json, revision: str = "") -> tuple[Instance, ...]:
+def _counts(instance: Json) -> bool:
+    """Toward the desired capacity. Standby, warm, detaching and terminating instances do not."""
+    return bool(instance["LifecycleState"].startswith(("Pending", "InService", "ReplacingRoot", "RootVolume")))
+
+
+def live_instances(asg: Json) -> dict[str, Json]:
+    return {each["InstanceId"]: each for each in asg.get("Instances", ()) if _counts(each)}
+
+
+def instances_of(asg: Json, current: Collection[str] = (), warm: Iterable[Json] = ()) -> tuple[Instance, ...]:
+    """`current` is the origins of a new instance, if they are known."""
+    # The pool may have been read before one of its members moved into the group.
+    by_id = {each["InstanceId"]: each for each in (*warm, *asg.get("Instances", ()))}
     return tuple(
         Instance(
-            id=each["InstanceId"],
-            provider_id=f"aws:///{each['AvailabilityZone']}/{each['InstanceId']}",
-            leaving=not each["LifecycleState"].startswith(("Pending", "InService", "ReplacingRoot", "RootVolume")),
-            outdated=bool(revision) and _origin(each) not in ("", revision),
+            id=name,
+            provider_id=f"aws:///{each['AvailabilityZone']}/{name}",
+            leaving=not _counts(each),
+            outdated=bool(current) and _origin(each) not in ("", *current),
         )
-        for each in asg.get("Instances", ())
+        for name, each in by_id.items()
     )
 
 
 def _origin(instance: Json) -> str:
-    template = instance.get("LaunchTemplate", {})
-    if template.get("Version", "").isdigit():
-        return f"{template.get('LaunchTemplateId')}:{template['Version']}"
-    return str(instance.get("LaunchConfigurationName", ""))
+    template = instance.get("LaunchTemplate")
+    if template:
+        return (
+            f"{template.get('LaunchTemplateId')}:{template['Version']}" if template.get("Version", "").isdigit() else ""
+        )
+    # An instance forgets the name of a launch configuration that has been deleted.
+    return str(instance.get("LaunchConfigurationName") or "deleted")
 
 
-def template_of(asg: Json) -> Json | None:
+def overrides_of(asg: Json) -> list[Json]:
+    """What the group may launch. A group with no overrides has one that changes nothing."""
+    return asg.get("MixedInstancesPolicy", {}).get("LaunchTemplate", {}).get("Overrides") or [{}]
+
+
+def source_of(asg: Json, override: Json) -> Source:
     mixed = asg.get("MixedInstancesPolicy", {}).get("LaunchTemplate", {})
-    template: Json | None = mixed.get("LaunchTemplateSpecification") or asg.get("LaunchTemplate")
-    return template
+    key = "LaunchTemplateSpecification"
+    template = override.get(key) or mixed.get(key) or asg.get("LaunchTemplate")
+    if not template:
+        return Source(asg.get("LaunchConfigurationName", ""))
+    name = template.get("LaunchTemplateId")
+    return Source(name or template["LaunchTemplateName"], template.get("Version") or "$Default", by_id=bool(name))
 
 
-def override_types(asg: Json) -> list[str]:
-    overrides = asg.get("MixedInstancesPolicy", {}).get("LaunchTemplate", {}).get("Overrides", ())
-    weighted = any(each.get("WeightedCapacity", "1") != "1" for each in overrides)
-    if weighted or asg.get("DesiredCapacityType", "units") != "units":
-        raise Refused("its size counts weighted units, not nodes; remove the weights")
-    if any("InstanceType" not in each for each in overrides):
-        raise Refused("it chooses instance types by their attributes; list the types instead")
-    return [each["InstanceType"] for each in overrides]
-
-
-def is_all_spot(asg: Json) -> bool:
+def markets_of(asg: Json) -> set[str]:
     share = asg.get("MixedInstancesPolicy", {}).get("InstancesDistribution", {})
-    return share.get("OnDemandPercentageAboveBaseCapacity", 100) == 0 and not share.get("OnDemandBaseCapacity")
+    percent = share.get("OnDemandPercentageAboveBaseCapacity", 100)
+    used = {"on-demand": percent or share.get("OnDemandBaseCapacity"), "spot": percent < 100}
+    return {market for market in used if used[market]}
+
+
+def suspended(asg: Json) -> set[str]:
+    return {each["ProcessName"] for each in asg.get("SuspendedProcesses", ())}
+
+
+def rebalances(asg: Json) -> bool:
+    return len(asg["AvailabilityZones"]) > 1 and not suspended(asg) & {"AZRebalance", "Launch", "Terminate"}

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from msgspec.structs import replace
 
 from trimtab.cloud.aws.estimate import estimate
-from trimtab.cloud.aws.instance_types import DEFAULT_DISK_GIB, InstanceType, machine
+from trimtab.cloud.aws.instance_types import Boot, InstanceType, machine
 from trimtab.cloud.aws.labels import instance_labels, market_labels
 from trimtab.cloud.aws.tags import read_tags
 from trimtab.cloud.prices import PriceList
-from trimtab.model.frozen import FrozenMap
-from trimtab.model.group import CapacityType, NodeGroup, Oddity
+from trimtab.model.frozen import NO_RESOURCES, FrozenMap, Labels, Resources
+from trimtab.model.group import CapacityType, Machine, NodeGroup, Oddity
 from trimtab.model.node import REGION, ZONE, Possible
 
 _EBS_ZONE = "topology.ebs.csi.aws.com/zone"
@@ -37,19 +38,28 @@ def describe_group(
     zones: Sequence[str] = (),
     capacity_type: CapacityType = "on-demand",
     tags: Mapping[str, str] | None = None,
-    disk_gib: int = DEFAULT_DISK_GIB,
+    disk_gib: int = Boot().disk_gib,
+    resources: Resources = NO_RESOURCES,
+    boots: Mapping[str, Boot] = FrozenMap(),
+    market: Mapping[str, str] | None = None,
 ) -> tuple[NodeGroup, list[Oddity]]:
-    """The group, empty, and what was wrong with its tags."""
+    """The group, empty, and what was wrong with its tags.
+
+    `resources` beat the tags. `boots` is by instance type. `market` replaces the labels that tell the capacity type."""
     declared = read_tags(tags or {})
     by_name = {kind.name: kind for kind in types}
     zones = tuple(sorted(set(zones)))
     eks_managed = "eks:nodegroup-name" in (tags or {})
+    resources = FrozenMap(declared.resources | resources)
+    hugepages = sum(amount for key, amount in resources.items() if key.startswith("hugepages-"))
+    likely = FrozenMap(market_labels(capacity_type) if market is None else market)
     group = NodeGroup(
         name=name,
         machines=tuple(
-            replace(
-                machine(kind, disk_gib, eks_managed=eks_managed),
-                likely_labels=FrozenMap(instance_labels(kind) | market_labels(capacity_type)),
+            _machine(
+                kind,
+                replace(boots.get(kind.name, Boot(disk_gib)), hugepages=hugepages, eks_managed=eks_managed),
+                likely,
             )
             for kind in by_name.values()
         ),
@@ -59,15 +69,26 @@ def describe_group(
         placement=FrozenMap(_placement(zones)),
         labels=FrozenMap(declared.labels),
         taints=tuple(declared.taints),
-        resources=FrozenMap(declared.resources),
+        resources=resources,
         own_labels=_OWN_LABELS,
         options=FrozenMap(declared.options),
     )
     return group, [Oddity(f"group {name}", problem) for problem in declared.problems]
 
 
+@lru_cache(maxsize=8192)
+def _machine(kind: InstanceType, boot: Boot, market: Labels) -> Machine:
+    return replace(machine(kind, boot), likely_labels=FrozenMap(instance_labels(kind) | market))
+
+
+def region_of(zone: str) -> str:
+    """A Local Zone's name has more after the region than one letter."""
+    region = re.match(r"[a-z]+(-[a-z]+)+-\d+", zone)
+    return region[0] if region else ""
+
+
 def _placement(zones: tuple[str, ...]) -> dict[str, Possible]:
     if not zones:
         return {}
-    region = re.match(r"[a-z]+(-[a-z]+)+-\d+", zones[0])
-    return {ZONE: zones, _EBS_ZONE: zones} | ({REGION: (region.group(),)} if region else {})
+    region = region_of(zones[0])
+    return {ZONE: zones, _EBS_ZONE: zones} | ({REGION: (region,)} if region else {})

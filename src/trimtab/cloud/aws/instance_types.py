@@ -11,7 +11,9 @@ from trimtab.model.group import Device, Machine
 from trimtab.model.node import ARCH, INSTANCE_TYPE, OS
 from trimtab.model.quantity import CPU, DISK, GIB, MEMORY, MIB, PODS
 
-DEFAULT_DISK_GIB = 20
+_EFA = "vpc.amazonaws.com/efa"
+_WINDOWS_ADDRESS = "vpc.amazonaws.com/PrivateIPv4Address"
+_WINDOWS_BUILD = "node.kubernetes.io/windows-build"
 
 # Inferentia is in both of the first two lists, and must count once.
 _DEVICE_LISTS = (
@@ -41,6 +43,22 @@ class InstanceType(Struct, frozen=True, omit_defaults=True, rename="camel"):
     @property
     def runs_linux(self) -> bool:
         return self.arch in ("amd64", "arm64")
+
+
+class Boot(Struct, frozen=True):
+    """What a group sets up on an instance, as far as it changes what the node offers."""
+
+    disk_gib: int = 20
+    windows: bool = False
+    windows_build: str = ""
+    efa: int = 0
+    max_pods: int = 0
+    hugepages: int = 0
+    """Bytes, which come out of the memory."""
+    eks_managed: bool = False
+
+
+_PLAIN = Boot()
 
 
 def decode_instance_type(described: Mapping[str, Any]) -> InstanceType:
@@ -85,9 +103,10 @@ def _devices(described: Mapping[str, Any]) -> tuple[Device, ...]:
     return tuple(devices)
 
 
-def machine(kind: InstanceType, disk_gib: int = DEFAULT_DISK_GIB, *, eks_managed: bool = False) -> Machine:
+def machine(kind: InstanceType, boot: Boot = _PLAIN) -> Machine:
     """By the reservations that the EKS images make."""
-    pods = kind.interfaces * (kind.addresses - 1) + 2
+    # The image reserves memory for its own count of pods, whatever limit is set later.
+    pods = 110 if boot.windows else kind.interfaces * (kind.addresses - 1) + 2
     cores = kind.vcpus
     reserved_cpu = 60 + 10 * (cores > 1) + 5 * min(max(cores - 2, 0), 2) + int(2.5 * max(cores - 4, 0))
     # What the hypervisor and the kernel keep is in no API. 7.5% is more than most types lose.
@@ -95,15 +114,18 @@ def machine(kind: InstanceType, disk_gib: int = DEFAULT_DISK_GIB, *, eks_managed
     memory -= math.ceil(memory * 0.075) + (255 + 11 * pods) + 100
     allocatable = {
         CPU: cores * 1000 - reserved_cpu,
-        MEMORY: max(memory, 0) * MIB,
+        MEMORY: max(memory * MIB - boot.hugepages, 0),
         # 1% for the file system, 10% for the eviction threshold, and 1 GiB reserved.
-        DISK: max(int(disk_gib * 1024 * 0.99 * 0.9) * MIB - GIB, 0),
-        PODS: min(pods, 250 if cores > 30 else 110) if eks_managed else pods,
+        DISK: max(int(boot.disk_gib * 1024 * 0.99 * 0.9) * MIB - GIB, 0),
+        PODS: boot.max_pods or (min(pods, 250 if cores > 30 else 110) if boot.eks_managed else pods),
     }
+    # EKS has every Windows pod ask for one address of the node's only interface.
+    extras = {_EFA: boot.efa, _WINDOWS_ADDRESS: (kind.addresses - 1) * boot.windows}
+    labels = {INSTANCE_TYPE: kind.name, ARCH: kind.arch, OS: "windows" if boot.windows else "linux"}
     return Machine(
         name=kind.name,
         capacity=FrozenMap({CPU: cores * 1000, MEMORY: kind.memory_mib * MIB}),
-        allocatable=FrozenMap(allocatable),
-        labels=FrozenMap({INSTANCE_TYPE: kind.name, ARCH: kind.arch, OS: "linux"}),
+        allocatable=FrozenMap(allocatable | {name: count for name, count in extras.items() if count}),
+        labels=FrozenMap(labels | ({_WINDOWS_BUILD: boot.windows_build} if boot.windows_build else {})),
         devices=kind.devices,
     )

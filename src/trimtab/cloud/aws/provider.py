@@ -1,95 +1,74 @@
 """The `Provider` for EC2 Auto Scaling."""
 
+from collections.abc import Collection
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
-from msgspec.structs import replace
-
 from trimtab.cloud.aws import asg as codec
-from trimtab.cloud.aws.asg import Json, Launch
+from trimtab.cloud.aws.asg import Json, Source
 from trimtab.cloud.aws.discovery import Discovery
-from trimtab.cloud.aws.groups import describe_group
+from trimtab.cloud.aws.interruptions import Interruptions
+from trimtab.cloud.aws.launch import Launch
+from trimtab.cloud.aws.listed import describe_asg
 from trimtab.cloud.aws.lookups import Lookups
+from trimtab.cloud.aws.pricing import Pricing
+from trimtab.cloud.aws.progress import Progress
+from trimtab.cloud.aws.recipes import Recipe, Recipes, degraded
+from trimtab.cloud.aws.reservations import access_of, reserved_nodes, with_reserved
 from trimtab.cloud.aws.session import Session
+from trimtab.cloud.aws.sizing import Sizing
+from trimtab.cloud.aws.units import Units, units_of
 from trimtab.cloud.prices import PriceList
-from trimtab.model.errors import Forbidden, NotFound, Refused, TryLater, Unreachable
+from trimtab.model.errors import Refused, TrimtabError, TryLater, Unreachable
 from trimtab.model.group import Listing, NodeGroup, Oddity
 
 _PAGE = 100
+_WORKERS = 8
 
 
 class AwsProvider:
-    def __init__(self, session: Session, discovery: Discovery, lookups: Lookups, prices: PriceList) -> None:
-        self._session, self._discovery, self._prices = session, discovery, prices
-        self._lookups = lookups
+    def __init__(
+        self,
+        session: Session,
+        discovery: Discovery,
+        lookups: Lookups,
+        prices: PriceList,
+        interruptions: Interruptions | None,
+    ) -> None:
+        self._session, self._discovery, self._lookups = session, discovery, lookups
+        self._prices, self._pricing, self._interruptions = prices, Pricing(session, prices), interruptions
+        self._recipes, self._progress = Recipes(lookups), Progress(session)
+        self._sizing = Sizing(session, self._progress, self._units)
 
     def list_groups(self) -> Listing:
         found = self._discover()
-        groups = []
-        oddities = [
-            Oddity(
-                f"group {name}",
-                f"no Auto Scaling group in {self._session.region} has that name; check --nodes",
-            )
-            for name in sorted(self._discovery.named.keys() - found.keys())
-        ]
-        if not found and not oddities:
-            tags = ", ".join(f"{key}={value}" if value else key for key, value in self._discovery.tags.items())
-            message = f"no Auto Scaling group in {self._session.region} has the tags {tags}; check them and AWS_REGION"
-            oddities.append(Oddity("discovery", message))
-        for name, asg in sorted(found.items()):
-            try:
-                group, problems = self._group(asg)
-            except (Refused, Unreachable, KeyError, ValueError) as error:
-                # Leaving out a group that has nodes on their way would have them bought again elsewhere.
-                if isinstance(error, Unreachable) and asg["DesiredCapacity"]:
-                    raise
-                oddities.append(Oddity(f"group {name}", f"skipped, because {error}"))
-            else:
-                groups.append(group)
-                oddities += problems
-        return Listing(tuple(groups), tuple(oddities))
+        self._sizing.lift_shields()
+        self._recipes.forget_all_but(found)
+        zones = {zone for asg in found.values() for zone in asg["AvailabilityZones"]}
+        with ThreadPoolExecutor(_WORKERS, "lookups") as pool:
+            self._prime(found.values(), pool)
+            parts = list(pool.map(lambda name: self._listed(found[name], zones), sorted(found)))
+        oddities = [*self._missing(found), *(odd for part in parts for odd in part.oddities), *self._sizing.oddities]
+        listing = Listing(tuple(group for part in parts for group in part.groups), tuple(dict.fromkeys(oddities)))
+        if self._interruptions:
+            instances = {each["InstanceId"] for asg in found.values() for each in asg.get("Instances", ())}
+            listing = self._interruptions.apply(listing, instances)
+        return self._pricing.apply(listing)
 
     def resize(self, group: str, expected: int, size: int) -> None:
-        # AWS has no conditional write, and picks its own victims if the size drops below the instances.
-        asg = self._read(group)
-        if asg["DesiredCapacity"] != expected:
-            raise TryLater(f"group {group} was resized to {asg['DesiredCapacity']} meanwhile")
-        if size < expected and size < sum(not instance.leaving for instance in codec.instances_of(asg)):
-            raise TryLater(f"group {group} has launched more instances meanwhile")
-        self._session.write(
-            "autoscaling",
-            "set_desired_capacity",
-            AutoScalingGroupName=group,
-            DesiredCapacity=size,
-            HonorCooldown=False,
-        )
+        self._sizing.resize(group, expected, size)
 
     def terminate(self, group: str, instance: str, force: bool = False) -> None:
-        asg = self._read(group)
-        if not any(each.id == instance and not each.leaving for each in codec.instances_of(asg)):
-            return
-        if asg["DesiredCapacity"] <= (least := self._bounds(asg)[0]) and not force:
-            raise Refused(f"group {group} is now at its minimum size, {least}")
-        self._session.write(
-            "autoscaling",
-            "terminate_instance_in_auto_scaling_group",
-            InstanceId=instance,
-            ShouldDecrementDesiredCapacity=asg["DesiredCapacity"] > asg["MinSize"],
-        )
+        self._sizing.terminate(group, instance, lambda asg: self._bounds(asg)[0], force)
+
+    def close(self) -> None:
+        self._sizing.lift_shields(patience=0)
 
     def _describe(self, **arguments: Any) -> list[Json]:
         return self._session.read(
             "autoscaling", "describe_auto_scaling_groups", "AutoScalingGroups", MaxRecords=_PAGE, **arguments
         )
-
-    def _read(self, name: str) -> Json:
-        try:
-            found = self._describe(AutoScalingGroupNames=[name])
-        except Unreachable as error:
-            raise TryLater(str(error)) from error  # No write has been sent.
-        if not found:
-            raise NotFound(f"the Auto Scaling group {name} no longer exists")
-        return found[0]
 
     def _discover(self) -> dict[str, Json]:
         found, names = [], sorted(self._discovery.named)
@@ -104,33 +83,73 @@ class AwsProvider:
         by_name = {asg["AutoScalingGroupName"]: asg for asg in found}
         return {name: asg for name, asg in by_name.items() if self._discovery.matches(name, codec.tags_of(asg))}
 
+    def _missing(self, found: Collection[str]) -> list[Oddity]:
+        none = f"no Auto Scaling group in {self._session.region} has"
+        if found or self._discovery.named:
+            names = sorted(self._discovery.named.keys() - found)
+            return [Oddity(f"group {name}", f"{none} that name; check --nodes") for name in names]
+        tags = ", ".join(f"{key}={value}" if value else key for key, value in self._discovery.tags.items())
+        return [Oddity("discovery", f"{none} the tags {tags}; check them and AWS_REGION")]
+
+    def _prime(self, asgs: Collection[Json], pool: Executor) -> None:
+        """Fetch in batches what the groups would otherwise ask for one by one."""
+
+        def launch(source: Source) -> Launch:
+            with suppress(TrimtabError, KeyError):  # The group itself will come upon it.
+                return self._lookups.launches.get(source)
+            return Launch()
+
+        if len(asgs) < 2:
+            return
+        overrides = [(asg, each) for asg in asgs for each in codec.overrides_of(asg)]
+        sources = [codec.source_of(asg, each) for asg, each in overrides]
+        self._lookups.prime_launches(sources)
+        launches = dict(zip(unique := list(dict.fromkeys(sources)), pool.map(launch, unique), strict=True))
+        self._lookups.prime_images(each.image for each in launches.values())
+        self._lookups.prime_types(
+            each.get("InstanceType") or launches[source].instance_type
+            for (_, each), source in zip(overrides, sources, strict=True)
+        )
+
     def _bounds(self, asg: Json) -> tuple[int, int]:
         return self._discovery.named.get(asg["AutoScalingGroupName"], (asg["MinSize"], asg["MaxSize"]))
 
-    def _group(self, asg: Json) -> tuple[NodeGroup, list[Oddity]]:
-        if asg.get("Status"):
-            raise Refused("it is being deleted")
-        names = codec.override_types(asg)
+    def _units(self, asg: Json) -> Units:
+        return units_of(asg, lambda: self._recipes.of(asg).kinds)
+
+    def _listed(self, asg: Json, region_zones: Collection[str]) -> Listing:
+        name = asg["AutoScalingGroupName"]
         try:
-            launch = self._lookups.launch(asg)
-        except Forbidden:
-            # The smallest documented IAM policy has no EC2 action, which leaves the running instances to go by.
-            launch = Launch()
-            names = names or sorted({each["InstanceType"] for each in asg["Instances"] if "InstanceType" in each})
-            if not names:
+            if asg.get("Status"):
+                raise Refused("it is being deleted")
+            recipe = self._recipes.of(asg)
+            oddities = list(recipe.oddities)
+            group, problems = describe_asg(asg, recipe, self._bounds(asg), self._warm(asg, oddities), self._prices)
+            group = self._progress.apply(self._reserve(group, asg, recipe, oddities), asg, region_zones, oddities)
+        except (Refused, Unreachable, KeyError, ValueError) as error:
+            # Leaving out a group that has nodes on their way would have them bought again elsewhere.
+            if isinstance(error, Unreachable) and asg["DesiredCapacity"]:
                 raise
-        if not (names or launch.instance_type):
-            raise Refused("its launch template names no instance type; set one")
-        group, problems = describe_group(
-            asg["AutoScalingGroupName"],
-            [self._lookups.instance_type(name) for name in names or [launch.instance_type]],
-            self._prices,
-            zones=asg["AvailabilityZones"],
-            capacity_type="spot" if launch.spot or codec.is_all_spot(asg) else "on-demand",
-            tags=codec.tags_of(asg),
-            disk_gib=launch.disk_gib,
-        )
-        least, most = self._bounds(asg)
-        size, instances = asg["DesiredCapacity"], codec.instances_of(asg, launch.revision)
-        group = replace(group, floor=asg["MinSize"], revision=launch.revision)
-        return replace(group, min_size=least, max_size=most, size=size, instances=instances), problems
+            return Listing((), (Oddity(f"group {name}", f"skipped, because {error}"),))
+        return Listing((group,), (*oddities, *problems))
+
+    def _warm(self, asg: Json, oddities: list[Oddity]) -> list[Json]:
+        try:
+            with suppress(TryLater, Unreachable):
+                if asg.get("WarmPoolConfiguration"):
+                    return self._lookups.warm_pools.get(asg["AutoScalingGroupName"])
+        except Refused as error:
+            loss = "a warm instance that joins the cluster is taken for a usable node of no group"
+            oddities.append(degraded(asg["AutoScalingGroupName"], error, loss))
+        return []
+
+    def _reserve(self, group: NodeGroup, asg: Json, recipe: Recipe, oddities: list[Oddity]) -> NodeGroup:
+        if group.capacity_type == "spot" or not (access := access_of(asg, recipe)):
+            return group
+        try:
+            reservations = self._lookups.reservations.get("active")
+        except (Refused, TryLater, Unreachable) as error:
+            if access.stated and isinstance(error, Refused):
+                oddities.append(degraded(group.name, error, "reserved capacity is priced as on-demand, with no limit"))
+            return group
+        return with_reserved(group, access, reserved_nodes(asg, recipe, access, reservations, self._session.clock()))

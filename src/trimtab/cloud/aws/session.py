@@ -13,12 +13,14 @@ from botocore.config import Config
 from botocore.utils import IMDSRegionProvider
 
 from trimtab.cloud.aws.cloud_config import read_overrides
+from trimtab.cloud.aws.groups import region_of
 from trimtab.model.errors import BadInput, Forbidden, NotFound, Refused, TrimtabError, TryLater, Unreachable
 
 _BUSY = (
     "Throttl",
     "RequestLimitExceeded",
     "RequestThrottled",
+    "TooManyRequests",
     "ScalingActivityInProgress",
     "ResourceContention",
 )
@@ -41,8 +43,9 @@ class Session:
         before_write: Callable[[], None] = read_only,
         on_call: OnCall = lambda *_: None,
         user_agent: str = "",
+        clock: Callable[[], float] = time.time,
     ) -> None:
-        self._on_call, self._user_agent = on_call, user_agent
+        self._on_call, self._user_agent, self.clock = on_call, user_agent, clock
         self._overrides = read_overrides(cloud_config) if cloud_config else {}
         self._before_write = before_write
         self._clients: dict[tuple[str, str, bool], Any] = {}
@@ -50,7 +53,9 @@ class Session:
         try:
             # botocore reads only AWS_DEFAULT_REGION, while EKS sets AWS_REGION.
             self._session = boto3.Session(region_name=os.environ.get("AWS_REGION") or None)
-            self.region = self._session.region_name or IMDSRegionProvider(self._session._session).provide() or ""
+            self.region = self._session.region_name or region_of(
+                IMDSRegionProvider(self._session._session).provide() or ""
+            )
         except exceptions.BotoCoreError as error:
             raise BadInput(f"the AWS configuration cannot be used: {error}; check AWS_PROFILE") from error
         if not self.region:
@@ -79,6 +84,13 @@ class Session:
             self._before_write()
             return call(**arguments)
 
+    def may_write(self) -> bool:
+        try:
+            self._before_write()
+        except TrimtabError:
+            return False
+        return True
+
     def _began(self, context: dict[str, Any], **_: Any) -> None:
         context["began"] = time.monotonic()
 
@@ -90,8 +102,10 @@ class Session:
         with self._lock:
             if (service, region, retries) not in self._clients:
                 override = self._overrides.get((service, self.region))
+                # Adaptive retries have jitter, and slow the whole client down while AWS throttles it.
+                mode: Any = "standard" if os.environ.get("AWS_RETRY_MODE") == "standard" else "adaptive"
                 config = Config(
-                    retries={"mode": "standard"} if retries else {"mode": "standard", "total_max_attempts": 1},
+                    retries={"mode": mode} if retries else {"mode": "standard", "total_max_attempts": 1},
                     connect_timeout=5,
                     read_timeout=30,
                     user_agent_extra=f"trimtab {self._user_agent}".strip(),
@@ -139,5 +153,5 @@ def _answer(name: str, error: exceptions.ClientError) -> TrimtabError:
         return Refused(f"AWS rejected the credentials ({code}); renew them, or check the role")
     if error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 500) >= 500:
         return Unreachable(f"{name} failed on AWS's side ({code})")
-    missing = "NotFound" in code or code.startswith("InvalidInstanceType")
+    missing = any(word in code for word in ("NotFound", "InvalidInstanceType", "NonExistent", "DoesNotExist"))
     return (NotFound if missing else Refused)(f"AWS refused {name}: {message or code}")

@@ -1,0 +1,70 @@
+"""Answers that change slowly, kept so that a listing costs few calls and outlives AWS's bad minutes."""
+
+import random
+import threading
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from contextlib import suppress
+from typing import Generic, TypeVar
+
+from trimtab.model.errors import Forbidden, NotFound, Refused, TrimtabError, TryLater, Unreachable
+
+K = TypeVar("K", bound=Hashable)
+T = TypeVar("T")
+
+_REST = 30
+"""How long AWS is left alone after it gave no answer. Otherwise each key would sit out its own retries."""
+
+
+class Cache(Generic[K, T]):
+    """Remembers refusals too, and serves an old answer until AWS gives a new one or says that there is none."""
+
+    def __init__(self, clock: Callable[[], float], fetch: Callable[[K], T], lifetime: Callable[[K, T], float]) -> None:
+        self._clock, self._fetch, self._lifetime = clock, fetch, lifetime
+        self._answers: dict[K, tuple[float, T | Refused]] = {}
+        self._locks: dict[K, threading.Lock] = {}
+        self._rest: tuple[float, TrimtabError | None] = 0, None
+
+    def get(self, key: K) -> T:
+        with self._locks.setdefault(key, threading.Lock()):
+            if self._due(key):
+                self._renew(key)
+            answer = self._answers[key][1]
+        if isinstance(answer, Refused):
+            raise answer.with_traceback(None)
+        return answer
+
+    def prime(self, keys: Iterable[K], fetch: Callable[[list[K]], Mapping[K, T]], *, least: int, most: int) -> None:
+        """Fetch in batches, if at least `least` keys are due. What a batch misses is later fetched alone."""
+        due = [key for key in dict.fromkeys(keys) if self._due(key)]
+        if len(due) < least or self._clock() < self._rest[0]:
+            return
+        for start in range(0, len(due), most):
+            with suppress(Refused, TryLater, Unreachable):
+                for key, answer in fetch(due[start : start + most]).items():
+                    self._keep(key, answer)
+
+    def _due(self, key: K) -> bool:
+        return key not in self._answers or self._clock() >= self._answers[key][0]
+
+    def _keep(self, key: K, answer: T) -> None:
+        # Jitter, or all that the first listing read would fall due in one later listing.
+        self._answers[key] = self._clock() + self._lifetime(key, answer) * random.uniform(0.75, 1), answer
+
+    def _renew(self, key: K) -> None:
+        old = self._answers.get(key)
+        until, trouble = self._rest
+        if self._clock() < until and old:
+            return
+        if self._clock() < until and isinstance(trouble, Unreachable):
+            raise trouble.with_traceback(None)
+        try:
+            self._keep(key, self._fetch(key))
+        except Refused as refusal:
+            answer = (
+                old[1] if old and not isinstance(old[1], Refused) and not isinstance(refusal, NotFound) else refusal
+            )
+            self._answers[key] = self._clock() + (300 if isinstance(refusal, Forbidden) else 60), answer
+        except (TryLater, Unreachable) as error:
+            self._rest = self._clock() + _REST, error
+            if not old:
+                raise

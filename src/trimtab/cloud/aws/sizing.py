@@ -1,0 +1,157 @@
+"""The writes that change a group's size, each after a fresh read.
+
+AWS has no conditional write, and when the desired capacity drops below the instances it picks its own victims and
+ends them undrained. So capacity that was never filled is withdrawn with the running instances protected.
+"""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from trimtab.cloud.aws.activities import READ_LAG
+from trimtab.cloud.aws.asg import Json, live_instances
+from trimtab.cloud.aws.progress import Progress
+from trimtab.cloud.aws.recipes import degraded
+from trimtab.cloud.aws.session import Session
+from trimtab.cloud.aws.units import Units
+from trimtab.model.errors import Forbidden, NotFound, Refused, TrimtabError, TryLater, Unreachable
+from trimtab.model.group import Oddity
+
+_BATCH = 50
+
+
+class Sizing:
+    def __init__(self, session: Session, progress: Progress, units: Callable[[Json], Units]) -> None:
+        self._session, self._progress, self._units = session, progress, units
+        self._shields: dict[str, tuple[float, set[str]]] = {}
+        """By group: when we last protected instances, and which. A person's own protection is never among them."""
+        self._locks: dict[str, threading.Lock] = {}
+        self.oddities: list[Oddity] = []
+
+    def resize(self, group: str, expected: int, size: int) -> None:
+        with self._lock(group):
+            asg, units = self._read_expecting(group, expected, size)
+            if size < expected:
+                self._withdraw(asg, expected, size)
+            else:
+                self._progress.start_over(group)
+                self._set_desired(group, units.desired_for(size))
+
+    def terminate(self, group: str, instance: str, least: Callable[[Json], int], force: bool) -> None:
+        with self._lock(group):
+            asg = self._read(group)
+            units = self._units(asg)
+            if instance not in units.weights:
+                return
+            # A weighted launch may have overshot. Left so, the decrement would have AWS end a second instance.
+            overshot = units.desired < units.held and units.size == len(units.weights)
+            desired = min(units.held, asg["MaxSize"]) if overshot else units.desired
+            after = desired - units.weights[instance]
+            if after < least(asg) and not force:
+                raise Refused(f"group {group} is now at its minimum size, {least(asg)}")
+            if desired != units.desired:
+                self._set_desired(group, desired)
+            self._session.write(
+                "autoscaling",
+                "terminate_instance_in_auto_scaling_group",
+                InstanceId=instance,
+                ShouldDecrementDesiredCapacity=after >= asg["MinSize"],
+            )
+
+    def lift_shields(self, *, patience: float = READ_LAG) -> None:
+        """Undo our protection wherever AWS has had time to show a late launch, and has no instance left to end."""
+        for group in list(self._shields):
+            with self._lock(group), suppress(TrimtabError):  # The next listing tries again.
+                since, ours = self._shields.get(group, (0, set()))
+                if self._session.clock() < since + patience:
+                    continue
+                with suppress(NotFound):
+                    asg = self._read(group)
+                    if self._units(asg).size < len(live_instances(asg)):
+                        continue
+                    states = {each["InstanceId"]: each["LifecycleState"] for each in asg["Instances"]}
+                    self._protect(group, [i for i in sorted(ours) if states.get(i) in ("InService", "Standby")], False)
+                self._shields.pop(group, None)
+
+    def _withdraw(self, asg: Json, expected: int, size: int) -> None:
+        group = asg["AutoScalingGroupName"]
+        try:
+            with suppress(Forbidden):  # The listing reports it.
+                if self._progress.launching(asg):
+                    raise TryLater(f"group {group} is launching an instance")
+            shielded = self._shield(asg)
+        except Unreachable as error:
+            raise TryLater(str(error)) from error  # The size has not been touched.
+        _, units = self._read_expecting(group, expected, size)
+        desired = units.desired_for(size)
+        self._set_desired(group, desired)
+        if size == len(units.weights):
+            self._progress.start_over(group)
+        if not shielded:
+            # AWS takes some seconds to choose a victim. Keeping an instance that slipped in leaves it none to choose.
+            with suppress(TrimtabError):
+                after = self._units(self._read(group))
+                if after.desired == desired and len(after.weights) > size:
+                    self._set_desired(group, after.held)
+
+    def _shield(self, asg: Json) -> bool:
+        group, before = asg["AutoScalingGroupName"], self._shields.get(asg["AutoScalingGroupName"])
+        in_service = {name: each for name, each in live_instances(asg).items() if each["LifecycleState"] == "InService"}
+        exposed = [name for name, each in in_service.items() if not each.get("ProtectedFromScaleIn")]
+        if exposed or before:
+            # Noted first, since a call with no answer may still have taken effect.
+            self._shields[group] = self._session.clock(), {*exposed, *(before[1] if before else ())}
+        try:
+            self._protect(group, exposed, True)
+        except Forbidden as error:
+            if not before:
+                del self._shields[group]
+            loss = "an instance that launches just as unfilled capacity is withdrawn may make AWS end a busy node"
+            self.oddities = [degraded(group, error, loss)]
+            return False
+        except Refused as error:
+            raise TryLater(f"the instances of group {group} changed meanwhile ({error})") from error
+        return True
+
+    def _protect(self, group: str, instances: list[str], protected: bool) -> None:
+        for start in range(0, len(instances), _BATCH):
+            batch = instances[start : start + _BATCH]
+            self._session.write(
+                "autoscaling",
+                "set_instance_protection",
+                AutoScalingGroupName=group,
+                InstanceIds=batch,
+                ProtectedFromScaleIn=protected,
+            )
+
+    def _read_expecting(self, group: str, expected: int, size: int) -> tuple[Json, Units]:
+        asg = self._read(group)
+        units = self._units(asg)
+        if units.size != expected:
+            raise TryLater(f"group {group} was resized to {units.size} meanwhile")
+        if size < min(expected, len(units.weights)):
+            raise TryLater(f"group {group} has launched more instances meanwhile")
+        return asg, units
+
+    def _read(self, group: str) -> Json:
+        try:
+            found: list[Json] = self._session.read(
+                "autoscaling", "describe_auto_scaling_groups", "AutoScalingGroups", AutoScalingGroupNames=[group]
+            )
+        except Unreachable as error:
+            raise TryLater(str(error)) from error  # No write has been sent.
+        if not found:
+            raise NotFound(f"the Auto Scaling group {group} no longer exists")
+        return found[0]
+
+    def _set_desired(self, group: str, desired: int) -> None:
+        self._session.write(
+            "autoscaling",
+            "set_desired_capacity",
+            AutoScalingGroupName=group,
+            DesiredCapacity=desired,
+            HonorCooldown=False,
+        )
+
+    def _lock(self, group: str) -> threading.Lock:
+        return self._locks.setdefault(group, threading.Lock())
