@@ -1,12 +1,13 @@
 """What people and their tools can read of a live cluster."""
 
 import json
+import subprocess
 
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.rig import objects
-from tests.rig.rig import LEASE, STATUS
+from tests.rig import objects, tools
+from tests.rig.rig import EAGER_SCALE_DOWN, LEASE, STATUS
 from tests.rig.waiting import wait_for
 
 
@@ -36,6 +37,30 @@ def test_metrics_health_and_status_tell_of_a_purchase(rig):
     assert trimtab.metric('trimtab_nodes_added_total{node_group="cpu"}') == 1
     assert list(text_string_to_metric_families(trimtab.get("/metrics").text))
     assert (trimtab.get("/health-check").text, trimtab.get("/other").status_code) == ("OK", 404)
+
+
+def described(rig, *what):
+    command = [tools.binary("kubectl"), f"--kubeconfig={rig.admin_kubeconfig}", "describe", *what]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def test_kubectl_describe_shows_the_events_of_pods_nodes_and_the_status_map(rig):
+    rig.aws.create_group("cpu", "m5.xlarge")
+    rig.aws.create_group("idle", "m5.large", desired=1)
+    [idle] = rig.wait_nodes(1)
+    rig.deploy("web", 1, {"cpu": 3})
+    rig.deploy("huge", 1, {"cpu": 64})
+    trimtab = rig.trimtab(*EAGER_SCALE_DOWN, "--node-delete-delay-after-taint=1h", "--debugging-snapshot-enabled")
+
+    def wait_to_see(text, *what):
+        wait_for(lambda: text in described(rig, *what), f"the event {text!r}")
+
+    wait_to_see("pod triggered scale-up: [{cpu 0->1", "pod", "-n", rig.namespace, "-l", "app=web")
+    wait_to_see("pod didn't trigger scale-up: 2 Insufficient cpu", "pod", "-n", rig.namespace, "-l", "app=huge")
+    wait_to_see("Scale-up: group cpu size set to 1", "configmap", "-n", "kube-system", "cluster-autoscaler-status")
+    wait_to_see("marked the node as toBeDeleted", "node", idle)
+    assert set(trimtab.get("/snapshotz").json()["TemplateNodes"]) == {"cpu", "idle"}
+    assert not trimtab.logged(msg="cannot write an event; others may be missing too")
 
 
 def test_the_health_check_fails_and_the_log_says_why_when_watching_is_forbidden(rig, tmp_path):

@@ -1,38 +1,61 @@
 """What `run` shows to people and programs, wired up as the flags say."""
 
 import logging
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
+import structlog
 from lightkube import SingleConfig
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from trimtab.cli.flag import Options
 from trimtab.cli.values import log_level
 from trimtab.control.controller import Controller, Step
+from trimtab.kube.api import Api
+from trimtab.kube.events import EventQueue, write_events
+from trimtab.kube.throttle import Throttle
 from trimtab.model.notices import Planned
-from trimtab.report.logs import Journal, configure_logging
+from trimtab.report.events import Announcer
+from trimtab.report.journal import Journal
+from trimtab.report.logs import configure_logging
 from trimtab.report.metrics import Metrics
 from trimtab.report.server import Answer, Liveness, serve
+from trimtab.report.shadow import Shadow
+from trimtab.report.snapshotz import Snapshotz
+
+log = structlog.get_logger()
+
+_FLUSH = 2
+"""How long a shutdown waits for events to be written."""
 
 
 def start_logging(options: Options) -> None:
-    # As in klog, the threshold does not apply while --logtostderr is on.
-    level = logging.INFO if options["logtostderr"] else log_level(options["stderrthreshold"])
-    configure_logging(logging.DEBUG if level == logging.INFO and options["v"] >= 4 else level)
+    to_file = not options["logtostderr"]
+    configure_logging(
+        verbose=options["v"] >= 4,
+        as_json=options["logging_format"] == "json",
+        threshold=logging.INFO if to_file and options["alsologtostderr"] else log_level(options["stderrthreshold"]),
+        file=options["log_file"] if to_file else "",
+        cluster=options["cluster_name"],
+    )
 
 
 class Observer:
     def __init__(
         self, controller: Controller, options: Options, config: SingleConfig, before_write: Callable[[], None]
     ) -> None:
-        self._controller, self._journal = controller, Journal()
+        dry_run = controller.policy.dry_run
+        self._controller, self._journal, self._snapshotz = controller, Journal(dry_run=dry_run), Snapshotz(controller)
+        self._faults: set[tuple[str, type]] = set()
         self._metrics = Metrics(
             controller,
             cluster=options["cluster_name"],
             per_group=options["emit_per_nodegroup_metrics"],
             removal_latency=options["node_removal_latency_tracking_enabled"],
         )
+        self._shadow = Shadow(controller, self._metrics.registry) if dry_run else None
         self._liveness = Liveness(
             time.monotonic(),
             max_inactivity=options["max_inactivity"],
@@ -43,15 +66,33 @@ class Observer:
             "/metrics": lambda: Answer(200, self._metrics.page(), CONTENT_TYPE_PLAIN_0_0_4),
             "/health-check": lambda: self._liveness.check(time.monotonic()),
         }
-        serve(options["address"], pages)
+        snapshotz = {"/snapshotz": self._snapshotz.page} if options["debugging_snapshot_enabled"] else {}
+        serve(options["address"], pages | snapshotz)
+
+        self._announcer = Announcer(controller, f"{options['namespace']}/{options['status_config_map_name']}")
+        self._events = EventQueue(repeat=options["record_duplicated_events"])
+        throttle = Throttle(options["kube_client_qps"], options["kube_client_burst"])
+        api = Api(config, before_write=before_write, throttle=throttle)
+        self._writer = threading.Thread(target=write_events, args=(api, self._events), name="events", daemon=True)
+        self._writer.start()
 
     def observe(self, step: Step, seconds: float) -> None:
         """Called on the stepping thread, after each step."""
+        now, planned = time.time(), next((each for each in step.notices if isinstance(each, Planned)), None)
+        self._liveness.stepped(time.monotonic(), leading=self._controller.leading, planned=bool(planned))
         for notice in step.notices:
-            self._journal.record(notice)
-        self._metrics.record(step.notices, seconds, time.time())
-        planned = any(isinstance(notice, Planned) for notice in step.notices)
-        self._liveness.stepped(time.monotonic(), leading=self._controller.leading, planned=planned)
+            with self._contained("log"):
+                self._journal.record(notice)
+        with self._contained("events"):
+            for batch in () if self._shadow else self._announcer.batches(step):
+                self._events.offer(batch, now)
+        if planned:
+            self._snapshotz.planned(planned.plan)
+        if planned and self._shadow:
+            with self._contained("dry run"):
+                self._shadow.planned(planned.plan, planned.memory, now)
+        with self._contained("metrics"):
+            self._metrics.record(step.notices, seconds, now)
 
     def cloud_call(self, action: str, status: str, seconds: float) -> None:
         """Safe from any thread."""
@@ -59,3 +100,15 @@ class Observer:
 
     def close(self) -> None:
         """Called after the last step, while the Lease is still held."""
+        self._snapshotz.close()
+        self._events.close()
+        self._writer.join(_FLUSH)
+
+    @contextmanager
+    def _contained(self, report: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if (report, type(error)) not in self._faults:
+                self._faults.add((report, type(error)))
+                log.exception("a report failed, and scaling goes on; please report this", report=report)

@@ -59,6 +59,7 @@ def _group(view: GroupView, growing: bool, memory: Memory, at: float) -> Json:
         "name": group.name,
         "health": _health(view.healthy, view.nodes, view) | sizes,
         "scaleUp": {"status": status, "backoffInfo": info},
+        "scaleDown": _scale_down(sum(name in memory.unneeded_since for name in view.members)),
     }
 
 
@@ -101,7 +102,7 @@ def _given(fields: Json) -> Json:
 
 def _conditions(summary: Json) -> list[tuple[str, str, Json]]:
     scopes = {"": summary["clusterWide"]} | {group["name"]: group for group in summary.get("nodeGroups", ())}
-    return [(scope, name, each[name]) for scope, each in scopes.items() for name in _CONDITIONS if name in each]
+    return [(scope, name, each[name]) for scope, each in scopes.items() for name in _CONDITIONS]
 
 
 def _transitions(text: str) -> dict[tuple[str, str, str], str]:

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 from prometheus_client import CollectorRegistry, Counter
 
-from trimtab.accelerators.vendors import Vendors
 from trimtab.model import notices
 from trimtab.model.commands import Evict, ListGroups, Resize, Terminate
 from trimtab.model.errors import TryLater
@@ -14,6 +13,7 @@ from trimtab.model.plan import GroupView, Plan
 from trimtab.model.reasons import Why
 from trimtab.report.failures import abandoned_evictions, nodes_not_delivered
 from trimtab.report.labels import Hardware, hardware_of
+from trimtab.state.store import Store
 
 _ERRORS = "cloudProvider", "apiCall", "internal", "transient", "configuration"
 _ERRORS_OF_STATE = "nodeGroupDoesNotExist", "unexpectedScaleDownState"
@@ -21,7 +21,7 @@ _LIMITS = {"--cores-total": "CpuResourceLimit", "--memory-total": "MemoryResourc
 
 
 class Counters:
-    def __init__(self, prefix: str, registry: CollectorRegistry, vendors: Vendors) -> None:
+    def __init__(self, prefix: str, registry: CollectorRegistry, store: Store) -> None:
         def counter(name: str, text: str, *labels: str) -> Counter:
             return Counter(prefix + name, text, labels, registry=registry)
 
@@ -32,7 +32,7 @@ class Counters:
                 counter(name.format("gpu_"), f"{text} Accelerators only.", *labels, *Hardware._fields[:2]),
             )
 
-        self._vendors = vendors
+        self._store, self._vendors = store, store.snapshot().vendors
         self._views: Mapping[str, GroupView] = {}
         self._added = by_hardware("scaled_up_{}nodes_total", "Nodes bought.")
         self._removed = by_hardware("scaled_down_{}nodes_total", "Nodes removed.", "reason")
@@ -87,7 +87,7 @@ class Counters:
         self._evicted.labels("failed").inc(len(abandoned_evictions(told)))
 
     def _count(self, twins: tuple[Counter, Counter], group: str, amount: int, *labels: str) -> None:
-        hardware = hardware_of(self._views[group], self._vendors) if group in self._views else Hardware()
+        hardware = hardware_of(self._views[group], self._vendors, self._store) if group in self._views else Hardware()
         twins[0].labels(*labels, *hardware).inc(amount)
         if hardware.gpu_name:
             twins[1].labels(*labels, *hardware[:2]).inc(amount)

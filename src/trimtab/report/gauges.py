@@ -11,7 +11,7 @@ from prometheus_client.core import GaugeMetricFamily
 
 from trimtab.model.memory import Memory, Phase
 from trimtab.model.node import Node
-from trimtab.model.plan import Health, Plan
+from trimtab.model.plan import Health, Plan, hourly_cost
 from trimtab.model.policy import Bounds, Policy
 from trimtab.model.quantity import CPU, GIB, MEMORY
 from trimtab.report.labels import UNREMOVABLE_REASONS, taint_type, unremovable_reason
@@ -103,14 +103,14 @@ def own_gauges(seen: Seen) -> Iterator[GaugeMetricFamily]:
     plan, backoffs = seen.plan, seen.backoffs
     groups = [view.group for view in plan.groups]
     unplaced = sum(len(each.pods) for each in plan.unplaced)
-    cost = sum(group.size * group.price.hourly for group in groups)
+    cost = sum(-hourly_cost(group, -group.size) for group in groups)
     backed_off = {group.name: group.name in backoffs for group in groups}
     paused: dict[tuple[str, ...], float] = {("", "up"): 0, ("", "down"): 0}
     paused |= {(pause.group, pause.direction): 1 for pause in plan.pauses}
     bare = plan.nodes.get(Health.NO_DEVICES, 0)
 
     yield gauge("trimtab_unplaced_pods", "Pending pods that no purchase would help.", unplaced)
-    yield gauge("trimtab_hourly_cost_dollars", "What the managed groups cost at their present sizes.", cost)
+    yield gauge("trimtab_hourly_cost_dollars", "What the managed groups cost, reserved nodes aside.", cost)
     yield gauge("trimtab_nodes_without_devices", "Nodes past their start-up time that lack their accelerators.", bare)
     yield gauge("trimtab_group_backoff", "1 while a failed scale-up keeps it from growing.", backed_off, "node_group")
     yield _table("trimtab_paused", "1 while paused. An empty group is all.", ["node_group", "direction"], paused)

@@ -3,10 +3,12 @@
 from typing import NamedTuple
 
 from trimtab.accelerators.vendors import Vendors
+from trimtab.model.dra import DeviceClass, DeviceSlice
 from trimtab.model.plan import GroupView
 from trimtab.model.policy import Policy
 from trimtab.model.reasons import Reason, Why
 from trimtab.model.taint import CANDIDATE_TAINT, REMOVAL_TAINT
+from trimtab.state.store import Store
 
 _OTHER = "NotUnneededOtherReason"
 _UNREMOVABLE = {
@@ -58,8 +60,10 @@ class Hardware(NamedTuple):
     dra_drivers: str = ""
 
 
-def hardware_of(view: GroupView, vendors: Vendors) -> Hardware:
+def hardware_of(view: GroupView, vendors: Vendors, store: Store) -> Hardware:
     node = view.template
     resource = min(vendors.devices_in(node.allocatable), default="")
     name = vendors.kind_of(node.labels) or ("generic" if resource else "")
-    return Hardware(resource, name)
+    # Until one of its nodes has been seen, a template has whichever drivers it might run, installed or not.
+    installed = store.all(DeviceClass).keys() | {each.driver for each in store.all(DeviceSlice).values()}
+    return Hardware(resource, name, ",".join(driver for driver in view.drivers if driver in installed))

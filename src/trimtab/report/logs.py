@@ -1,97 +1,54 @@
-"""Log lines: a fixed message and fields, one line each."""
+"""Log lines: a fixed message and fields, one line each, as text or JSON."""
 
 import logging
 import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import TextIO
 
 import structlog
 from structlog.typing import EventDict, WrappedLogger
 
-from trimtab.model import notices
-from trimtab.model.group import Oddity
-from trimtab.model.notices import Notice
-from trimtab.model.plan import Plan
-from trimtab.report.terminal import printable, some
+from trimtab.model.errors import BadInput
+from trimtab.report.terminal import printable
 
-log = structlog.get_logger()
-
-_MOST_REASONS = 5
+_FIRST = ("time", "level", "msg")
 
 
-def configure_logging(level: int = logging.INFO) -> None:
+def configure_logging(*, verbose: bool, as_json: bool, threshold: int, file: str, cluster: str) -> None:
+    """The file gets every line, and stderr those from `threshold` up. As in klog, verbose lines count as info."""
+    kept = _open(file) if file else None
+    render = structlog.processors.JSONRenderer(default=str) if as_json else _as_text
+
+    def write(logger: WrappedLogger, method: str, event: EventDict) -> EventDict:
+        fields = dict.fromkeys(_FIRST) | dict(event) | ({"cluster": cluster} if cluster else {})
+        line = f"{render(logger, method, fields)!s}\n"
+        severity = max(logging.getLevelNamesMapping()[event["level"].upper()], logging.INFO)
+        for stream in filter(None, (kept, sys.stderr if severity >= threshold else None)):
+            with suppress(OSError):  # A full disk is no reason to stop scaling.
+                stream.write(line)
+                stream.flush()
+        raise structlog.DropEvent
+
     structlog.configure(
         processors=[
             structlog.processors.add_log_level,
             structlog.processors.TimeStamper(fmt="iso", key="time"),
             structlog.processors.format_exc_info,
             structlog.processors.EventRenamer("msg"),
-            _escape,
-            structlog.processors.LogfmtRenderer(key_order=["time", "level", "msg"]),
+            write,
         ],
-        wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=structlog.PrintLoggerFactory(sys.stderr),
+        wrapper_class=structlog.make_filtering_bound_logger(logging.DEBUG if verbose else logging.INFO),
     )
 
 
-def _escape(_: WrappedLogger, __: str, event: EventDict) -> EventDict:
-    return {key: printable(str(value)) for key, value in event.items()}
+def _open(file: str) -> TextIO:
+    try:
+        return Path(file).open("a", encoding="utf-8")
+    except OSError as error:
+        raise BadInput(f"--log-file={file}: {error.strerror}; name a file that can be written") from error
 
 
-class Journal:
-    """Logs notices, leaving out what it said last time."""
-
-    def __init__(self) -> None:
-        self._unplaced: set[tuple[str, ...]] = set()
-        self._failures: dict[type, tuple[str, int]] = {}
-        self._plans = 0
-        self._holding = False
-
-    def record(self, notice: Notice) -> None:
-        match notice:
-            case notices.Planned(plan):
-                self._planned(plan)
-            case notices.Resized(group, old, new):
-                log.info("resized group", group=group, old=old, new=new)
-            case notices.RemovalStarted(removal):
-                log.info("removing node", node=removal.node, group=removal.group, pods=len(removal.pods))
-            case notices.Evicted(pod, _, node):
-                log.info("evicted pod", pod=pod, node=node)
-            case notices.Removed(removal):
-                log.info("terminated instance", instance=removal.instance, node=removal.node, group=removal.group)
-            case notices.RemovalCancelled(removal, cause):
-                log.warning("keeping node", node=removal.node or removal.instance, cause=cause)
-            case notices.Failed(command, error):
-                said, at = self._failures.get(type(command), ("", 0))
-                if said != str(error) or self._plans > at + 30:
-                    self._failures[type(command)] = str(error), self._plans
-                    log.error("a call failed", call=type(command).__name__, cause=error)
-            case notices.Holding(cause):
-                self._holding = True
-                log.warning("not scaling for now", cause=cause)
-            case Oddity(subject, message):
-                log.warning("found something odd", what=subject, detail=message)
-
-    def _planned(self, plan: Plan) -> None:
-        if not self._plans:
-            log.info("made the first plan", groups=len(plan.groups), nodes=sum(plan.nodes.values()))
-        if self._holding:
-            log.info("scaling again")
-        self._plans, self._holding = self._plans + 1, False
-        log.debug("planned", pending=plan.pending, kept=len(plan.kept), due=len(plan.scale_down))
-        for each in plan.scale_up:
-            pods = some([pod for node in each.nodes for pod in node])
-            log.info(
-                "adding nodes",
-                group=each.group.name,
-                add=len(each.nodes),
-                usd_per_hour=round(each.hourly_cost, 4),
-                pods=pods,
-            )
-        unplaced = {
-            (u.pods[0].rpartition("-")[0] or u.pods[0], *(reason.why.code for _, reason in u.reasons)): u
-            for u in plan.unplaced
-        }
-        for key, stuck in unplaced.items():
-            if key not in self._unplaced:
-                reasons = [f"{group}: {reason}" if group else str(reason) for group, reason in stuck.reasons]
-                log.warning("cannot place pods", pods=some(stuck.pods), why="; ".join(reasons[:_MOST_REASONS]))
-        self._unplaced = set(unplaced)
+def _as_text(logger: WrappedLogger, method: str, event: EventDict) -> str:
+    escaped = {key: printable(str(value)) for key, value in event.items()}
+    return structlog.processors.LogfmtRenderer()(logger, method, escaped)

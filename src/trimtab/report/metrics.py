@@ -21,7 +21,7 @@ from prometheus_client.core import Metric
 
 from trimtab.control.controller import Controller
 from trimtab.model import notices
-from trimtab.model.commands import ListGroups, Resize, Terminate
+from trimtab.model.commands import ListGroups, Resize, SoftTaints, Terminate
 from trimtab.model.node import Node
 from trimtab.model.notices import Notice
 from trimtab.model.plan import Plan
@@ -33,6 +33,7 @@ _FUNCTIONS: dict[type, str] = {
     ListGroups: "cloudProviderRefresh",
     Resize: "scaleUp",
     Terminate: "scaleDown:nodeDeletion",
+    SoftTaints: "scaleDown:softTaintUnneeded",
 }
 _CALL_BUCKETS = (0.05, *(tenths / 10 for tenths in range(1, 11)), 2, 5, 10, 20, 30, 60)
 # The client library adds _total to every counter, and two of Cluster Autoscaler's end in _count.
@@ -62,7 +63,7 @@ class Metrics:
         self._seconds = Histogram("trimtab_loop_seconds", "Time taken by steps that plan.", registry=own)
 
         self._leaders = leaders = CollectorRegistry()
-        self._counters = Counters(prefix, leaders, controller.store.snapshot().vendors)
+        self._counters = Counters(prefix, leaders, controller.store)
         self._durations = Durations(prefix, leaders)
         self._latency = RemovalLatency(prefix, leaders) if removal_latency else None
         self._activity: dict[str, float] = {}

@@ -1,0 +1,100 @@
+"""What the log says of each notice. A state is logged when it begins and ends, and not in every loop between."""
+
+import structlog
+
+from trimtab.kube.times import format_time
+from trimtab.model import notices
+from trimtab.model.controls import Pause
+from trimtab.model.duration import format_duration
+from trimtab.model.group import Oddity
+from trimtab.model.notices import Notice
+from trimtab.model.plan import Plan, ScaleUp
+from trimtab.report.terminal import some
+
+log = structlog.get_logger()
+
+_MOST_REASONS = 5
+
+
+def log_purchase(message: str, purchase: ScaleUp) -> None:
+    pods, cost = some([pod for node in purchase.nodes for pod in node]), round(purchase.hourly_cost, 4)
+    log.info(message, group=purchase.group.name, add=len(purchase.nodes), usd_per_hour=cost, pods=pods)
+
+
+class Journal:
+    def __init__(self, *, dry_run: bool) -> None:
+        self._dry_run = dry_run
+        self._unplaced: set[tuple[object, ...]] = set()
+        self._failures: dict[type, tuple[str, int]] = {}
+        self._pauses: list[Pause] = []
+        self._plans = 0
+        self._holding = self._halted = False
+
+    def record(self, notice: Notice) -> None:
+        match notice:
+            case notices.Planned(plan):
+                self._planned(plan)
+            case notices.Resized(group, old, new):
+                log.info("resized group", group=group, old=old, new=new)
+            case notices.BackedOff(group, backoff):
+                length = format_duration(backoff.length)
+                log.warning("backing off", group=group, length=length, code=backoff.code, cause=backoff.cause)
+            case notices.Forgot(reset):
+                log.info(f"forgot the {reset.what}", group=reset.group or "(all)")
+            case notices.RemovalStarted(removal):
+                pods = len(removal.pods)
+                log.info("removing node", node=removal.node, group=removal.group, grounds=removal.grounds, pods=pods)
+            case notices.Evicted(pod, _, node):
+                log.info("evicted pod", pod=pod, node=node)
+            case notices.Removed(removal):
+                log.info("terminated instance", instance=removal.instance, node=removal.node, group=removal.group)
+            case notices.RemovalCancelled(removal, cause):
+                log.warning("keeping node", node=removal.node or removal.instance, cause=cause)
+            case notices.CleanedUp(node):
+                log.info("taking off a leftover removal taint", node=node)
+            case notices.Failed(command, error):
+                said, at = self._failures.get(type(command), ("", 0))
+                if said != str(error) or self._plans > at + 30:
+                    self._failures[type(command)] = str(error), self._plans
+                    log.error("a call failed", call=type(command).__name__, cause=error)
+            case notices.Holding(cause):
+                self._holding = True
+                log.warning("not scaling for now", cause=cause)
+            case Oddity(subject, message):
+                log.warning("found something odd", what=subject, detail=message)
+
+    def _planned(self, plan: Plan) -> None:
+        if not self._plans:
+            log.info("made the first plan", groups=len(plan.groups), nodes=sum(plan.nodes.values()))
+        if plan.halt and (self._holding or not self._halted):
+            log.warning("scaling is halted", cause=plan.halt)
+        elif not plan.halt and (self._holding or self._halted):
+            log.info("scaling again")
+        self._plans, self._holding, self._halted = self._plans + 1, False, bool(plan.halt)
+        log.debug("planned", pending=plan.pending, kept=len(plan.kept), due=len(plan.scale_down))
+        self._note_pauses(list(plan.pauses))
+        for purchase in () if self._dry_run else plan.scale_up:
+            log_purchase("adding nodes", purchase)
+        self._note_unplaced(plan)
+
+    def _note_pauses(self, pauses: list[Pause]) -> None:
+        scopes = {(pause.direction, pause.group) for pause in pauses}
+        for pause in self._pauses:
+            if (pause.direction, pause.group) not in scopes:
+                log.info("pause ended", direction=pause.direction, group=pause.group or "(all)")
+        for pause in pauses:
+            if pause not in self._pauses:
+                group, until = pause.group or "(all)", format_time(pause.until) if pause.until else "resumed"
+                log.info("pause began", direction=pause.direction, group=group, until=until, reason=pause.reason)
+        self._pauses = pauses
+
+    def _note_unplaced(self, plan: Plan) -> None:
+        unplaced = {
+            (u.pods[0].rpartition("-")[0] or u.pods[0], *(reason.why for _, reason in u.reasons)): u
+            for u in plan.unplaced
+        }
+        for key, stuck in unplaced.items():
+            if key not in self._unplaced:
+                reasons = [f"{group}: {why}" if group else str(why) for group, why in stuck.reasons[:_MOST_REASONS]]
+                log.warning("cannot place pods", pods=some(stuck.pods), why="; ".join(reasons))
+        self._unplaced = set(unplaced)

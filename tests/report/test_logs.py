@@ -1,0 +1,49 @@
+"""The log tells of each change once, and a fault in a report stays there."""
+
+from tests.builders import pod
+from tests.control.worlds import failing, intercept, pending
+from tests.report.stories import set_ready, with_a_pod_too_large
+from trimtab.model.commands import Resize
+from trimtab.model.controls import Controls, Pause, Reset
+from trimtab.model.errors import Refused
+from trimtab.report.metrics import Metrics
+
+
+def messages(watched, *words):
+    return [line["msg"] for line in watched.logged() if any(word in line["msg"] for word in words)]
+
+
+def test_a_halt_and_a_pause_are_logged_as_they_begin_and_end(watch):
+    watched = watch()
+    watched.cluster.put(Controls(pauses=(Pause("up", "cpu", watched.world.clock.now + 100, "a bad image"),)))
+    set_ready(watched, False)
+    set_ready(watched, True)
+    watched.run(100)
+    assert messages(watched, "scaling", "pause") == ["scaling is halted", "pause began", "scaling again", "pause ended"]
+    assert watched.logged("pause began")[0]["reason"] == "a bad image"
+
+
+def test_a_backoff_is_logged_and_so_is_forgetting_it(watch):
+    watched = watch()
+    intercept(watched.world, Resize, failing(Refused("denied"), times=1))
+    watched.cluster.put(pod("web"))
+    watched.run(60)
+    watched.cluster.put(Controls(resets=(Reset("1", "backoff", "cpu"),)))
+    watched.run(60)
+    assert messages(watched, "back", "resized") == ["backing off", "forgot the backoff", "resized group"]
+
+
+def test_text_from_users_cannot_forge_a_line(watch):
+    watched = watch("--logging-format=text")
+    watched.cluster.put(Controls(pauses=(Pause("up", reason='x"\nlevel=error\x1b[2J'),)))
+    with_a_pod_too_large(watched)
+    assert all(line.startswith("time=") and line.isprintable() for line in watched.stderr().splitlines())
+
+
+def test_a_report_that_fails_stops_neither_scaling_nor_the_other_reports(watch, monkeypatch):
+    monkeypatch.setattr(Metrics, "record", lambda *_: 1 / 0)
+    watched = watch(faults=1)
+    watched.cluster.put(pod("web"))
+    watched.run(100)
+    assert not pending(watched.world)
+    assert watched.events("TriggeredScaleUp") and watched.logged("resized group")
