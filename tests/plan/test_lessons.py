@@ -104,9 +104,7 @@ def test_slices_outlive_their_node():
 
 
 def test_a_driver_that_has_lost_a_device_teaches_nothing():
-    memory = taught([group(KIND, members="n")], dra_node("n"))
-    memory = taught([group(KIND, members="n")], dra_node("n", 3), memory=memory)
-    assert buys([group(KIND)], memory, CLASS, claimants("p", count=4)) == {KIND: 1}
+    assert taught([group(KIND, members="n")], dra_node("n", 3)).lessons == {}
 
 
 def test_a_taint_that_the_groups_nodes_are_born_with_is_learned():

@@ -72,8 +72,8 @@ def test_pods_that_share_a_claim_get_one_node_that_holds_them_all():
 
 def test_slices_are_learned_from_a_node_and_its_devices_are_not_taken_on_the_next():
     pending = claimants("uvwxyz", where=f"device.attributes['{DRIVER}'].learned")
-    decided = decide([group(KIND, members="n")], CLASS, dra_node("n", 2), running("old", "n", 0, 1), pending)
-    assert bought(decided) == {KIND: 3}
+    decided = decide([group(KIND, members="n")], CLASS, dra_node("n"), running("old", "n", 0, 1, 2, 3), pending)
+    assert bought(decided) == {KIND: 2}
 
 
 def test_a_group_is_known_by_its_nodes_to_run_a_plugin_or_a_driver():

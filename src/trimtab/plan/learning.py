@@ -95,7 +95,7 @@ class School:
             return False
         slices = self._snapshot.devices.by_node.get(node.key, ())
         published = [device for each in slices if vendors.driver_owner(each.driver) for device in each.devices]
-        short = before and 0 < len(published) < sum(device.count for device in devices)
+        short = 0 < len(published) < sum(device.count for device in devices)
         return not (short or any(device.taints for device in published))
 
     def _complete(self, jury: Sequence[Host]) -> list[Host]:
