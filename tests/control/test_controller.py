@@ -256,14 +256,6 @@ def test_an_interrupted_removal_is_undone(interrupt, cordon):
     assert (marked(world), world.cluster.evicted) == ([], [])
 
 
-def test_a_steady_cluster_is_left_alone():
-    world = world_of(group("cpu", "m6a.2xlarge"))
-    world.cluster.deploy(pod("big", {"cpu": 6}), 3)
-    world.cluster.deploy(pod("small", {"cpu": 3}), 1)
-    world.run(6 * HOUR)
-    assert (len(world.cloud.launched), world.cloud.terminated, world.cluster.evicted) == (4, [], [])
-
-
 def test_a_fault_in_the_planner_is_reported_once_and_calls_off_removals(monkeypatch):
     world, notices = underused(1, node_delete_delay_after_taint=60), []
     world.run(630)

@@ -1,5 +1,7 @@
 """Simulated clusters to run the controller on, and ways to make its commands fail."""
 
+from msgspec.structs import replace
+
 from tests.builders import group, node, pod
 from trimtab.model.commands import Outcome
 from trimtab.model.notices import Holding
@@ -56,3 +58,33 @@ def underused(nodes=2, **settings):
     world.run(1)
     world.cluster.put(node("roomy", "m5.4xlarge"))
     return world
+
+
+def running(world, name, nodes, *workloads):
+    """Bring a group up, with its devices, and then deploy each (pod, replicas) on it."""
+    world.cloud.resize(name, 0, nodes)
+    world.run(110)
+    for template, replicas in workloads:
+        world.cluster.deploy(template, replicas)
+    world.run(1)
+    return world
+
+
+def sizes(world):
+    return {name: each.size for name, each in world.cloud.groups.items() if each.size}
+
+
+def change_group(world, name, **fields):
+    world.cloud.groups[name] = replace(world.cloud.groups[name], **fields)
+
+
+def record(world, kind):
+    """The commands of that kind from now on, each with its time."""
+    seen = []
+
+    def note(command, carry_out):
+        seen.append((world.clock.now, command))
+        return carry_out(command)
+
+    intercept(world, kind, note)
+    return seen

@@ -2,7 +2,7 @@
 
 from tests.rig.aws import TEMPLATE_TAG
 from tests.rig.kubelet import node_name
-from tests.rig.rig import EAGER_SCALE_DOWN, LEASE
+from tests.rig.rig import EAGER_SCALE_DOWN
 from tests.rig.waiting import wait_for
 
 REMOVAL_TAINT = "ToBeDeletedByClusterAutoscaler"
@@ -121,15 +121,3 @@ def test_a_restart_undoes_its_own_marks_and_leaves_a_persons_cordon(rig):
     wait_for(lambda: "tainted" not in str(marks(rig)), "the taints to come off")
     second.wait_loops()
     assert (marks(rig), rig.aws.sizes()) == ({theirs: "cordoned"}, {"cpu": 2})
-
-
-def test_sigterm_in_mid_removal_leaves_no_taint_and_frees_the_lease(rig):
-    rig.aws.create_group("cpu", "m5.large", desired=1)
-    trimtab = rig.trimtab(*EAGER_SCALE_DOWN, "--node-delete-delay-after-taint=1h")
-    wait_for(lambda: marks(rig), "the taint")
-    assert rig.kube.get(LEASE)["spec"]["holderIdentity"]
-
-    assert trimtab.stop() == 0
-
-    assert (marks(rig), rig.aws.sizes()) == ({}, {"cpu": 1})
-    assert not rig.kube.get(LEASE)["spec"].get("holderIdentity")

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import NoReturn
 
 from trimtab.cli.cluster import connect_cluster, find_cluster, followed
 from trimtab.cli.connect import connect_cloud
@@ -26,13 +25,9 @@ class Live:
     memory: Memory
 
 
-def read_only() -> NoReturn:
-    raise Refused("this run may not write")
-
-
 def read_live(options: Options) -> Live:
     config = find_cluster(options)
-    api, provider = Api(config), connect_cloud(options, read_only)
+    api, provider = Api(config), connect_cloud(options)
     objects: list[Object] = []
     facts: list[Change] = []
     for resource in followed(options):
@@ -47,5 +42,5 @@ def read_live(options: Options) -> Live:
     memory = Memory()
     with suppress(Refused):  # These only refine the answer.
         facts.append(read_release(api))
-        memory = connect_cluster(config, options, read_only).load_state()
+        memory = connect_cluster(config, options).load_state()
     return Live(objects, facts, provider.list_groups(), memory)

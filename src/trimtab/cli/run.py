@@ -14,8 +14,8 @@ from lightkube import SingleConfig
 from trimtab.cli.cluster import connect_cluster, find_cluster, followed
 from trimtab.cli.connect import connect_cloud
 from trimtab.cli.flag import Options, policy_from
-from trimtab.cli.live import read_only
 from trimtab.cli.observe import Observer, start_logging
+from trimtab.cloud.aws.session import read_only
 from trimtab.control.controller import Controller
 from trimtab.control.runtime import Runtime
 from trimtab.files.vendors import read_vendors
@@ -24,7 +24,7 @@ from trimtab.kube.cel import matches
 from trimtab.kube.lease import Lease
 from trimtab.kube.release import follow_release
 from trimtab.kube.watch import Watcher
-from trimtab.model.commands import Elected, WatchState
+from trimtab.model.commands import CloudChanged, Elected, WatchState
 from trimtab.model.errors import BadInput, TryLater
 from trimtab.model.objects import KINDS
 
@@ -38,15 +38,16 @@ def main(options: Options) -> int:
     if options["ignored"]:
         log.info("these flags have no effect in trimtab", flags=" ".join(dict.fromkeys(options["ignored"])))
     config, resources = find_cluster(options), followed(options)
-    lease = _lease(config, options)
+    lease = lease_for(config, options)
     fence = read_only if options["dry_run"] else lease.require if lease else lambda: None
-    api, provider = Api(config), connect_cloud(options, fence)
     controller = Controller(policy_from(options), read_vendors(options["accelerators"]), matches)
     # The health check is served from here on, since a first listing of many groups can outlast a liveness probe.
     observer = Observer(controller, options, config, fence)
-    runtime = Runtime(controller, connect_cluster(config, options, fence), provider, observer.observe)
+    provider = connect_cloud(options, fence, observer.cloud_call, lambda: runtime.submit([CloudChanged()]))
+    runtime: Runtime = Runtime(controller, connect_cluster(config, options, fence), provider, observer.observe)
 
     # A set-up that cannot work fails here, with one line. Later failures are waited out.
+    api = Api(config)
     for resource in resources:
         if not resource.optional:
             api.get(resource.path(), {"limit": 1})
@@ -79,7 +80,7 @@ def main(options: Options) -> int:
     return 0
 
 
-def _lease(config: SingleConfig, options: Options) -> Lease | None:
+def lease_for(config: SingleConfig, options: Options) -> Lease | None:
     if options["dry_run"] or not options["leader_elect"]:
         return None
     duration, deadline, retry = (

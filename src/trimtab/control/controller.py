@@ -67,6 +67,8 @@ class Controller:
 
         for each in inputs:
             self._absorb(turn, removals, each)
+        if self._stopping:
+            removals.cancel_all("trimtab is stopping")
         if self.store.arrivals != arrivals and self.policy.frequent_loops_enabled:
             self._pacing.await_burst(now)
         if self.store.controls != controls:
@@ -103,7 +105,6 @@ class Controller:
                 self._pacing.list_by(turn.now)
             case Stopping():
                 self.leading, self._stopping = False, True
-                removals.cancel_all("trimtab is stopping")
                 self._ask(turn, soft_taints.clear(self._candidates, self.policy))
                 self._candidates = ()
             case _:

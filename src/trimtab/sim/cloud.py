@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from trimtab.accelerators.vendors import Vendors
 from trimtab.model.errors import Refused, TryLater
 from trimtab.model.frozen import FrozenMap
-from trimtab.model.group import Instance, Listing, NodeGroup
+from trimtab.model.group import Instance, Interruption, LaunchFailure, Listing, NodeGroup, Offering
 from trimtab.model.node import HOSTNAME, Node
 from trimtab.sim.clock import Clock
 from trimtab.sim.cluster import SimCluster
@@ -20,6 +20,8 @@ class SimCloud:
         self.groups = {group.name: group for group in groups}
         self.boot_delay: float = 60
         self.plugin_delay: float = 45
+        self.sold_out: set[str] = set()
+        """Groups whose launches fail, a few seconds after they are asked for."""
         self.launched: list[str] = []
         self.terminated: list[str] = []
         self._serials = {name: itertools.count(1) for name in self.groups}
@@ -27,6 +29,37 @@ class SimCloud:
     @property
     def hourly_cost(self) -> float:
         return sum(len(group.instances) * group.price.hourly for group in self.groups.values())
+
+    def interrupt(self, instance: str, notice: Interruption) -> None:
+        """Give notice, and take the instance at the deadline. Its group then launches another."""
+        name, group = next((name, g) for name, g in self.groups.items() if any(i.id == instance for i in g.instances))
+        noticed = tuple(replace(each, interruption=notice) if each.id == instance else each for each in group.instances)
+        self.groups[name] = replace(group, instances=noticed)
+        if notice.deadline is not None:
+            self._clock.after(notice.deadline - self._clock.now, lambda: self.end(name, instance, shrink=False))
+
+    def end(self, name: str, instance: str, *, shrink: bool) -> None:
+        old = self.groups[name]
+        rest = tuple(each for each in old.instances if each.id != instance)
+        if rest != old.instances:
+            self.groups[name] = replace(old, size=old.size - shrink, instances=rest)
+            self.terminated.append(instance)
+            self._clock.after(10, lambda: self._cluster.drop_node(instance))
+            self._fill(name)
+
+    def _fill(self, name: str) -> None:
+        group = self.groups[name] = replace(self.groups[name], failure=None)
+        if name in self.sold_out:
+            self._clock.after(3, lambda: self._fail(name))
+            return
+        for _ in range(group.size - len(group.instances)):
+            self._launch(name)
+
+    def _fail(self, name: str) -> None:
+        group = self.groups[name]
+        if group.size > len(group.instances):
+            wanted = tuple(Offering(m.name, zone, group.capacity_type) for m in group.machines for zone in group.zones)
+            self.groups[name] = replace(group, failure=LaunchFailure(name, "SoldOut", "there is no capacity", wanted))
 
     def _launch(self, name: str) -> None:
         group, node = self.groups[name], f"{name}-{next(self._serials[name])}"
@@ -73,13 +106,10 @@ class SimCloud:
         if size > old.max_size:
             raise Refused(f"{size} is above the maximum of group {group}")
         self.groups[group] = replace(old, size=size)
-        for _ in range(size - len(old.instances)):
-            self._launch(group)
+        self._fill(group)
 
     def terminate(self, group: str, instance: str, force: bool = False) -> None:
         old = self.groups[group]
-        rest = tuple(each for each in old.instances if each.id != instance)
-        if rest != old.instances:
-            self.groups[group] = replace(old, size=old.size - 1, instances=rest)
-            self.terminated.append(instance)
-            self._clock.after(10, lambda: self._cluster.drop_node(instance))
+        if old.size <= old.min_size and not force:
+            raise Refused(f"group {group} is at its minimum size")
+        self.end(group, instance, shrink=old.size > old.floor)
