@@ -8,6 +8,8 @@ from tests.control.worlds import WEB, change_group, pending, running, world_of
 from trimtab.model.frozen import FrozenMap
 from trimtab.model.group import Oddity
 
+COVERED = {"max-broken-node-drains"}
+
 
 def broken(nodes, replicas=None, annotations=None, **settings):
     world = world_of(group("g", "g5.xlarge"), **settings)

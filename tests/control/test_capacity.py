@@ -9,6 +9,7 @@ from trimtab.model.commands import Evict, MarkNode, Resize, Terminate
 from trimtab.model.controls import Controls, Pause, Priorities
 from trimtab.model.group import Interruption
 
+COVERED = {"drain-on-rebalance-advice"}
 ONE_A_NODE = {"cpu": 3}
 PROTECTED = {SAFE_TO_EVICT: "false"}
 

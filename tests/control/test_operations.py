@@ -3,12 +3,13 @@
 import pytest
 from msgspec.structs import replace
 
-from tests.builders import HOUR, daemon_set, group, pod
-from tests.control.worlds import failing, intercept, marked, pending, record, running, sizes, underused, world_of
+from tests.builders import HOUR, budget, daemon_set, group, node, pod
+from tests.control.worlds import WEB, failing, intercept, marked, pending, record, running, sizes, underused, world_of
 from trimtab.model.commands import Resize, Stopping, Terminate
 from trimtab.model.errors import Refused, TryLater
 from trimtab.model.taint import CANDIDATE_TAINT, REMOVAL_TAINT, Taint
 
+COVERED = {"evict-in-turn"}
 ONE_A_NODE = {"cpu": 3}
 
 
@@ -116,3 +117,12 @@ def test_a_slow_drain_holds_up_no_purchase():
     world.cluster.deploy(pod("batch", ONE_A_NODE), 6)
     world.run(80)
     assert (marked(world), pending(world)) == (["cpu-1"], [])
+
+
+@pytest.mark.parametrize(("in_turn", "ended"), [(False, []), (True, ["g-1"])])
+def test_two_replicas_under_a_budget_of_one_are_drained_in_turn_only_if_asked(in_turn, ended):
+    world = running(world_of(group("g", "m5.xlarge"), evict_in_turn=in_turn), "g", 1, (pod("web", labels=WEB), 2))
+    world.cluster.protect(budget("web", 1, **WEB))
+    world.cluster.put(node("roomy"))
+    world.run(700)
+    assert (world.cloud.terminated, len(world.cluster.evicted)) == (ended, 2 * len(ended))

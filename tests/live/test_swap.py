@@ -88,7 +88,9 @@ def test_daemons_are_evicted_after_the_workloads_and_an_annotation_holds_the_ins
     rig.aws.create_group("new", "m5.xlarge", min_size=1, desired=1)
     [instance] = rig.aws.instances("old")
     rig.deploy_on("web", [instance], {"cpu": "400m"})
-    rig.kube.create(f"/apis/apps/v1/namespaces/{rig.namespace}/daemonsets", objects.daemon_set("agent", {"cpu": "10m"}))
+    agent = objects.deployment("agent", 1, {"cpu": "10m"}) | {"kind": "DaemonSet"}
+    del agent["spec"]["replicas"]
+    rig.kube.create(f"/apis/apps/v1/namespaces/{rig.namespace}/daemonsets", agent)
     rig.kubelet.hold_boot = False
     rig.wait_running(3)
     hold = "delay-deletion.cluster-autoscaler.kubernetes.io/balancer"

@@ -123,6 +123,7 @@ SCALE_DOWN = (
     Flag("blocking-system-pod-distruption-timeout", DURATION, "How long such a pod counts as young."),
     Flag("skip-nodes-with-local-storage", BOOLEAN, "Keep nodes whose pods use hostPath or a disk emptyDir."),
     Flag("skip-nodes-with-custom-controller-pods", BOOLEAN, "Keep nodes whose pods' controller is custom or gone."),
+    Flag("evict-in-turn", BOOLEAN, "Drain a node even if a budget lets only one of its pods go at a time.", own=True),
     Flag("min-replica-count", whole(0), "Keep nodes with pods of a ReplicaSet that has fewer replicas."),
     Flag("unremovable-node-recheck-timeout", DURATION, "How long a finding that a node's pods fit nowhere stands."),
 )

@@ -102,6 +102,7 @@ class Policy(Struct, frozen=True, kw_only=True):
     blocking_system_pod_distruption_timeout: float = 3600
     skip_nodes_with_local_storage: bool = True
     skip_nodes_with_custom_controller_pods: bool = True
+    evict_in_turn: bool = False
     min_replica_count: int = 0
     unremovable_node_recheck_timeout: float = 300
 

@@ -50,7 +50,7 @@ class Evictions:
             budget = budgets[0]
             if budget.allowed < 1:
                 return Why.BUDGET(budget.key, 0)
-            wanted[budget.key] += 1
+            wanted[budget.key] = 1 if self._policy.evict_in_turn else wanted[budget.key] + 1
             if (total := wanted[budget.key] + self._promised[budget.key]) > budget.allowed:
                 allowed = f"{budget.allowed} disruption{'s' * (budget.allowed > 1)}"
                 return Why.BUDGET_SPENT(budget.key, allowed, total)
