@@ -46,7 +46,7 @@ def test_go_spellings(arguments, field, value):
         ("run --leader-elect=no", "true or false"),
         ("run --expander=best", "use cheapest, least-waste"),
         ("run --cloud-provider=gce", "use aws"),
-        ("run --scale-down-utilization-threshold=50", "from 0 to 1"),
+        ("run --scale-down-utilization-threshold=50", "from 0 to 2"),
         ("run --address=8085", "HOST:PORT"),
         ("run --", "unknown flag"),
         ("plan -f no-such-file", "cannot read no-such-file"),

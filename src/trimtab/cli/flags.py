@@ -5,7 +5,7 @@ from dataclasses import replace
 from trimtab.cli import values
 from trimtab.cli.flag import Command, Flag
 from trimtab.cli.ignored import IGNORED
-from trimtab.cli.values import BOOLEAN, DURATION, FILE, NAMES, PERIOD, SHARE, TEXT, one_of, repeated, whole
+from trimtab.cli.values import BOOLEAN, DURATION, FILE, NAMES, PERIOD, RATIO, TEXT, THRESHOLD, one_of, repeated, whole
 
 CATALOG = Flag("catalog", FILE, "Instance types to use on top of the bundled ones.", "", own=True)
 ACCELERATORS = Flag("accelerators", FILE, "Vendor rows to use on top of the bundled ones.", "", own=True)
@@ -72,9 +72,9 @@ SCALE_UP = (
     Flag("balance-similar-node-groups", BOOLEAN, "Spread a purchase over groups that differ only in zone."),
     Flag("balancing-ignore-label", repeated("KEY"), "Similar groups may differ in this label."),
     Flag("balancing-label", repeated("KEY"), "Groups are similar if they agree on these labels, whatever else."),
-    Flag("memory-difference-ratio", SHARE, "How far similar groups may differ in memory."),
-    Flag("max-allocatable-difference-ratio", SHARE, "How far in anything allocatable."),
-    Flag("max-free-difference-ratio", SHARE, "How far in what their DaemonSets leave free."),
+    Flag("memory-difference-ratio", RATIO, "How far similar groups may differ in memory."),
+    Flag("max-allocatable-difference-ratio", RATIO, "How far in anything allocatable."),
+    Flag("max-free-difference-ratio", RATIO, "How far in what their DaemonSets leave free."),
     Flag("parallel-scale-up", BOOLEAN, "Resize the groups of one plan at once, and not in turn."),
     Flag("salvo-scale-up", BOOLEAN, "Apply --max-nodes-per-scaleup to each group, and not to the whole loop."),
     Flag("salvo-scale-up-budget", DURATION, "Plan afresh if a resize has waited longer than this for its turn."),
@@ -95,8 +95,8 @@ HEALTH = (
     Flag("max-node-startup-time", DURATION, "How long a registered node may take to become usable."),
     Flag("max-total-unready-percentage", values.PERCENT, "Halt while more of the cluster or a group is unready."),
     Flag("ok-total-unready-count", whole(0), "This many unready nodes never cause that halt."),
-    Flag("initial-node-group-backoff-duration", PERIOD, "How long a group is passed over after a failure."),
-    Flag("max-node-group-backoff-duration", PERIOD, "That time doubles up to this."),
+    Flag("initial-node-group-backoff-duration", DURATION, "How long a group is passed over after a failure."),
+    Flag("max-node-group-backoff-duration", DURATION, "That time doubles up to this."),
     Flag("node-group-backoff-reset-timeout", DURATION, "It starts small again after this long."),
     Flag("force-delete-unregistered-nodes", BOOLEAN, "End instances that never joined, even at a group's minimum."),
     Flag("force-delete-failed-nodes", BOOLEAN, "Withdraw failed launches, even below a minimum set by --nodes."),
@@ -109,8 +109,8 @@ HEALTH = (
 SCALE_DOWN = (
     Flag("scale-down-enabled", BOOLEAN, "Remove nodes that are not needed."),
     Flag("scale-down-unready-enabled", BOOLEAN, "Remove unready ones too."),
-    Flag("scale-down-utilization-threshold", SHARE, "Keep nodes with more of their CPU or memory requested."),
-    Flag("scale-down-gpu-utilization-threshold", SHARE, "Keep nodes with more of their accelerators requested."),
+    Flag("scale-down-utilization-threshold", THRESHOLD, "Keep nodes with more of their CPU or memory requested."),
+    Flag("scale-down-gpu-utilization-threshold", THRESHOLD, "Keep nodes with more of their accelerators requested."),
     Flag("ignore-daemonsets-utilization", BOOLEAN, "Leave DaemonSet pods out of utilisation."),
     Flag("ignore-mirror-pods-utilization", BOOLEAN, "Leave static pods out of utilisation."),
     Flag("scale-down-unneeded-time", DURATION, "How long a node must be unneeded before it goes."),

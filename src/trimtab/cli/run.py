@@ -69,6 +69,7 @@ def main(options: Options) -> int:
         runtime.submit([Elected()])
     runtime.run()
 
+    provider.close()
     observer.close()
     stop.set()
     if lease:

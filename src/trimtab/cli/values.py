@@ -120,6 +120,8 @@ def _expanders(text: str) -> tuple[str, ...]:
     chain = tuple(name.strip() for name in text.split(","))
     if unknown := [name for name in chain if name not in EXPANDERS]:
         raise BadInput(f"there is no expander {unknown[0]!r}; use {', '.join(EXPANDERS)}")
+    if final := [name for name in chain[:-1] if name in ("cheapest", "random")]:
+        raise BadInput(f"{final[0]} leaves no tie for another to break; put it last")
     return chain
 
 
@@ -148,7 +150,8 @@ BOOLEAN = Type("", _boolean, lambda value: str(value).lower())
 DURATION = Type("DURATION", parse_duration, format_duration)
 PERIOD = Type("DURATION", _period, format_duration)
 EXPIRY = Type("DURATION", _period, lambda _: "")
-SHARE = _number("0..1", 0, 1)
+THRESHOLD = _number("0..2", 0, 2)
+RATIO = _number("N", 0, 1000)
 PERCENT = _number("0..100", 0, 100)
 RATE = _number("N", 0.01, 1_000_000)
 BOUNDS = _bounds("MIN:MAX", "()")

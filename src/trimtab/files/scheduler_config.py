@@ -1,11 +1,8 @@
 """The --scheduler-config-file: the parts of a KubeSchedulerConfiguration that decide where a pod fits."""
 
-from typing import Literal
-
 import msgspec
-import yaml
 
-from trimtab.files.text import read_text
+from trimtab.files.documents import read_documents
 from trimtab.kube import wire
 from trimtab.kube.constraints import decode_constraints
 from trimtab.kube.selectors import node_terms
@@ -64,16 +61,15 @@ class _Profile(wire.Wire):
 
 
 class _Configuration(wire.Wire):
-    kind: Literal["KubeSchedulerConfiguration"]
     profiles: list[_Profile] = []
 
 
 def read_profile(path: str) -> Profile:
     """The default scheduler's profile, or else the first."""
-    try:
-        profiles = msgspec.convert(yaml.safe_load(read_text(path)), _Configuration).profiles
-    except (yaml.YAMLError, msgspec.ValidationError, RecursionError, ValueError) as error:
-        raise BadInput(f"this is not a KubeSchedulerConfiguration ({error}); give the scheduler's own file") from error
+    document = next((each for each in read_documents([path]) if each.kind == "KubeSchedulerConfiguration"), None)
+    if document is None:
+        raise BadInput("this is not a KubeSchedulerConfiguration; give the scheduler's own file")
+    profiles = document.parse(_Configuration).profiles
     profile = min(profiles, key=lambda each: each.scheduler_name != "default-scheduler", default=_Profile())
     on = profile.plugins.filter.applied_to(profile.plugins.multi_point.applied_to(set(_RULES)))
     given = {each.name: each.args for each in profile.plugin_config}

@@ -92,8 +92,7 @@ class KubeCluster:
 
     def save_status(self, plan: Plan | None, memory: Memory, at: float) -> None:
         def write(raw: dict[str, Any]) -> None:
-            if plan:
-                status.write_status(raw, plan, memory, at)
+            status.write_status(raw, plan, memory, at)
             stored.write_state(raw, memory)
 
         self.edit_status(write)

@@ -32,6 +32,7 @@ def decode_node(node: wire.Node) -> Node:
         ready_since=parse_time(changed) if changed else created,
         cordoned=node.spec.unschedulable,
         deleted=meta.deletion_timestamp is not None,
+        foreign=meta.annotations.get("k8s.io/cluster-autoscaler-enabled") == "false",
         suspended="Suspended" in holds,
         scale_down_disabled=meta.annotations.get(ANNOTATION + "scale-down-disabled") == "true",
         deletion_delayed=any(key.startswith(f"delay-deletion.{ANNOTATION}") for key in meta.annotations),

@@ -44,6 +44,8 @@ class Node(Struct, frozen=True, gc=False):
     ready_since: float = 0
     cordoned: bool = False
     deleted: bool = False
+    foreign: bool = False
+    """Said to be no instance of this cloud, so that its health is none of our business."""
     suspended: bool = False
     scale_down_disabled: bool = False
     deletion_delayed: bool = False

@@ -20,6 +20,9 @@ class Provider(Protocol):
 
         At the group's minimum only `force` ends it, and the size then stops at the group's floor."""
 
+    def close(self) -> None:
+        """Undo whatever the provider holds in the cloud. It never raises."""
+
 
 class Cluster(Protocol):
     def mark_node(self, node: str, uid: str, cordon: bool, at: float) -> None:

@@ -19,8 +19,9 @@ class Brakes:
         self._paused = {(pause.direction, pause.group): _paused(pause, now) for pause in self.pauses}
         self.halt: Reason | None = None
         # So many unready nodes point to the network or the control plane, which scaling would not mend.
-        if too_many_unready(self.census, policy):
-            self.halt = Why.CLUSTER_UNHEALTHY(self.census[Health.UNREADY], len(fleet.members))
+        ours = self.census - Counter(member.health for member in fleet.members if member.host.node.foreign)
+        if too_many_unready(ours, policy):
+            self.halt = Why.CLUSTER_UNHEALTHY(ours[Health.UNREADY], ours.total())
         elif not (policy.scale_up_from_zero or any(member.usable for member in fleet.members)):
             self.halt = Why.NO_READY_NODE()
 

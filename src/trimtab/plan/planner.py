@@ -62,6 +62,7 @@ def plan(snapshot: Snapshot, memory: Memory, policy: Policy, now: float) -> Deci
         pauses=brakes.pauses,
         cooling_down=shrink.timers.cooling_down,
         capacity=totals.capacity,
+        assumed_labels=fleet.assumed,
         ranking=ranking,
     )
     memory = replace(

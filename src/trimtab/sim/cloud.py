@@ -113,3 +113,6 @@ class SimCloud:
         if old.size <= old.min_size and not force:
             raise Refused(f"group {group} is at its minimum size")
         self.end(group, instance, shrink=old.size > old.floor)
+
+    def close(self) -> None:
+        """It holds nothing."""
