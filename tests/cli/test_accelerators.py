@@ -52,10 +52,10 @@ def test_the_row_that_is_suggested_works(trimtab, saved, catalog):
     assert (f"{ROCKET}=2" in listed.out, listed.err) == (True, "")
 
 
-def test_with_no_nodes_labels_are_assumed(planned, saved):
+def test_with_no_nodes_labels_are_assumed_and_the_plan_says_so(planned, saved):
     choosy = job({GPU: 1}, nodeSelector={f"{GPU}.product": "NVIDIA-L40S"})
     assumed = planned("-f", saved(node_group("g", "g6e.xlarge"), choosy))
-    assert added(assumed) == {"g": 1}
+    assert (added(assumed), f"{GPU}.product" in str(assumed["assumptions"])) == ({"g": 1}, True)
     assert added(planned("-f", saved(node_group("g", "g6e.xlarge"), choosy, bare_node("n")))) == {}
     assert "label" not in str(planned("-f", saved(node_group("g", "g6e.xlarge"), job({GPU: 1})))["assumptions"])
 

@@ -200,7 +200,7 @@ def _node_oddities(members: list[Member], listed_since: float) -> list[Oddity]:
             message = f"{node.fault}; it is neither used nor removed"
         elif member.health is Health.NO_DEVICES:
             message = f"{member.trouble}, though its start-up time is over; check its device plugin"
-        elif member.group or member.health is Health.LEAVING:
+        elif member.group or node.foreign or member.health is Health.LEAVING:
             continue
         elif not node.provider_id:
             message = "it has no providerID, so it is left alone"
