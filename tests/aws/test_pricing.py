@@ -1,15 +1,15 @@
-"""AWS's documented replies, from a server of our own: moto has no Pricing API and no real spot prices."""
+"""AWS's documented replies, in front of moto: it has no Pricing API and no real spot prices."""
 
 import json
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl
+from datetime import UTC, datetime
 
 import pytest
 from msgspec.structs import replace
 
 from tests.builders import HOUR, group
-from tests.rig.ports import LOOPBACK
+from tests.rig.front import Failure
+from tests.rig.waiting import wait_for
 from trimtab.cloud.aws.pricing import Pricing
 from trimtab.cloud.aws.session import Session
 from trimtab.cloud.prices import PriceList, PriceRow
@@ -18,8 +18,8 @@ from trimtab.model.group import Listing, Price
 
 M5 = group("m5.xlarge")
 SPOT = group("m5.xlarge", zones="ab", capacity_type="spot")
-DENIED = 400, json.dumps({"__type": "AccessDeniedException", "Message": "not authorized"})
-DOWN = 500, json.dumps({"__type": "InternalErrorException"})
+DENIED = Failure(400, "AccessDeniedException")
+DOWN = Failure(500, "InternalErrorException")
 LONG = 60
 
 
@@ -32,57 +32,48 @@ def product(price, tenancy="Shared", currency="USD", unit="Hrs"):
 
 
 def products(*items):
-    return 200, json.dumps({"FormatVersion": "aws_v1", "PriceList": items})
+    return {"FormatVersion": "aws_v1", "PriceList": list(items)}
 
 
 def history(*rows):
-    items = "".join(
-        f"<item><spotPrice>{price}</spotPrice><timestamp>2026-01-0{day}T00:00:00.000Z</timestamp>"
-        f"<availabilityZone>us-east-1{zone}</availabilityZone></item>"
+    found = [
+        {
+            "AvailabilityZone": f"us-east-1{zone}",
+            "SpotPrice": f"{price:f}",
+            "Timestamp": datetime(2026, 1, day, tzinfo=UTC),
+        }
         for zone, price, day in rows
-    )
-    return 200, f"<Response><spotPriceHistorySet>{items}</spotPriceHistorySet><nextToken/></Response>"
+    ]
+    return {"SpotPriceHistory": found}
 
 
-class Shop(ThreadingHTTPServer):
-    def __init__(self):
-        super().__init__((LOOPBACK, 0), Counter)
+class Shop:
+    """Slow to answer unless it is open."""
+
+    def __init__(self, front):
         self.products, self.history = products(product("0.5")), history()
-        self.asked, self.regions, self.now = [], set(), 0
-        self.open = threading.Event()
+        self.calls, self.now, self.open = front.calls, 0, threading.Event()
         self.open.set()
+        front.answer("GetProducts", self._products)
+        front.answer("DescribeSpotPriceHistory", lambda _: self.history)
+
+    def _products(self, _):
+        self.open.wait(LONG / 3)  # So a listing that does wait gets the real price, and its test fails.
+        return self.products
+
+    @property
+    def asked(self):
+        return [{each["Field"]: each["Value"] for each in call.arguments["Filters"]} for call in self.calls]
 
     def pricing(self, *rows, discounts=(), patience=LONG):
         return Pricing(Session(), PriceList(rows, discounts), patience, lambda: self.now)
 
 
-class Counter(BaseHTTPRequestHandler):
-    def do_POST(self):
-        shop, body = self.server, self.rfile.read(int(self.headers["Content-Length"])).decode()
-        if "X-Amz-Target" in self.headers:
-            shop.asked.append({each["Field"]: each["Value"] for each in json.loads(body)["Filters"]})
-        else:
-            shop.asked.append(dict(parse_qsl(body)))
-        shop.regions.add(self.headers["Authorization"].split("/")[2])
-        shop.open.wait()
-        status, reply = shop.products if "X-Amz-Target" in self.headers else shop.history
-        self.send_response(status)
-        self.end_headers()
-        self.wfile.write(reply.encode())
-
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture
-def shop(monkeypatch):
-    with Shop() as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://{LOOPBACK}:{server.server_port}")
-        monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
-        yield server
-        server.open.set()
-        server.shutdown()
+def shop(front):
+    made = Shop(front)
+    yield made
+    made.open.set()
 
 
 def listed(pricing, *groups):
@@ -104,6 +95,12 @@ def test_the_first_listing_has_real_prices_and_each_type_is_asked_for_once(shop)
     assert [(each["instanceType"], each["regionCode"], each["operatingSystem"]) for each in shop.asked] == [
         ("m5.xlarge", "us-east-1", "Linux")
     ]
+
+
+def test_a_live_group_costs_the_list_price_less_the_discount(aws, shop, connect):
+    aws.create_group("cpu", "m5.xlarge")
+    provider = connect("--discounts=20")
+    assert wait_for(lambda: provider.list_groups().groups[0].price == Price(0.4), "the discounted price")
 
 
 def test_a_slow_answer_holds_up_no_listing(shop):
@@ -144,7 +141,7 @@ def test_without_permission_there_is_one_message_and_few_calls(shop):
 
 
 def test_a_type_that_is_refused_does_not_hold_up_the_rest(shop):
-    shop.products = 400, json.dumps({"__type": "InvalidParameterException"})
+    shop.products = Failure(400, "InvalidParameterException")
     listed(shop.pricing(), *(group(f"m5.{size}xlarge") for size in (2, 4, 8, 12, 16, 24)))
     assert len(shop.asked) == 6
 
@@ -218,7 +215,7 @@ def test_what_is_stated_or_paid_for_is_not_asked_for(shop):
 def test_where_the_pricing_api_is_asked(shop, monkeypatch, region, served_from):
     monkeypatch.setenv("AWS_REGION", region)
     listed(shop.pricing(), M5)
-    assert (shop.regions, shop.asked[0]["regionCode"]) == ({served_from}, region)
+    assert (shop.calls[0].signing_region, shop.asked[0]["regionCode"]) == (served_from, region)
 
 
 @pytest.mark.parametrize(

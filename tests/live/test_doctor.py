@@ -1,15 +1,16 @@
+from functools import partial
+
 from tests.doctor.schema import checked
 from tests.rig import rbac
 from tests.rig.aws import TEMPLATE_TAG
 
 
-def test_doctor_warns_under_cluster_autoscalers_role_and_fails_under_less(rig, tmp_path):
-    (prices := tmp_path / "prices.csv").write_text("instance_type,usd_per_hour\nm5.xlarge,0.2")
-    flags = "-ojson", "--expander=priority", f"--prices={prices}"
+def test_doctor_warns_under_cluster_autoscalers_role_and_fails_under_less(rig):
+    doctor = partial(rig.command, "doctor", "-ojson", "--expander=priority", env={"AWS_MAX_ATTEMPTS": "1"})
     rig.aws.create_group("cpu", "m5.xlarge", desired=1, tags={f"{TEMPLATE_TAG}/resources/memory": "64Gi"})
     rig.wait_nodes(1)
     assert rig.command("pause", "cpu", "--direction=up").returncode == 0
-    result = rig.command("doctor", *flags)
+    result = doctor()
     document, findings, results = checked(result.stdout)
     assert (result.returncode, result.stderr) == (0, "")
     assert rbac.ACCOUNT in document["checks"][0]["detail"]
@@ -17,6 +18,8 @@ def test_doctor_warns_under_cluster_autoscalers_role_and_fails_under_less(rig, t
         ("ResourceMismatch", "group cpu"),
         ("Paused", "group cpu"),
         ("BrokenPriorities", "ConfigMap cluster-autoscaler-priority-expander"),
+        ("EstimatedPrice", "prices"),
+        ("UncheckedPermission", "autoscaling:DescribeInstanceRefreshes"),  # moto lacks it.
         ("UncheckedPermission", "AWS writes"),
     }
     assert "skipped" not in results.values()
@@ -25,7 +28,7 @@ def test_doctor_warns_under_cluster_autoscalers_role_and_fails_under_less(rig, t
     rbac.create_account(rig.kube, "doctor", rules)
     token = rbac.request_token(rig.kube, 600, "doctor")
     kubeconfig = rig.control_plane.write_kubeconfig(rig.kubeconfig.with_name("doctor"), token)
-    result = rig.command("doctor", *flags, f"--kubeconfig={kubeconfig}")
+    result = doctor(f"--kubeconfig={kubeconfig}")
     assert result.returncode == 1
     assert checked(result.stdout)[1] - findings == {
         ("MissingPermission", "poddisruptionbudgets"),

@@ -112,8 +112,11 @@ class _Doctor:
                     self._store.cloud = connect_cloud(options).list_groups()
                     report(detail, check_listing(self._store.cloud, managed))
         with self._check("AWS permissions") as report:
-            wanted = list(aws.needs(session, managed, self._store.cloud.groups, options["interruption_queue"]))
-            report(f"{sum(bool(need.probe) for need in wanted)} of {len(wanted)} tried", aws.check_access(wanted, arn))
+            wanted = list(aws.needs(session, managed, self._store.cloud, options["interruption_queue"]))
+            report(
+                f"{sum(bool(need.probe) for need in wanted)} of {len(wanted)} tried",
+                aws.check_access(wanted, self._store.cloud, arn),
+            )
         return self._examine_groups(managed, commands) if managed else []
 
     def _examine_groups(self, managed: Groups, commands: Commands) -> list[WayBack]:

@@ -69,7 +69,7 @@ def _untainted(pool: Pool, vendors: Vendors, declare: Declare) -> Iterator[Findi
             Code.UntaintedAccelerators,
             f"group {pool.group.name}",
             "it has accelerators and no taint, so any pod may take up its nodes and keep them running",
-            f"have their own pods tolerate {taint}, have its kubelets register with it, and then declare it",
+            f"let accelerator pods tolerate {taint}, register its kubelets with that taint, then declare it",
             declare(pool.group.name, {}, {}, [taint]),
         )
 

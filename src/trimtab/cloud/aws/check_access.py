@@ -14,12 +14,13 @@ from trimtab.cloud.aws.check_groups import Groups
 from trimtab.cloud.aws.price_calls import on_demand_price, spot_prices
 from trimtab.cloud.aws.session import Session
 from trimtab.model.errors import Forbidden, TrimtabError
-from trimtab.model.finding import Code, Finding, command
-from trimtab.model.group import NodeGroup
+from trimtab.model.finding import Code, Finding, command, finding_from
+from trimtab.model.group import Listing
 
 _ANY_TYPE = "m5.large"
 # AWS gives these only to a caller that may make the call.
 _PROOF = ("DryRunOperation", "ResourceNotFoundException")
+_NO_QUEUE = ("QueueDoesNotExist", "AWS.SimpleQueueService.NonExistentQueue")
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def every_group(session: Session) -> dict[str, Json]:
     return {asg["AutoScalingGroupName"]: asg for asg in found}
 
 
-def needs(session: Session, managed: Groups, groups: Sequence[NodeGroup], queue: str) -> Iterator[Need]:
+def needs(session: Session, managed: Groups, listing: Listing, queue: str) -> Iterator[Need]:
     """Only those that these groups call for."""
 
     def read(service: str, action: str, purpose: str, **arguments: Any) -> Need:
@@ -56,17 +57,21 @@ def needs(session: Session, managed: Groups, groups: Sequence[NodeGroup], queue:
     yield read("autoscaling", "describe_auto_scaling_groups", "", MaxRecords=1)
     yield Need("autoscaling:SetDesiredCapacity")
     yield Need("autoscaling:TerminateInstanceInAutoScalingGroup")
+    yield Need("autoscaling:SetInstanceProtection", "protecting busy nodes while it withdraws a failed launch")
     if first(lambda asg: asg.get("LaunchConfigurationName")):
         yield read("autoscaling", "describe_launch_configurations", "empty groups", MaxRecords=1)
     yield read("ec2", "describe_launch_template_versions", "empty groups", Versions=["$Default"], DryRun=True)
     yield read("ec2", "describe_instance_types", "types newer than its catalog", InstanceTypes=[_ANY_TYPE], DryRun=True)
+    yield read("ec2", "describe_images", "an image's system and disk", Owners=["self"], DryRun=True)
+    yield read("ec2", "describe_capacity_reservations", "capacity reservations", DryRun=True)
     if asg := first(bool):
         one = {"AutoScalingGroupName": asg["AutoScalingGroupName"], "MaxRecords": 1}
         yield read("autoscaling", "describe_scaling_activities", "prompt news of failed launches", **one)
+        yield read("autoscaling", "describe_instance_refreshes", "knowing when an instance refresh ends", **one)
     if asg := first(lambda asg: {"eks:cluster-name", "eks:nodegroup-name"} <= tags_of(asg).keys()):
         which = {"clusterName": tags_of(asg)["eks:cluster-name"], "nodegroupName": tags_of(asg)["eks:nodegroup-name"]}
         yield read("eks", "describe_nodegroup", "the labels and taints of managed node groups", **which)
-    markets = {group.capacity_type for group in groups if group.price.estimated}
+    markets = {group.capacity_type for group in listing.groups if group.price.estimated}
     if markets & {"on-demand", "spot"}:
         yield Need("pricing:GetProducts", "on-demand prices", partial(on_demand_price, session, _ANY_TYPE, False))
     if "spot" in markets:
@@ -78,7 +83,7 @@ def needs(session: Session, managed: Groups, groups: Sequence[NodeGroup], queue:
         yield Need("sqs:DeleteMessage", "interruption notices")
 
 
-def check_access(wanted: Sequence[Need], arn: str) -> Iterator[Finding]:
+def check_access(wanted: Sequence[Need], listing: Listing, arn: str) -> Iterator[Finding]:
     for need in wanted:
         try:
             if need.probe:
@@ -87,8 +92,16 @@ def check_access(wanted: Sequence[Need], arn: str) -> Iterator[Finding]:
             yield _denied(need)
         except TrimtabError as error:
             cause = error.__cause__
-            if not (isinstance(cause, ClientError) and cause.response.get("Error", {}).get("Code") in _PROOF):
+            code = cause.response.get("Error", {}).get("Code", "") if isinstance(cause, ClientError) else ""
+            if code in _NO_QUEUE:
+                fix = "check --interruption-queue and AWS_REGION"
+                yield Finding("error", Code.CheckFailed, "interruption queue", "there is no such queue", fix)
+            elif code not in _PROOF:
                 yield _unchecked(need.action, f"it could not be checked: {error}", [need], arn)
+    # A call that only some groups need, such as DescribeWarmPool, has been tried by the listing.
+    for oddity in listing.oddities:
+        if oddity.subject == "permissions" and not any(f"{need.action};" in oddity.message for need in wanted):
+            yield finding_from("warning", Code.MissingOptionalPermission, "AWS", oddity.message)
     if writes := [need for need in wanted if not need.probe]:
         told = ", ".join(f"{need.action} ({'optional' if need.purpose else 'required'})" for need in writes)
         yield _unchecked("AWS writes", f"these cannot be checked without making them: {told}", writes, arn)

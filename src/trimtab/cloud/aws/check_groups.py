@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import get_args
 
-from trimtab.cloud.aws.asg import Json, tags_of
+from trimtab.cloud.aws.asg import Json, rebalances, suspended, tags_of
 from trimtab.cloud.aws.commands import Commands
 from trimtab.cloud.aws.discovery import Discovery
 from trimtab.cloud.aws.tags import OPTIONS, PREFIX, read_tags
@@ -16,7 +16,7 @@ from trimtab.model.taint import Effect
 _ROOT = "k8s.io/cluster-autoscaler/"
 _OWNER = "kubernetes.io/cluster/"
 _FAMILIES = ("label", "taint", "resources", "autoscaling-options")
-_NEEDED = {"Launch": "it cannot grow", "Terminate": "AWS will not end its instances"}
+_NEEDED = {"Launch": "it cannot grow", "Terminate": "it cannot shrink"}
 # What tells sisters apart, as in prod-1, prod-eu or mig-1g.5gb. A difference in these is no slip.
 _MARK = re.compile(r"\d+|(?<=[-_])[a-z]{1,2}$")
 
@@ -147,12 +147,12 @@ def _meant_taint(text: str) -> str:
 
 def check_processes(managed: Groups, commands: Commands) -> Iterator[Finding]:
     for name, asg in sorted(managed.items()):
-        suspended = {each["ProcessName"] for each in asg.get("SuspendedProcesses", ())}
-        if stopped := [each for each in _NEEDED if each in suspended]:
+        if stopped := [each for each in _NEEDED if each in suspended(asg)]:
             message = " and ".join(f"{each} is suspended, so {_NEEDED[each]}" for each in stopped)
             fix, paste = "unless that is meant, resume it", commands.processes("resume", name, stopped)
             yield Finding("warning", Code.SuspendedProcess, f"group {name}", message, fix, paste)
-        if (zones := len(set(asg["AvailabilityZones"]))) > 1 and "AZRebalance" not in suspended:
+        if rebalances(asg):
+            zones = len(asg["AvailabilityZones"])
             message = f"it spans {zones} zones with AZRebalance on, so after a scale-down AWS may end nodes undrained"
             fix, paste = (
                 "suspend it, or use one group for each zone",
