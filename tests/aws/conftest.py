@@ -1,14 +1,17 @@
+import threading
 import time
 
 import pytest
 
 from tests.aws.groups import Shortage
+from tests.aws.notices import Queue
 from tests.rig.aws import DISCOVERY_TAG, Aws
 from tests.rig.front import Front
 from tests.rig.tools import NotInstalled
 from trimtab.cli.connect import connect_cloud
 from trimtab.cli.flags import COMMANDS
 from trimtab.cli.parse import parse
+from trimtab.model.errors import TryLater
 from trimtab.sim.clock import Clock
 
 
@@ -49,14 +52,25 @@ def shortage(aws, front, clock):
 
 
 @pytest.fixture
+def queue(aws):
+    return Queue(aws, "notices")
+
+
+@pytest.fixture
 def connect(front, clock):
     """Makes a provider from flags, as `trimtab run` does."""
+    over = threading.Event()
+
+    def lease():
+        if over.is_set():
+            raise TryLater("the test is over")
 
     def provider(*flags, **options):
         if not any(flag.startswith("--node") for flag in flags):
             flags += (f"--node-group-auto-discovery=asg:tag={DISCOVERY_TAG}",)
         return connect_cloud(
-            parse(COMMANDS["run"], flags), **{"before_write": lambda: None, "clock": lambda: clock.now} | options
+            parse(COMMANDS["run"], flags), **{"before_write": lease, "clock": lambda: clock.now} | options
         )
 
-    return provider
+    yield provider
+    over.set()

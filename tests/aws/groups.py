@@ -30,10 +30,10 @@ def create_template(aws, *versions, name="shared"):
         aws.ec2.create_launch_template_version(LaunchTemplateName=name, LaunchTemplateData=data)
 
 
-def create_group(aws, name, kind, template, **settings):
-    """In one zone, with more in its launch template than a type."""
+def create_group(aws, name, kind, template, zones="a", **settings):
+    """With more in its launch template than a type."""
     create_template(aws, {"InstanceType": kind} | template, name=name)
-    create_asg(aws, name, "a", LaunchTemplate={"LaunchTemplateName": name, "Version": "1"}, **settings)
+    create_asg(aws, name, zones, LaunchTemplate={"LaunchTemplateName": name, "Version": "1"}, **settings)
 
 
 def mixed(*overrides, **distribution):
@@ -70,6 +70,7 @@ class Shortage:
         self.fails_with = ""
         self.desired = {}
         self._activities = defaultdict(list)
+        self._zones = {}
         self._clock = clock
         front.answer("SetDesiredCapacity", self._resize)
         front.answer("DescribeScalingActivities", self._describe)
@@ -83,7 +84,7 @@ class Shortage:
             "StartTime": datetime.fromtimestamp(self._clock.now - ago + 0.001, UTC),
             "StatusCode": status,
             "StatusMessage": message,
-            "Details": json.dumps({"Subnet ID": "subnet-1", "Availability Zone": "us-east-1a"}),
+            "Details": json.dumps({"Availability Zone": self._zones.get(group)}),
         }
         self._activities[group].append(activity)
         return activity
@@ -99,6 +100,7 @@ class Shortage:
         return {}
 
     def _show_desired(self, asg):
+        self._zones[asg["AutoScalingGroupName"]] = asg["AvailabilityZones"][0]
         asg["DesiredCapacity"] = self.desired.get(asg["AutoScalingGroupName"], asg["DesiredCapacity"])
 
     def _describe(self, call):

@@ -1,11 +1,16 @@
 """Instance types: from EC2 at run time, from the catalog when it will not say, and `trimtab catalog`."""
 
+import csv
+
 import pytest
 
+from tests.aws.groups import bought_for
+from tests.builders import DATA, catalog, needs_data, pods
 from trimtab.accelerators.vendors import bundled_vendors
 from trimtab.cli.main import main
 from trimtab.cloud.aws.catalog import BUNDLED, read_catalog
-from trimtab.cloud.aws.instance_types import decode_instance_type
+from trimtab.cloud.aws.instance_types import decode_instance_type, machine
+from trimtab.model.quantity import CPU, MEMORY, MIB
 
 TYPES = "DescribeInstanceTypes"
 
@@ -34,6 +39,13 @@ def test_ec2_has_the_first_word(aws, front, connect, name):
     aws.create_group("gpu", name)
     front.reply(TYPES, described(name))
     assert advertised(connect()) == {"amd.com/gpu": 2}
+
+
+def test_a_type_announced_this_morning_is_bought(aws, front, connect):
+    aws.create_group("new", "zz9.4xlarge")
+    front.reply(TYPES, described("zz9.4xlarge"))
+    wants = {"nodeSelector": {"node.kubernetes.io/instance-type": "zz9.4xlarge"}}
+    assert bought_for(connect(), pods(3, {"amd.com/gpu": 1, "cpu": 7}, **wants)) == {"new": 2}
 
 
 @pytest.mark.parametrize(
@@ -105,3 +117,34 @@ def test_the_listing_shows_what_a_family_advertises(capsys):
     assert " ".join(first.split()) == "g4ad.xlarge amd64 4 16 1 AMD Radeon Pro V520 amd.com/gpu=1"
     assert all(line.startswith("g4ad.") for line in rest)
     assert main(["catalog", "zz9"]) == 2
+
+
+def published():
+    """Karpenter's table, each row with the catalog's type."""
+    with (DATA / "ec2/instances.csv").open() as table:
+        rows = [(row, catalog()[name]) for row in csv.DictReader(table) if (name := row["instance_type"]) in catalog()]
+    assert len(rows) > 1300
+    return rows
+
+
+TRAPS = {
+    "g6f": "a fraction of a GPU has a count of 0, and its node shows one",
+    "gr6f": "the same",
+    "f2": "the table leaves out FPGAs",
+    "vt1": "and video cards",
+}
+
+
+@needs_data
+def test_device_counts_agree_with_the_published_table_but_for_known_traps():
+    ours = [(kind, sum(d.count for d in kind.devices), int(row["accelerator_count"] or 0)) for row, kind in published()]
+    differ = [(kind.name, mine, theirs) for kind, mine, theirs in ours if mine != theirs]
+    assert {name.partition(".")[0] for name, _, _ in differ} == TRAPS.keys(), differ
+
+
+@needs_data
+def test_derived_cpu_and_memory_are_within_three_percent_of_the_published_table():
+    for row, kind in published():
+        offered = machine(kind).allocatable
+        expected = int(row["allocatable_cpu_m"]), int(row["allocatable_memory_mib"])
+        assert (offered[CPU], offered[MEMORY] / MIB) == pytest.approx(expected, rel=0.03), kind.name

@@ -140,3 +140,16 @@ def test_a_group_that_chooses_by_attributes_may_launch_all_that_match(aws, front
     [asked] = (call.arguments for call in front.calls if call.action.startswith("GetInstanceTypes"))
     assert (asked["ArchitectureType.1"], asked["InstanceRequirements.VCpuCount.Max"]) == ("x86_64", "8")
     assert front.count("DescribeInstanceTypes") == 1
+
+
+def test_a_network_with_no_way_to_eks_still_scales_and_asks_ever_less_often(aws, front, connect, clock):
+    aws.create_group("eks-ml", "m6i.xlarge", tags=EKS_TAGS, desired=1)
+    front.fail("DescribeNodegroup", 503, "ServiceUnavailable", times=99)
+    provider = connect()
+    for _ in range(8):
+        listing = provider.list_groups()
+        clock.now += 30
+
+    assert [group.cannot_grow for group in listing.groups] == [""]
+    assert "labels and taints are known only from its nodes" in listing.oddities[0].message
+    assert front.count("DescribeNodegroup") == 4

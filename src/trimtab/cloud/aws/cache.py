@@ -11,8 +11,9 @@ from trimtab.model.errors import Forbidden, NotFound, Refused, TrimtabError, Try
 K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
 
-_REST = 30
-"""How long AWS is left alone after it gave no answer. Otherwise each key would sit out its own retries."""
+_REST, _LONGEST_REST = 30, 600
+"""How long AWS is left alone after it gave no answer. Otherwise each key would sit out its own retries. The rest grows
+while a service stays out of reach, as it does for good in a private network that has no endpoint for it."""
 
 
 class Cache(Generic[K, T]):
@@ -23,6 +24,7 @@ class Cache(Generic[K, T]):
         self._answers: dict[K, tuple[float, T | Refused]] = {}
         self._locks: dict[K, threading.Lock] = {}
         self._rest: tuple[float, TrimtabError | None] = 0, None
+        self._silent_since: float | None = None
 
     def get(self, key: K) -> T:
         with self._locks.setdefault(key, threading.Lock()):
@@ -59,12 +61,15 @@ class Cache(Generic[K, T]):
             raise trouble.with_traceback(None)
         try:
             self._keep(key, self._fetch(key))
+            self._silent_since = None
         except Refused as refusal:
             answer = (
                 old[1] if old and not isinstance(old[1], Refused) and not isinstance(refusal, NotFound) else refusal
             )
             self._answers[key] = self._clock() + (300 if isinstance(refusal, Forbidden) else 60), answer
         except (TryLater, Unreachable) as error:
-            self._rest = self._clock() + _REST, error
+            now = self._clock()
+            self._silent_since = (self._silent_since or now) if isinstance(error, Unreachable) else now
+            self._rest = now + min(max(now - self._silent_since, _REST), _LONGEST_REST), error
             if not old:
                 raise

@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from trimtab.cloud.aws import asg as codec
@@ -12,7 +11,7 @@ from trimtab.cloud.aws.instance_types import Boot, InstanceType
 from trimtab.cloud.aws.launch import Image, Launch, Managed, boot_of
 from trimtab.cloud.aws.lookups import Lookups
 from trimtab.cloud.aws.tags import PREFIX
-from trimtab.model.errors import Forbidden, Refused, TryLater, Unreachable
+from trimtab.model.errors import Forbidden, Refused, TrimtabError, TryLater, Unreachable
 from trimtab.model.group import Oddity
 from trimtab.model.node import INSTANCE_TYPE
 
@@ -35,7 +34,7 @@ class Recipe:
         return set() if self.unreadable or "" in origins else origins
 
 
-def degraded(group: str, error: Refused, loss: str) -> Oddity:
+def degraded(group: str, error: TrimtabError, loss: str) -> Oddity:
     """A missing permission reads the same for every group, so it is reported once."""
     return Oddity("permissions" if isinstance(error, Forbidden) else f"group {group}", f"{error}. Until then {loss}")
 
@@ -95,7 +94,7 @@ class Recipes:
         try:
             key = tags["eks:cluster-name"], tags["eks:nodegroup-name"], codec.source_of(asg, {})
             return self._lookups.managed.get(key)
-        except Refused as error:
+        except (Refused, Unreachable) as error:
             loss = "a managed group's labels and taints are known only from its nodes and tags"
             recipe.oddities.append(degraded(asg["AutoScalingGroupName"], error, loss))
             return Managed()
@@ -105,7 +104,7 @@ class Recipes:
             if name.startswith("resolve:"):
                 name = self._lookups.aliases.get(source)
             return self._lookups.images.get(name) if name.startswith("ami-") else Image(name)
-        except Forbidden as error:
+        except (Forbidden, Unreachable) as error:
             loss = "an image is taken to be Linux, with a disk of 20 GiB unless the launch template says otherwise"
             recipe.oddities.append(degraded(asg["AutoScalingGroupName"], error, loss))
         except Refused:
@@ -130,10 +129,9 @@ class Recipes:
 
     def _guess(self, asg: Json, denial: Forbidden) -> list[str]:
         """The smallest documented IAM policy has no EC2 action."""
-        names = _running_types(asg)
-        with suppress(KeyError):
-            names = names or [codec.tags_of(asg)[f"{PREFIX}label/{INSTANCE_TYPE}"]]
-        names = names or list(self._last.get(asg["AutoScalingGroupName"], Recipe()).boots)
+        tagged = codec.tags_of(asg).get(f"{PREFIX}label/{INSTANCE_TYPE}")
+        last = self._last.get(asg["AutoScalingGroupName"], Recipe())
+        names = _running_types(asg) or ([tagged] if tagged else list(last.boots))
         if not names:
             raise denial
         return names

@@ -111,6 +111,8 @@ class Sizing:
             return False
         except Refused as error:
             raise TryLater(f"the instances of group {group} changed meanwhile ({error})") from error
+        if exposed:
+            self.oddities = []
         return True
 
     def _protect(self, group: str, instances: list[str], protected: bool) -> None:
