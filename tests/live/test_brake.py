@@ -55,24 +55,26 @@ def test_a_role_that_may_only_get_the_config_map_still_feels_the_brake(rig):
 
 @pytest.fixture
 def priorities(rig):
-    rig.kube.create(CONFIG_MAPS, {"metadata": {"name": PRIORITIES}, "data": {"priorities": "10: [^r5]\n1: [.*]"}})
+    rig.kube.create(
+        CONFIG_MAPS, {"metadata": {"name": PRIORITIES}, "data": {"priorities": "10: ['[.]large']\n1: [.*]"}}
+    )
     yield lambda text: rig.kube.patch(f"{CONFIG_MAPS}/{PRIORITIES}", {"data": {"priorities": text}})
     rig.kube.delete(f"{CONFIG_MAPS}/{PRIORITIES}")
 
 
 def test_priorities_are_reloaded_live_and_a_broken_edit_changes_nothing(rig, priorities):
-    for kind in ("c5.large", "m5.large", "r5.large"):
+    for kind in ("m5.large", "m5.xlarge", "m5.2xlarge"):
         rig.aws.create_group(kind, kind)
     trimtab = rig.trimtab("--expander=priority,cheapest")
-    rig.deploy("web", requests=ONE_A_NODE)
+    rig.deploy("first", requests=ONE_A_NODE)
     rig.wait_running(1)
 
-    priorities("20:\n- ^m5")
+    priorities("20:\n- 2xlarge$")
     trimtab.wait_loops()
-    priorities("20:\n- '*c5*'")
+    priorities("20:\n- '*m5*'")
     [said] = wait_for(lambda: trimtab.logged(what="the priority ConfigMap"), "the complaint")
-    rig.scale("web", 2)
+    rig.deploy("web", requests=ONE_A_NODE)
     rig.wait_running(2)
 
-    assert rig.aws.sizes() == {"r5.large": 1, "m5.large": 1}
-    assert "'*c5*' is not a regular expression" in said["detail"]
+    assert rig.aws.sizes() == {"m5.large": 1, "m5.2xlarge": 1}
+    assert "'*m5*' is not a regular expression" in said["detail"]
