@@ -36,6 +36,7 @@ def assert_only_optional_calls_were_missed(trimtab, actions):
     assert all(denied), trimtab.complaints()
     named = [action for each in denied for action in each]
     assert sorted(named) == sorted(set(named) - actions)
+    assert "pricing:GetProducts" in named
 
 
 def test_the_full_policy_scales_from_zero_drains_and_scales_back_to_zero(rig):

@@ -11,6 +11,8 @@ def grow_and_drain(rig: Rig, trimtab: Trimtab, group: str) -> None:
     trimtab.wait_loops(1)
     rig.deploy("big", 2, {"cpu": "2500m"})
     rig.wait_running(2)
+    events = f"/api/v1/namespaces/{rig.namespace}/events"
+    wait_for(lambda: rig.kube.list(events, fieldSelector="reason=TriggeredScaleUp"), "the event")
     # Each node has room for one.
     rig.deploy("small", 2, {"cpu": "900m"})
     rig.wait_running(4)

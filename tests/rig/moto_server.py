@@ -11,8 +11,9 @@ import sys
 import threading
 from contextlib import nullcontext
 
-from moto.core import enable_iam_authentication
+from moto.core import DEFAULT_ACCOUNT_ID, enable_iam_authentication
 from moto.ec2.models.instance_types import INSTANCE_TYPES, InstanceType, InstanceTypeBackend
+from moto.iam.access_control import IAMPolicy, IAMUserAccessKey, PermissionResult
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
 from werkzeug.serving import make_server
 from werkzeug.wrappers import Request, Response
@@ -28,13 +29,26 @@ def add_old_instance_types() -> None:
         InstanceTypeBackend.instance_types.append(InstanceType(name))
 
 
-def _nothing_to_list(request: Request) -> str:
-    """The reply to a call that moto lacks and every trimtab makes."""
+def _is_user(key: str) -> bool:
+    return key.startswith("AKIA")
+
+
+def _allows(key: str, action: str) -> bool:
+    if not _is_user(key):
+        return True
+    policies = IAMUserAccessKey(DEFAULT_ACCOUNT_ID, "aws", key, {}).collect_policies()
+    return any(IAMPolicy(each).is_action_permitted(action) is PermissionResult.PERMITTED for each in policies)
+
+
+def _stand_in(request: Request, key: str) -> Response | None:
+    """The reply to a call that moto lacks and every trimtab makes. EC2's denials moto can give itself."""
     if request.headers.get("X-Amz-Target", "").endswith(".GetProducts"):
-        return '{"PriceList": []}'
-    if request.get_data().startswith(b"Action=DescribeCapacityReservations&"):
-        return "<DescribeCapacityReservationsResponse><capacityReservationSet/></DescribeCapacityReservationsResponse>"
-    return ""
+        allowed = _allows(key, "pricing:GetProducts")
+        return Response('{"PriceList": []}') if allowed else Response('{"__type": "AccessDeniedException"}', 400)
+    action = "DescribeCapacityReservations"
+    if request.get_data().startswith(f"Action={action}&".encode()) and _allows(key, f"ec2:{action}"):
+        return Response(f"<{action}Response><capacityReservationSet/></{action}Response>")
+    return None
 
 
 class Server:
@@ -47,12 +61,11 @@ class Server:
         request = Request(environ)
         body = request.get_data()
         key = request.headers.get("Authorization", "").partition("Credential=")[2].partition("/")[0]
-        if (nothing := _nothing_to_list(request)) and not key.startswith("AKIA"):
-            return Response(nothing)(environ, start_response)
         environ["wsgi.input"] = io.BytesIO(body)
         # moto has no locks: two resizes at once both launch, and a read can see half of a write.
-        with self._lock, enable_iam_authentication() if key.startswith("AKIA") else nullcontext():
-            response = self._instance_types.get((key, body)) or Response.from_app(self._moto, environ, buffered=True)
+        with self._lock, enable_iam_authentication() if _is_user(key) else nullcontext():
+            known = _stand_in(request, key) or self._instance_types.get((key, body))
+            response = known or Response.from_app(self._moto, environ, buffered=True)
             # The list takes seconds to render and never changes, and each trimtab asks for it at start.
             if body.startswith(b"Action=DescribeInstanceTypes&"):
                 self._instance_types[key, body] = response
