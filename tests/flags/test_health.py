@@ -91,6 +91,11 @@ def test_nodes_that_are_not_expected_to_be_ready_cause_no_halt(state):
     assert ailing(9, 1, state)(policy("")) == WORKING
 
 
+def test_unready_nodes_that_are_annotated_as_not_the_clouds_cause_no_halt():
+    annotated = node("n", annotations={"k8s.io/cluster-autoscaler-enabled": "false"})
+    assert ailing(9, 1, {"foreign": annotated.foreign})(policy("")) == WORKING
+
+
 def test_a_suspended_node_takes_no_pods_and_is_not_waited_for():
     conditions = [{"type": "Ready", "status": "True"}, {"type": "Suspended", "status": "True"}]
     asleep = decode("Node", {"metadata": {"name": "n"}, "status": {"conditions": conditions}})

@@ -139,6 +139,11 @@ NO_EFFECT = {
         [arguments("PodTopologySpread", defaultConstraints=[BY_ZONE | {"whenUnsatisfiable": "ScheduleAnyway"}])],
         spread_out([]),
     ),
+    "empty sections": ([{"plugins": None, "pluginConfig": None}], TAINTED),
+    "empty lists": (
+        [{"plugins": {"filter": {"disabled": None}}, "pluginConfig": [{"name": "X", "args": None}]}],
+        TAINTED,
+    ),
 }
 
 
@@ -147,7 +152,15 @@ def test_the_rest_of_the_file_changes_nothing(configured, profiles, scenario):
     assert scenario(policy(configured(*profiles))) == scenario(policy(""))
 
 
-@pytest.mark.parametrize("text", ["", "kind: [", "kind: Pod", "{kind: KubeSchedulerConfiguration, profiles: 3}"])
-def test_another_kind_of_file_is_refused(configured, text):
-    with pytest.raises(BadInput, match=r"--scheduler-config-file=.*not a KubeSchedulerConfiguration"):
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("", "not a KubeSchedulerConfiguration"),
+        ("kind: Pod", "not a KubeSchedulerConfiguration"),
+        ("kind: [", "must be valid YAML"),
+        ("{kind: KubeSchedulerConfiguration, profiles: 3}", "profiles"),
+    ],
+)
+def test_a_wrong_file_is_refused(configured, text, said):
+    with pytest.raises(BadInput, match=f"--scheduler-config-file=.*{said}"):
         policy(configured(text=text))

@@ -20,9 +20,9 @@ BAD = {
     "--scale-down-unneeded-time=600": "like 30s",
     "--scale-down-unneeded-time=1d": "like 30s",
     "--scale-down-unneeded-time=-1m": "like 30s",
-    "--initial-node-group-backoff-duration=0s": "above zero",
-    "--scale-down-gpu-utilization-threshold=50%": "from 0 to 1",
-    "--memory-difference-ratio=nan": "from 0 to 1",
+    "--leader-elect-retry-period=0s": "above zero",
+    "--scale-down-gpu-utilization-threshold=50%": "from 0 to 2",
+    "--memory-difference-ratio=nan": "from 0 to 1000",
     "--max-total-unready-percentage=101": "from 0 to 100",
     "--kube-client-qps=0": "from 0.01",
     "--cores-total=64": "MIN:MAX",
@@ -33,6 +33,8 @@ BAD = {
     "--drain-priority-config=0:10,0:20": "each priority once",
     "--drain-priority-config=0:-1": "PRIORITY:SECONDS",
     "--expander=priority,": "least-waste",
+    "--expander=cheapest,priority": "cheapest",
+    "--expander=random,price": "random",
     "--expander=grpc": "no expander 'grpc'",
     "--balancing-label=": "write a KEY",
     "--scheduler-config-file=no-such-file": "cannot read",
@@ -65,7 +67,7 @@ def complaint(capsys):
 def test_a_bad_value_is_named_with_its_fix(complaint, flag, fix):
     said = complaint(flag)
     assert said.startswith(f"trimtab: {flag}: ")
-    assert fix in said
+    assert fix in said.removeprefix(f"trimtab: {flag}: ")
 
 
 @pytest.mark.parametrize(
