@@ -79,6 +79,7 @@ class SimCloud:
             Node(
                 key=name,
                 allocatable=FrozenMap({r: n for r, n in offered.items() if not self._vendors.owner(r)}),
+                capacity=machine.capacity,
                 labels=FrozenMap(machine.labels | place | group.labels | {HOSTNAME: name}),
                 taints=group.taints,
                 uid=name,
