@@ -273,3 +273,13 @@ def test_a_file_group_takes_option_tags_and_may_be_wholly_reserved():
     file = {"apiVersion": "trimtab/v1", "kind": "NodeGroup", "metadata": {"name": "g"}, "spec": spec | {"tags": tags}}
     [group] = decode_group(msgspec.convert(file, NodeGroupFile), {}, catalog(), PriceList(), Discovery({}, {})).groups
     assert (group.reserved, group.options) == (4, {"scale_down_unneeded_time": 7200})
+
+
+def test_the_instances_of_an_unchanged_group_are_not_outdated(aws, connect):
+    create_template(aws, {"InstanceType": "m5.large"})
+    create_asg(aws, "mixed", **mixed({"InstanceType": "m5.large"}), DesiredCapacity=1)
+    aws.autoscaling.create_launch_configuration(
+        LaunchConfigurationName="old", ImageId=X86_IMAGE, InstanceType="m5.large"
+    )
+    create_asg(aws, "old", LaunchConfigurationName="old", DesiredCapacity=1)
+    assert [each.outdated for group in connect().list_groups().groups for each in group.instances] == [False, False]
