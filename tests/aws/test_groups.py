@@ -192,7 +192,7 @@ def test_option_tags_set_a_groups_own_policy_and_bad_ones_leave_the_flag(aws, co
         max_node_startup_time=1200,
     )
     share, typo, duration = (odd.message for odd in listing.oddities)
-    assert ("from 0 to 1" in share, "not a duration" in duration) == (True, True)
+    assert ("from 0 to 2" in share, "not a duration" in duration) == (True, True)
     assert typo.endswith("did you mean scaledownunneededtime?")
 
 

@@ -58,7 +58,7 @@ def pauses(minutes):
 
 def failed_launches(policy):
     """The size that is left. The minimum comes from --nodes, and the cloud's own is 1."""
-    failure = LaunchFailure("1", "InsufficientInstanceCapacity", "there is none")
+    failure = LaunchFailure("InsufficientInstanceCapacity", "there is none")
     world = world_with(policy, [group("g", "m5.xlarge", size=4, min_size=3, floor=1, failure=failure)])
     world.run(5)
     return [command.size for _, command in sent(world, Resize)]

@@ -107,7 +107,7 @@ def test_a_refused_resize_is_one_warning(watch):
 
 
 def test_a_failed_launch_carries_the_clouds_code(watch):
-    failure = LaunchFailure("1", "InsufficientInstanceCapacity", "none left")
+    failure = LaunchFailure("InsufficientInstanceCapacity", "none left")
     watched = watch(groups=[group("cpu", "m5.large", size=2, failure=failure)])
     watched.run(30)
     expected = "Failed adding 2 nodes to group cpu due to InsufficientInstanceCapacity; source errors: none left"

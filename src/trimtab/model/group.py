@@ -58,7 +58,6 @@ class Offering(Struct, frozen=True, order=True):
 
 
 class LaunchFailure(Struct, frozen=True):
-    id: str
     code: str
     """The cloud's own word for it."""
     message: str

@@ -59,7 +59,7 @@ class SimCloud:
         group = self.groups[name]
         if group.size > len(group.instances):
             wanted = tuple(Offering(m.name, zone, group.capacity_type) for m in group.machines for zone in group.zones)
-            self.groups[name] = replace(group, failure=LaunchFailure(name, "SoldOut", "there is no capacity", wanted))
+            self.groups[name] = replace(group, failure=LaunchFailure("SoldOut", "there is no capacity", wanted))
 
     def _launch(self, name: str) -> None:
         group, node = self.groups[name], f"{name}-{next(self._serials[name])}"

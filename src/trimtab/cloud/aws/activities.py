@@ -33,7 +33,6 @@ _CODES = {
 
 
 class Activity(NamedTuple):
-    id: str
     started: float
     status: str
     launch: bool
@@ -62,7 +61,6 @@ def decode_activity(activity: Json) -> Activity:
         zone = json.loads(activity["Details"])["Availability Zone"]
     instance = re.search(r"\bi-[0-9a-f]+", description)
     return Activity(
-        id=activity.get("ActivityId", ""),
         started=activity["StartTime"].timestamp(),
         status=activity["StatusCode"],
         launch=description.startswith("Launching") and "into warm pool" not in description.lower(),
@@ -104,4 +102,4 @@ def explain(activity: Activity, group: NodeGroup, region_zones: Collection[str])
     names, words = [machine.name for machine in group.machines], re.findall(r"[\w-]+\.[\w-]+", message)
     market: CapacityType = "spot" if "spot" in message.lower() else group.capacity_type
     short = [Offering(name, each, market) for name in [n for n in names if n in words] or names for each in zones]
-    return LaunchFailure(activity.id, code, message, tuple(sorted(short)) if code in (*_QUOTAS, *_SHORTAGES) else ())
+    return LaunchFailure(code, message, tuple(sorted(short)) if code in (*_QUOTAS, *_SHORTAGES) else ())

@@ -50,9 +50,9 @@ def _taint(key: str, text: str) -> Taint:
     return Taint(key, cast(Effect, effect), value)
 
 
-def _share(text: str) -> float:
-    if not re.fullmatch(r"([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?", text) or float(text) > 1:
-        raise BadInput(f"{text!r} is not a number from 0 to 1; write it like 0.5")
+def _threshold(text: str) -> float:
+    if not re.fullmatch(r"([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?", text) or float(text) > 2:
+        raise BadInput(f"{text!r} is not a number from 0 to 2; write it like 0.5")
     return float(text)
 
 
@@ -63,8 +63,8 @@ def _switch(text: str) -> bool:
 
 
 _FIELDS: dict[str, Callable[[str], float]] = {
-    "scale_down_utilization_threshold": _share,
-    "scale_down_gpu_utilization_threshold": _share,
+    "scale_down_utilization_threshold": _threshold,
+    "scale_down_gpu_utilization_threshold": _threshold,
     "scale_down_unneeded_time": parse_duration,
     "scale_down_unready_time": parse_duration,
     "ignore_daemonsets_utilization": _switch,
