@@ -200,13 +200,13 @@ def test_with_no_region_set_the_instances_own_is_used(monkeypatch):
         server.shutdown()
 
 
-def test_force_ends_an_instance_at_the_minimum_and_the_size_stops_at_the_floor(aws, connect):
+def test_force_ends_an_instance_at_the_minimum_and_the_cloud_replaces_it(aws, connect):
     aws.create_group("cpu", "m5.large", min_size=1, desired=2)
     doomed, provider = aws.instances("cpu"), connect("--nodes=2:5:cpu")
     assert only_group(provider).floor == 1
     for instance in doomed:
         provider.terminate("cpu", instance, force=True)
-        assert aws.desired("cpu") == 1
+        assert aws.desired("cpu") == 2
     assert not set(doomed) & set(aws.instances("cpu"))
 
 

@@ -4,11 +4,12 @@ import pytest
 
 from tests.builders import GPU, HOUR, group, pod
 from tests.control.worlds import failing, intercept, marked, pending, record, running, sizes, underused, world_of
-from trimtab.model.commands import ListGroups, LoadState, Resize, SaveStatus
+from trimtab.model.commands import Evict, ListGroups, LoadState, Resize, SaveStatus, WatchState
 from trimtab.model.controls import Controls, Pause, Priorities, Reset
-from trimtab.model.errors import Forbidden, Refused, Unreachable
+from trimtab.model.errors import Forbidden, Refused, TryLater, Unreachable
 from trimtab.model.group import Oddity
 from trimtab.model.notices import Failed, Forgot, Planned
+from trimtab.model.pod import Pod
 
 
 def pause(world, *pauses):
@@ -67,6 +68,35 @@ def test_a_pause_calls_off_a_drain_at_once_and_clears_the_soft_taints():
     pause(world)
     world.run(HOUR)
     assert world.cloud.terminated == ["cpu-1", "cpu-2"]
+
+
+@pytest.mark.parametrize("outage", [WatchState(Pod, live=False), None])
+def test_a_pause_stops_a_drain_even_while_no_plan_can_be_made(outage):
+    world = underused(nodes=1)
+    intercept(world, Evict, failing(TryLater("not yet"), times=8))
+    world.run(620)
+    if outage:
+        world.inbox.append(outage)
+    else:
+        intercept(world, ListGroups, failing(Unreachable("down")))
+    world.run(62)
+    pause(world, Pause("down", "cpu"))
+    world.run(HOUR)
+    assert (world.cluster.evicted, world.cloud.terminated, marked(world)) == ([], [], [])
+
+
+def test_a_pause_drops_a_resize_that_waits_for_its_turn():
+    world = world_of(group("m5.large"), group("g5.xlarge"))
+
+    def pause_meanwhile(command, carry_out):
+        pause(world, Pause("up"))
+        return carry_out(command)
+
+    intercept(world, Resize, pause_meanwhile)
+    world.cluster.deploy(pod("web", {"cpu": 1.5}), 1)
+    world.cluster.deploy(pod("train", {GPU: 1, "cpu": 3}), 1)
+    world.run(60)
+    assert sizes(world) == {"g5.xlarge": 1}
 
 
 def test_a_pause_spares_even_instances_that_never_joined():

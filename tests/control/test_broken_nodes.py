@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from tests.builders import GPU, HOUR, SAFE_TO_EVICT, budget, group, pod
+from tests.builders import GPU, HOUR, SAFE_TO_EVICT, budget, group, node, pod
 from tests.control.worlds import WEB, change_group, pending, running, world_of
 from trimtab.model.frozen import FrozenMap
 from trimtab.model.group import Oddity
@@ -18,7 +18,7 @@ def broken(nodes, replicas=None, annotations=None, **settings):
         "g",
         nodes,
         (
-            pod("train", {GPU: 1, "cpu": 3}, labels=WEB, annotations=annotations),
+            pod("train", {GPU: 1}, labels=WEB, annotations=annotations),
             nodes if replicas is None else replicas,
         ),
     )
@@ -30,10 +30,11 @@ def broken(nodes, replicas=None, annotations=None, **settings):
 
 def test_it_is_reported_and_left_to_its_pods_and_goes_once_they_have():
     world, said = broken(1), []
+    world.cluster.put(node("spare", "g5.xlarge"))
     world.on_notice = lambda notice: said.append(str(notice)) if isinstance(notice, Oddity) else None
     world.run(3 * HOUR)
     assert (world.cluster.evicted, len(world.cloud.launched)) == ([], 1)
-    assert [f"it advertises no {GPU}" in each for each in said] == [True]
+    assert [f"it advertises no {GPU}" in each for each in said if "g-1" in each] == [True]
     world.cluster.deploy(pod("train"), 0)
     world.run(700)
     assert world.cloud.terminated == ["g-1"]
@@ -42,7 +43,7 @@ def test_it_is_reported_and_left_to_its_pods_and_goes_once_they_have():
 @pytest.mark.parametrize(("plugin_delay", "most"), [(45, 1), (float("inf"), 2)])
 def test_an_empty_one_is_replaced_even_at_the_minimum_but_not_over_and_over(plugin_delay, most):
     world = broken(1, replicas=0)
-    change_group(world, "g", min_size=1, floor=1)
+    change_group(world, "g", min_size=1)
     world.cloud.plugin_delay = plugin_delay
     world.run(8 * HOUR)
     assert (world.cloud.terminated[0], len(world.cloud.terminated), len(world.cluster.nodes)) == ("g-1", most, 1)

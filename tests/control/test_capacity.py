@@ -3,10 +3,23 @@
 import pytest
 from msgspec.structs import replace
 
-from tests.builders import GPU, HOUR, SAFE_TO_EVICT, bought, budget, decide, group, kept, node, pod, pods, removed
-from tests.control.worlds import WEB, change_group, marked, pending, record, running, sizes, world_of
-from trimtab.model.commands import Evict, MarkNode, Resize, Terminate
+from tests.builders import GPU, HOUR, SAFE_TO_EVICT, TAG, bought, budget, decide, group, kept, node, pod, pods, removed
+from tests.control.worlds import (
+    WEB,
+    change_group,
+    failing,
+    intercept,
+    marked,
+    pending,
+    record,
+    running,
+    sizes,
+    world_of,
+)
+from trimtab.model.commands import Evict, ListGroups, MarkNode, Resize, Terminate
 from trimtab.model.controls import Controls, Pause, Priorities
+from trimtab.model.errors import Refused, TryLater
+from trimtab.model.frozen import NO_RESOURCES
 from trimtab.model.group import Interruption
 
 COVERED = {"drain-on-rebalance-advice"}
@@ -174,6 +187,52 @@ def test_rebalance_advice_is_acted_on_only_if_asked_and_only_once_the_replacemen
 
 def test_an_interrupted_node_at_the_minimum_is_replaced_by_the_cloud():
     world = noticed("reclaim", 120)
-    change_group(world, "g", min_size=2, floor=2, max_size=2)
+    change_group(world, "g", min_size=2, max_size=2)
     world.run(90)
     assert (world.cloud.terminated, pending(world), sizes(world)) == (["g-1"], [], {"g": 2})
+
+
+def test_a_forced_drain_ends_with_its_notice():
+    world = noticed("reclaim", None)
+    world.cluster.protect(budget("web", 0, **WEB))
+    world.run(60)
+    change_group(world, "g", instances=tuple(replace(i, interruption=None) for i in world.cloud.groups["g"].instances))
+    world.run(HOUR)
+    assert (marked(world), world.cluster.evicted, world.cloud.terminated) == ([], [], ["g-3"])
+
+
+def test_a_careful_drain_that_is_refused_waits_before_the_next_try():
+    world = noticed("advice", None, drain_on_rebalance_advice=True)
+    intercept(world, Evict, failing(Refused("a webhook says no")))
+    tries = record(world, MarkNode)
+    world.run(HOUR)
+    assert 2 <= len(tries) <= HOUR / 180
+
+
+def test_a_replacement_that_would_not_take_the_pod_is_not_bought_again():
+    liar = group("liar", "m5.xlarge", price=0.01, tags={TAG + "resources/cpu": "8"})
+    world = running(
+        world_of(liar, spot("g", "m5.2xlarge", max_size=1), drain_on_rebalance_advice=True),
+        "g",
+        1,
+        (pod("big", {"cpu": 6}), 1),
+    )
+    boot = world.cloud._boot
+    world.cloud._boot = lambda listed, name: boot(replace(listed, resources=NO_RESOURCES), name)
+    world.cloud.interrupt("g-1", Interruption("advice"))
+    world.run(HOUR)
+    assert world.cloud.launched == ["g-1", "liar-1"]
+
+
+def test_a_termination_that_hides_a_resize_from_the_listings_holds_up_no_decision():
+    world = noticed("reclaim", 120)
+    intercept(
+        world,
+        Resize,
+        lambda command, carry_out: (
+            intercept(world, ListGroups, failing(TryLater("slow"), times=1)),
+            carry_out(command),
+        )[1],
+    )
+    world.run(25)
+    assert (world.cloud.terminated, world.controller.memory.resizes) == (["g-1"], {})

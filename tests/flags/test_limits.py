@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.builders import GPU, TAG, apart, group, pod, pods, refusals, removed, spread
-from tests.flags.cases import WHOLE, Case, buying, deciding, each_of, flags_of, policy, sized
+from tests.flags.cases import WHOLE, Case, buying, deciding, each_of, flags_of, policy, sized, world_with
 from trimtab.cli.values import EXPANDERS
 
 ACCELERATOR = "k8s.amazonaws.com/accelerator"
@@ -124,3 +124,12 @@ def test_no_plan_exceeds_any_limit(seed, expander):
     assert all(each.size + added.get(each.name, 0) <= each.max_size for each in groups)
     assert all(used <= most for used, most in zip(totals(added), room, strict=True))
     assert (max if salvo else sum)(added.values()) <= per_loop
+
+
+@pytest.mark.parametrize("flag", ["--max-nodes-total=3", "--cores-total=0:12", "--memory-total=0:48"])
+def test_a_limit_holds_while_nodes_boot_and_across_a_restart(flag):
+    world = world_with(policy(flag), [G], *SIX)
+    world.run(30)
+    world.restart()
+    world.run(90)
+    assert len(world.cloud.launched) == len(world.cluster.nodes) == 3

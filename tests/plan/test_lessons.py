@@ -48,8 +48,10 @@ def test_a_new_revision_drops_the_lesson():
     assert buys(gpu(revision="2"), memory, pods(8, {GPU: 1})) == {"g": 8}
 
 
-def test_a_group_that_goes_takes_its_lessons_along():
-    assert taught([group("m5.large")], memory=taught(cpu(members="n"), node("n"))).lessons == {}
+def test_a_listing_that_leaves_a_group_out_does_not_cost_its_lessons():
+    assert [name for name, _ in taught([group("m5.large")], memory=taught(cpu(members="n"), node("n"))).lessons] == [
+        "g"
+    ]
 
 
 def test_a_tag_beats_a_lesson():

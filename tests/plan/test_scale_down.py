@@ -152,3 +152,9 @@ def test_cooldowns(event, flag):
         "n": "Cooldown"
     }
     assert removed(decide(fleet("n"), node("n"), memory=memory, **{f"scale_down_delay_after_{flag}": 50})) == ["n"]
+
+
+def test_a_stale_node_object_does_not_end_the_instance_that_another_runs_on():
+    stale = node("old-name", ready=False, providerID="id:n")
+    decided = decide(fleet("n"), node("n"), stale, pod("p", on="n", annotations={SAFE_TO_EVICT: "false"}))
+    assert (removed(decided), len(decided.oddities)) == ([], 2)

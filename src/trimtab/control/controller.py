@@ -2,7 +2,7 @@
 
 import math
 import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from trimtab.accelerators.vendors import Vendors
@@ -26,7 +26,7 @@ from trimtab.model.commands import (
     WatchState,
 )
 from trimtab.model.dra import Matcher
-from trimtab.model.errors import Forbidden, Refused
+from trimtab.model.errors import CalledOff, Forbidden, Refused
 from trimtab.model.group import Listing, Oddity
 from trimtab.model.memory import Memory
 from trimtab.model.node import Node
@@ -60,15 +60,19 @@ class Controller:
         self._reported: set[Oddity] = set()
         self._candidates: Sequence[Candidate] = ()
 
-    def step(self, inputs: Iterable[Input], now: float) -> Step:
+    def step(self, inputs: Sequence[Input], now: float) -> Step:
         turn = Turn(now, self.policy, self.memory)
         removals = Removals(turn, self.store)
         arrivals, controls = self.store.arrivals, self.store.controls
 
+        # The brake is applied before any answer can lead to a write, and even while no plan can be made.
         for each in inputs:
-            self._absorb(turn, removals, each)
-        if self._stopping:
-            removals.cancel_all("trimtab is stopping")
+            self._absorb(turn, each)
+        self._brake(turn, removals)
+        for each in inputs:
+            if isinstance(each, Outcome):
+                self._answered(turn, removals, each)
+        self._brake(turn, removals)
         if self.store.arrivals != arrivals and self.policy.frequent_loops_enabled:
             self._pacing.await_burst(now)
         if self.store.controls != controls:
@@ -89,10 +93,10 @@ class Controller:
             turn.commands, turn.notices, min((at for at in (*dues, *self._pacing.times) if at > now), default=math.inf)
         )
 
-    def _absorb(self, turn: Turn, removals: Removals, news: Input) -> None:
+    def _absorb(self, turn: Turn, news: Input) -> None:
         match news:
             case Outcome():
-                self._answered(turn, removals, news)
+                pass
             case WatchState(kind, live=False):
                 self._stale[kind] = news.problem
             case WatchState(kind):
@@ -110,13 +114,21 @@ class Controller:
             case _:
                 self.store.apply(news)
 
+    def _brake(self, turn: Turn, removals: Removals) -> None:
+        if self._stopping:
+            removals.cancel_all("trimtab is stopping")
+        for pause in self.store.controls.in_force(turn.now):
+            resizes.drop_paused(turn, pause)
+            if pause.direction == "down":
+                removals.cancel_all("scale-down is paused", pause.group)
+
     def _answered(self, turn: Turn, removals: Removals, outcome: Outcome) -> None:
         command, result, error = outcome.command, outcome.result, outcome.error
         self._awaited = [each for each in self._awaited if each is not command]
         turn.notices.append(Took(command, outcome.seconds))
         if isinstance(command, LoadState | SaveStatus) and isinstance(error, Forbidden):
             self._cannot_store(turn, error)
-        elif error:
+        elif error and not isinstance(error, CalledOff):
             turn.notices.append(Failed(command, error))
         match command:
             case ListGroups():
@@ -136,6 +148,8 @@ class Controller:
                 resizes.answered(turn, command, error)
             case _:
                 removals.answered(outcome)
+        if isinstance(command, Terminate) and error is None:
+            resizes.terminated(turn, command.group)
         if isinstance(command, Resize | Terminate) and error is None:
             self._pacing.list_by(turn.now)
         elif isinstance(command, Resize) and isinstance(error, Refused):

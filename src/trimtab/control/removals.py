@@ -104,7 +104,9 @@ class Removals:
                 ledger.enter(removal, Phase.RELEASING, wait=RETRY)
 
     def listed(self, listing: Listing) -> None:
-        live = {instance.id for group in listing.groups for instance in group.instances if not instance.leaving}
+        live = {
+            instance.id: instance for group in listing.groups for instance in group.instances if not instance.leaving
+        }
         for removal in self._ledger.all():
             taken = removal.forced and removal.phase in DRAINING
             if (removal.phase is Phase.TERMINATED or taken) and removal.instance not in live:
@@ -116,6 +118,8 @@ class Removals:
                 self._ledger.cancel(removal, "the cloud still lists its instance as running")
             elif removal.phase in DRAINING and removal.instance not in live:
                 self._ledger.cancel(removal, "its instance has left the group", failed=False)
+            elif taken and not live[removal.instance].interruption:
+                self._ledger.cancel(removal, "the cloud's notice has lapsed", failed=False)
 
     def awaits_decision(self) -> bool:
         """Is a drain about to start? Its moves must be simulated once more first."""
@@ -140,9 +144,9 @@ class Removals:
                 case Phase.RELEASED if due or not (host and host.node.marked_for_removal):
                     ledger.forget(removal)
 
-    def cancel_all(self, cause: str) -> None:
+    def cancel_all(self, cause: str, group: str = "") -> None:
         for removal in self._ledger.all():
-            if removal.phase in DRAINING:
+            if removal.phase in DRAINING and group in ("", removal.group):
                 self._ledger.cancel(removal, cause, failed=False)
 
     def _terminated(self, removal: Removal, error: TrimtabError | None) -> None:

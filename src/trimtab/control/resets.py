@@ -20,7 +20,7 @@ def _forget(reset: Reset, groups: Sequence[NodeGroup], turn: Turn) -> None:
     memory, names = turn.memory, {group.name for group in groups}
     if reset.what == "template":
         turn.remember(
-            lessons={key: each for key, each in memory.lessons.items() if key[0] not in names},
+            lessons={key: each for key, each in memory.lessons.items() if reset.group not in ("", key[0])},
             misfits={key: each for key, each in memory.misfits.items() if key[0] not in names},
         )
         return

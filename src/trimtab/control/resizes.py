@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from trimtab.control.turn import Turn
 from trimtab.model.commands import Resize
+from trimtab.model.controls import Pause
 from trimtab.model.errors import Refused, TrimtabError, Unreachable
 from trimtab.model.group import Listing, NodeGroup
 from trimtab.model.memory import CLOUD_ERROR, Resizing, back_off
@@ -34,6 +35,19 @@ def send(turn: Turn) -> None:
         if not each.sent and (turn.policy.parallel_scale_up or not busy):
             turn.remember(resizes={**turn.memory.resizes, name: replace(each, sent=True)})
             turn.commands.append(Resize(name, each.before, each.size))
+
+
+def drop_paused(turn: Turn, pause: Pause) -> None:
+    def is_paused(name: str, each: Resizing) -> bool:
+        return not each.sent and pause.group in ("", name) and (each.size > each.before) == (pause.direction == "up")
+
+    turn.remember(resizes={name: each for name, each in turn.memory.resizes.items() if not is_paused(name, each)})
+
+
+def terminated(turn: Turn, group: str) -> None:
+    """No listing will now show the size that was asked for."""
+    if (each := turn.memory.resizes.get(group)) and each.answered_at is not None:
+        turn.remember(resizes={**turn.memory.resizes, group: replace(each, before=each.before - 1, size=each.size - 1)})
 
 
 def answered(turn: Turn, command: Resize, error: TrimtabError | None) -> None:

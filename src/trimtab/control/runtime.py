@@ -21,7 +21,7 @@ from trimtab.model.commands import (
     Stopping,
     Terminate,
 )
-from trimtab.model.errors import Unreachable
+from trimtab.model.errors import CalledOff, Unreachable
 from trimtab.model.protocols import Cluster, Provider
 
 _NODE_LANES = 4
@@ -48,9 +48,11 @@ class Runtime:
             observe,
         )
         self._inbox: SimpleQueue[Sequence[Input]] = SimpleQueue()
-        self._lanes: dict[tuple[str, int], SimpleQueue[Command]] = {}
+        self._lanes: dict[tuple[str, int], SimpleQueue[tuple[Command, int]]] = {}
         self._groups: dict[str, int] = {}
-        self._in_flight = 0
+        self._released: dict[str, int] = {}
+        """By node, the step that last called its drain off. Evictions queued until then are not sent."""
+        self._in_flight = self._steps = 0
         self._exit_by: float | None = None
 
     def submit(self, inputs: Sequence[Input]) -> None:
@@ -69,7 +71,12 @@ class Runtime:
             step = self._controller.step(inputs, time.time())
             self._in_flight += len(step.commands) - sum(isinstance(each, Outcome) for each in inputs)
             for command in step.commands:
-                self._lane(command).put(command)
+                if isinstance(command, ReleaseNode):
+                    self._released[command.node] = self._steps
+                self._lane(command).put((command, self._steps))
+            self._steps += 1
+            if not self._in_flight:
+                self._released.clear()
             self._observe(step, time.monotonic() - began)
             wake_at = step.wake_at
             wound_down = not (self._controller.leading or self._in_flight)
@@ -85,7 +92,7 @@ class Runtime:
             inputs += self._inbox.get()
         return inputs
 
-    def _lane(self, command: Command) -> SimpleQueue[Command]:
+    def _lane(self, command: Command) -> SimpleQueue[tuple[Command, int]]:
         if isinstance(command, MarkNode | ReleaseNode | ReadNode | Evict):
             key = "node", hash(command.node) % _NODE_LANES
         elif isinstance(command, Resize | Terminate):
@@ -97,12 +104,15 @@ class Runtime:
             threading.Thread(target=self._serve, args=(self._lanes[key],), name=key[0], daemon=True).start()
         return self._lanes[key]
 
-    def _serve(self, lane: SimpleQueue[Command]) -> None:
+    def _serve(self, lane: SimpleQueue[tuple[Command, int]]) -> None:
         while True:
-            command = lane.get()
+            command, step = lane.get()
             began = time.monotonic()
             try:
-                outcome = execute(command, self._cluster, self._provider)
+                if isinstance(command, Evict) and step <= self._released.get(command.node, -1):
+                    outcome = Outcome(command, error=CalledOff())
+                else:
+                    outcome = execute(command, self._cluster, self._provider)
             except Exception as error:  # A lane that died would leave its commands unanswered for ever.
                 outcome = Outcome(command, error=Unreachable(f"unexpected {error!r}"))
             self.submit([replace(outcome, seconds=time.monotonic() - began)])

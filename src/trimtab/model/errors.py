@@ -26,5 +26,9 @@ class TryLater(TrimtabError):
     """Throttled, or the object changed under us. Nothing changed."""
 
 
+class CalledOff(TryLater):
+    """It was no longer wanted by the time its turn came, and was not sent."""
+
+
 class Unreachable(TrimtabError):
     """No clear answer came. A write may or may not have taken effect."""

@@ -18,7 +18,7 @@ class Provider(Protocol):
     def terminate(self, group: str, instance: str, force: bool = False) -> None:
         """End that instance and lower the group's size by one. Do nothing if it is already going.
 
-        At the group's minimum only `force` ends it, and the size then stops at the group's floor."""
+        At the group's minimum only `force` ends it, and the cloud then launches another in its place."""
 
     def close(self) -> None:
         """Undo whatever the provider holds in the cloud. It never raises."""

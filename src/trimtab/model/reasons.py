@@ -59,6 +59,7 @@ class Why(Enum):
     STARTING = "Starting", "it is still starting: {}"
     LEAVING = "BeingRemoved", "it is already being removed"
     BUSY = "NotUnderutilized", "{:.0%} of its {} is requested, above the threshold of {:.0%}"
+    HOLDS_DEVICES = "DevicesInUse", "{} holds accelerators that the node no longer advertises"
     GROUP_AT_MIN = "MinSizeReached", "group {} would go below its minimum size, {}"
     UNDER_TOTAL = "MinimalResourceLimitExceeded", "the cluster would go below {2} {1} ({0})"
     AWAITED = "NeededByPendingPod", "{} is about to be scheduled on it"

@@ -51,7 +51,7 @@ class Backlog:
 def gather(snapshot: Snapshot, movers: Sequence[Pod], memory: Memory, policy: Policy, now: float) -> Backlog:
     """The pending pods, then those that are about to lose their node, then replicas that do not exist yet."""
     backlog = Backlog(pending=sum(map(len, snapshot.pending.values())))
-    queues: dict[Shape, list[tuple[float, str]]] = defaultdict(list)
+    queues: dict[Shape, list[tuple[bool, float, str]]] = defaultdict(list)
     held: dict[Reason, list[str]] = defaultdict(list)
 
     def too_young(pod: Pod) -> Reason | None:
@@ -64,24 +64,24 @@ def gather(snapshot: Snapshot, movers: Sequence[Pod], memory: Memory, policy: Po
             if reason := too_young(pod):
                 held[reason].append(pod.key)
             else:
-                queues[snapshot.shape_of(pod)].append((pod.created, pod.key))
+                queues[snapshot.shape_of(pod)].append((False, pod.created, pod.key))
     for pod in movers:
-        queues[snapshot.shape_of(pod)].append((now, pod.key))
+        queues[snapshot.shape_of(pod)].append((True, pod.created, pod.key))
     for like, missing in snapshot.owners.missing_replicas():
         allowed = 0 if too_young(like) else max(policy.pod_injection_limit - backlog.pending - backlog.foreseen, 0)
         names = [f"{like.key} (+{number + 1})" for number in range(min(missing, allowed))]
         backlog.foreseen, backlog.unforeseen = backlog.foreseen + len(names), backlog.unforeseen + missing - len(names)
         if names:
-            queues[snapshot.shape_of(like)] += [(now, name) for name in names]
+            queues[snapshot.shape_of(like)] += [(True, like.created, name) for name in names]
 
     for shape, queue in queues.items():
         queue.sort()
-        keys = [key for _, key in queue]
+        keys, oldest = [key for *_, key in queue], min(created for _, created, _ in queue)
         if reason := _hopeless(shape, policy):
             held[reason] += keys
         else:
             wants_devices = bool(shape.claims or snapshot.vendors.devices_in(shape.demand))
-            backlog.batches.append(Batch(shape, shape.digest(), keys, queue[0][0], wants_devices))
+            backlog.batches.append(Batch(shape, shape.digest(), keys, oldest, wants_devices))
     backlog.batches.sort(key=lambda batch: (-batch.shape.priority, batch.queue[0]))
     backlog.held = [Unplaced(sorted(pods), [("", reason)]) for reason, pods in held.items()]
     return backlog

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from trimtab.model.group import NodeGroup
 from trimtab.model.node import ZONE
 from trimtab.model.plan import Health, Kept, hourly_cost
+from trimtab.model.pod import Role
 from trimtab.model.policy import Policy
 from trimtab.model.reasons import Reason, Why
 from trimtab.plan.fleet import Member
@@ -53,6 +54,8 @@ def _use(member: Member, outlook: Outlook, policy: Policy, timers: Timers) -> Us
     node = member.host.node
     if node.fault:
         return Why.UNREADABLE(node.fault)
+    if member.twinned:
+        return Why.UNREADABLE("another Node has the same providerID")
     if member.health is Health.LEAVING:
         return Why.LEAVING()
     if member.group is None:
@@ -69,6 +72,17 @@ def _use(member: Member, outlook: Outlook, policy: Policy, timers: Timers) -> Us
         return Why.UNREADY_OFF()
     if member.host.nominated:
         return Why.AWAITED(min(member.host.nominated))
+    if member.health is Health.NO_DEVICES:
+        devices_in = outlook.snapshot.vendors.devices_in
+        if holder := next(
+            (
+                p
+                for p in member.host.sorted_pods()
+                if p.role is Role.WORKLOAD and (p.claims or devices_in(p.shape.demand))
+            ),
+            None,
+        ):
+            return Why.HOLDS_DEVICES(holder.key)
     use = utilization(member.host, outlook.snapshot, policy, outlook.now)
     if use.share > use.threshold and not (member.health is Health.NO_DEVICES and not member.host.workloads):
         return Why.BUSY(use.share, use.resource, use.threshold)

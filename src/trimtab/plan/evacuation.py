@@ -40,7 +40,7 @@ def evacuations(
         group, node = member.group, member.host.node
         if not (group and member.listed and (member.listed.interruption or member.health is Health.NO_DEVICES)):
             continue
-        if node.fault or member.listed.leaving or brakes.paused("down", group):
+        if node.fault or member.twinned or member.listed.leaving or brakes.paused("down", group):
             continue
         pods = displaced(member.host.sorted_pods(), policy, now)
         grounds = _grounds(member, policy.for_group(group), now)
@@ -50,7 +50,8 @@ def evacuations(
             if grounds is None or (grounds == "broken" and not worth_it):
                 continue
             held = node.scale_down_disabled or not policy.scale_down_enabled or brakes.on("down", group)
-            if held or member.health is Health.LEAVING or member.name in memory.failed_drains:
+            failed = memory.failed_drains.get(member.name, -math.inf) + policy.node_group_backoff_reset_timeout
+            if held or member.health is Health.LEAVING or now < failed or not policy.max_drain_parallelism:
                 continue
             if evictions.blocker(pods) or evictions.orphan(member.host.pods.values()):
                 continue

@@ -47,7 +47,7 @@ class Families:
         agreed: set[str] = set()
         refuted: set[str] = set()
         for (name, kind), lesson in lessons.items():
-            for machine in (each for each in groups[name].machines if each.name == kind):
+            for machine in (each for each in (groups[name].machines if name in groups else ()) if each.name == kind):
                 for key, value in (machine.likely_labels | self.equipment(groups[name], machine).labels).items():
                     if key not in groups[name].labels:
                         (agreed if lesson.labels.get(key) == value else refuted).add(key)

@@ -35,6 +35,8 @@ class Member:
     group: NodeGroup | None = None
     listed: Instance | None = None
     """What the cloud says of it."""
+    twinned: bool = False
+    """Another Node names the same instance, so this one's pods may not be all that runs on it."""
 
     @property
     def instance(self) -> str:
@@ -147,6 +149,7 @@ def _members(
     }
     expectations = {group.name: Expectation(group, snapshot, policy, now) for group in groups if group.instances}
     unmanaged = Expectation(None, snapshot, policy, now)
+    claims = Counter(host.node.provider_id for host in snapshot.nodes.hosts)
     members = []
     for row, host in enumerate(snapshot.nodes.hosts):
         node = host.node
@@ -157,7 +160,9 @@ def _members(
             health, trouble = Health.LEAVING, ""
         else:
             health, trouble = (expectations[group.name] if group else unmanaged).judge(node)
-        members.append(Member(row, host, health, trouble, group, instance))
+        members.append(
+            Member(row, host, health, trouble, group, instance, twinned=bool(instance) and claims[node.provider_id] > 1)
+        )
     return members
 
 
@@ -198,6 +203,8 @@ def _node_oddities(members: list[Member], listed_since: float) -> list[Oddity]:
         node = member.host.node
         if node.fault:
             message = f"{node.fault}; it is neither used nor removed"
+        elif member.twinned:
+            message = "another Node has the same providerID, so neither is removed; delete the stale one"
         elif member.health is Health.NO_DEVICES:
             message = f"{member.trouble}, though its start-up time is over; check its device plugin"
         elif member.group or node.foreign or member.health is Health.LEAVING:

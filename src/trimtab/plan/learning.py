@@ -34,12 +34,13 @@ def declarations(group: NodeGroup) -> str:
 
 
 def still_true(lessons: Lessons, groups: Mapping[str, NodeGroup], policy: Policy, now: float) -> Shelf:
-    """Each is taken to have lost its nodes, until one teaches it again. An unknown revision is no new one."""
+    """Each is taken to have lost its nodes, until one teaches it again. An unknown revision is no new one, and
+    a group that a listing leaves out may be in the next."""
     kept: dict[str, dict[str, Lesson]] = {}
     for (name, kind), lesson in lessons.items():
         since = now if lesson.orphaned is None else lesson.orphaned
-        if (group := groups.get(name)) and group.revision in (lesson.revision, ""):
-            overrules = lesson.overrules if lesson.overrules == declarations(group) else ""
+        if (group := groups.get(name)) is None or group.revision in (lesson.revision, ""):
+            overrules = "" if group and lesson.overrules != declarations(group) else lesson.overrules
             if now - since <= policy.node_info_cache_expire_time:
                 kept.setdefault(name, {})[kind] = replace(lesson, orphaned=since, overrules=overrules)
     return kept

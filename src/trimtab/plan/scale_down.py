@@ -77,7 +77,7 @@ class Shrink:
         if evacuation.grounds != "interrupted":
             homeless = next((Why.REPLACING(pod.key) for pod in evacuation.pods if pod.key not in seats), None)
             reason = homeless or self._evictions.blocker(pods) or self._outlook.totals.objection(member)
-            if reason := reason or self.timers.after_failure(member, group):
+            if reason := reason or self.timers.before_evacuating(member, group):
                 return reason
         self._take(member, group, pods)
         moves = [Move(pod.key, seats.get(pod.key, "")) for pod in pods]

@@ -44,19 +44,21 @@ class Timers:
         if self._memory.timers_run_out:
             return None
         if self._is_stillborn(member):
-            return self.after_failure(member, group)
+            return self._first(self._failures(member, group))
         policy, unready = self._policy.for_group(group), member.health in (Health.UNREADY, Health.SUSPENDED)
         due = since + (policy.scale_down_unready_time if unready else policy.scale_down_unneeded_time)
         if self._now < due:
             self.wake_at = min(self.wake_at, due)
             return (Why.UNREADY_WAITING if unready else Why.WAITING)(Span(due - self._now))
-        return self.after_failure(member, group) or self._first([self._cooldowns[""]] if self.cooling_down else [])
+        return self._first([*self._failures(member, group), *([self._cooldowns[""]] if self.cooling_down else [])])
 
-    def after_failure(self, member: Member, group: NodeGroup) -> Reason | None:
-        """Draining again soon would evict the same pods for nothing, over and over."""
-        return self._first(self._failures(member, group))
+    def before_evacuating(self, member: Member, group: NodeGroup) -> Reason | None:
+        """Only failures hold that up."""
+        until = self._memory.last_failed.get(group.name, -math.inf) + self._policy.scale_down_delay_after_failure
+        return self._first([*self._failures(member, group), (until, "a failed removal")])
 
     def _failures(self, member: Member, group: NodeGroup) -> Iterator[_Wait]:
+        """Draining again soon would evict the same pods for nothing, over and over."""
         long, occupied = self._policy.node_group_backoff_reset_timeout, member.host.workloads
         if refused := self._memory.refused_removals.get(group.name):
             yield refused.failed_at + (long if occupied else refused.length), "a refusal"

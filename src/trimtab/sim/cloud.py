@@ -113,7 +113,7 @@ class SimCloud:
         old = self.groups[group]
         if old.size <= old.min_size and not force:
             raise Refused(f"group {group} is at its minimum size")
-        self.end(group, instance, shrink=old.size > old.floor)
+        self.end(group, instance, shrink=old.size > old.min_size)
 
     def close(self) -> None:
         """It holds nothing."""

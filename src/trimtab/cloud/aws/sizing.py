@@ -55,7 +55,7 @@ class Sizing:
                 "autoscaling",
                 "terminate_instance_in_auto_scaling_group",
                 InstanceId=instance,
-                ShouldDecrementDesiredCapacity=after >= asg["MinSize"],
+                ShouldDecrementDesiredCapacity=after >= max(least(asg), asg["MinSize"]),
             )
 
     def lift_shields(self, *, patience: float = READ_LAG) -> None:
