@@ -192,7 +192,7 @@ def test_option_tags_set_a_groups_own_policy_and_bad_ones_leave_the_flag(aws, co
         max_node_startup_time=1200,
     )
     share, typo, duration = (odd.message for odd in listing.oddities)
-    assert ("from 0 to 1" in share, "not a duration" in duration) == (True, True)
+    assert ("from 0 to 2" in share, "not a duration" in duration) == (True, True)
     assert typo.endswith("did you mean scaledownunneededtime?")
 
 
@@ -273,3 +273,13 @@ def test_a_file_group_takes_option_tags_and_may_be_wholly_reserved():
     file = {"apiVersion": "trimtab/v1", "kind": "NodeGroup", "metadata": {"name": "g"}, "spec": spec | {"tags": tags}}
     [group] = decode_group(msgspec.convert(file, NodeGroupFile), {}, catalog(), PriceList(), Discovery({}, {})).groups
     assert (group.reserved, group.options) == (4, {"scale_down_unneeded_time": 7200})
+
+
+def test_the_instances_of_an_unchanged_group_are_not_outdated(aws, connect):
+    create_template(aws, {"InstanceType": "m5.large"})
+    create_asg(aws, "mixed", **mixed({"InstanceType": "m5.large"}), DesiredCapacity=1)
+    aws.autoscaling.create_launch_configuration(
+        LaunchConfigurationName="old", ImageId=X86_IMAGE, InstanceType="m5.large"
+    )
+    create_asg(aws, "old", LaunchConfigurationName="old", DesiredCapacity=1)
+    assert [each.outdated for group in connect().list_groups().groups for each in group.instances] == [False, False]

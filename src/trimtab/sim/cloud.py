@@ -59,7 +59,7 @@ class SimCloud:
         group = self.groups[name]
         if group.size > len(group.instances):
             wanted = tuple(Offering(m.name, zone, group.capacity_type) for m in group.machines for zone in group.zones)
-            self.groups[name] = replace(group, failure=LaunchFailure(name, "SoldOut", "there is no capacity", wanted))
+            self.groups[name] = replace(group, failure=LaunchFailure("SoldOut", "there is no capacity", wanted))
 
     def _launch(self, name: str) -> None:
         group, node = self.groups[name], f"{name}-{next(self._serials[name])}"
@@ -113,7 +113,7 @@ class SimCloud:
         old = self.groups[group]
         if old.size <= old.min_size and not force:
             raise Refused(f"group {group} is at its minimum size")
-        self.end(group, instance, shrink=old.size > old.floor)
+        self.end(group, instance, shrink=old.size > old.min_size)
 
     def close(self) -> None:
         """It holds nothing."""
