@@ -162,7 +162,7 @@ def test_priorities_become_the_expanders_config_map(priorities):
 
 
 def test_the_cluster_role_watches_just_the_kinds_that_trimtab_follows():
-    followed = {(each.group_version.rpartition("/")[0], each.plural) for each in RESOURCES}
+    followed = {(each.group_version.rpartition("/")[0], each.plural) for each in RESOURCES if not each.flags}
     assert grants(render()["ClusterRole"]) == {
         *((verb, *kind, "*") for verb in ("list", "watch") for kind in followed),
         *((verb, "", "nodes", "*") for verb in ("get", "update")),

@@ -29,8 +29,9 @@ def connect_cluster(
 def followed(options: Options) -> list[Resource]:
     """The kinds that decisions rest on, under these flags."""
     claims, namespace = options["enable_dynamic_resource_allocation"], options["namespace"]
+    wanted = (each for each in RESOURCES if not each.flags or any(options.get(flag) for flag in each.flags))
     return [
-        *(each for each in RESOURCES if claims or FEATURES.get(each.kind) != DEVICES),
+        *(each for each in wanted if claims or FEATURES.get(each.kind) != DEVICES),
         controls_map(namespace, options["status_config_map_name"]),
         *[priorities_map(namespace)] * ("priority" in options["expander"]),
     ]

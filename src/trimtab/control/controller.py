@@ -23,6 +23,7 @@ from trimtab.model.commands import (
     SoftTaints,
     Stopping,
     Terminate,
+    UpdateStatuses,
     WatchState,
 )
 from trimtab.model.dra import Matcher
@@ -142,7 +143,7 @@ class Controller:
                 if isinstance(result, Memory):
                     turn.memory = result
                     self._ask(turn, SaveStatus(None, result, turn.now))
-            case SaveStatus() | SoftTaints():
+            case SaveStatus() | SoftTaints() | UpdateStatuses():
                 pass
             case Resize():
                 resizes.answered(turn, command, error)
@@ -216,6 +217,9 @@ class Controller:
         self._candidates = decided.candidates
         if not self._awaits(SoftTaints):
             self._ask(turn, soft_taints.mend(decided.candidates, turn))
+        outdated = [each for each in decided.statuses if each.result(turn.now) != each.of.status]
+        if outdated and not self._awaits(UpdateStatuses):
+            self._ask(turn, UpdateStatuses(outdated, turn.now))
         urgent = decided.scale_up or turn.memory.broken_drains != self.memory.broken_drains
         if urgent or (not self._awaits(SaveStatus) and self._pacing.take_save(turn.now)):
             self._ask(turn, SaveStatus(decided, turn.memory, turn.now))

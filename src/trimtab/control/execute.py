@@ -37,6 +37,8 @@ def _call(command: Command, cluster: Cluster, provider: Provider) -> Result:
             cluster.evict(pod, uid, grace)
         case commands.SaveStatus(plan, memory, at):
             cluster.save_status(plan, memory, at)
+        case commands.UpdateStatuses(updates, at):
+            cluster.update_statuses(updates, at)
         case _:
             assert_never(command)
     return None

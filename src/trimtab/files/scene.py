@@ -30,8 +30,9 @@ from trimtab.model.objects import KINDS, DaemonSet, Kind, Object
 from trimtab.model.pod import Pod
 from trimtab.model.taint import Effect
 
+_VERSIONS = {resource.name: resource.group_version for resource in RESOURCES}
 _KNOWN = workloads.API_GROUPS | {
-    **{resource.name: resource.group_version.rpartition("/")[0] for resource in RESOURCES},
+    **{name: version.rpartition("/")[0] for name, version in _VERSIONS.items()},
     "ConfigMap": "",
     "NodeGroup": "trimtab",
     "ResourceClaimTemplate": "resource.k8s.io",
@@ -93,8 +94,8 @@ class Scene:
             if _KNOWN.get(document.kind) == document.api_group:
                 self._documents[document.kind].append(document)
             elif document.kind in _KNOWN and not document.api_group:
-                group = _KNOWN[document.kind]
-                raise BadInput(f"{document}: its apiVersion is missing or wrong; set it to {group}/v1")
+                version = _VERSIONS.get(document.kind, f"{_KNOWN[document.kind]}/v1")
+                raise BadInput(f"{document}: its apiVersion is missing or wrong; set it to {version}")
             elif document.kind not in _NO_BEARING:
                 skipped[f"{document.kind}.{document.api_group}".rstrip(".")] += 1
         self.assumptions += [
@@ -164,7 +165,8 @@ class Scene:
         return replace(listing, groups=tuple(groups))
 
     def _read_plainly(self, resource: Resource, document: Document) -> None:
-        _require_version(document, resource.group_version)
+        if not resource.flags:  # The older versions of those have the same fields.
+            _require_version(document, resource.group_version)
         self.put([resource.decode(document.parse(resource.wire))])
 
     def _read_claim_template(self, document: Document) -> None:

@@ -13,11 +13,12 @@ from typing import Any, TypeVar
 
 import structlog
 
-from trimtab.kube import nodes, status, stored
+from trimtab.kube import custom, nodes, status, stored
 from trimtab.kube.api import Api, Conflict
-from trimtab.kube.kinds import BUDGET, NODE, POD, Resource
+from trimtab.kube.kinds import BUDGET, NODE, POD, RESOURCES, Resource
 from trimtab.model.commands import Reading, SoftTaint
-from trimtab.model.errors import NotFound
+from trimtab.model.custom import StatusUpdate
+from trimtab.model.errors import NotFound, Refused
 from trimtab.model.memory import Memory
 from trimtab.model.node import Node
 from trimtab.model.objects import Budget, Object
@@ -97,6 +98,20 @@ class KubeCluster:
 
         self.edit_status(write)
 
+    def update_statuses(self, updates: Sequence[StatusUpdate], at: float) -> None:
+        refusals: list[Refused] = []
+        for update in updates:
+            resource = next(each for each in RESOURCES if isinstance(update.of, each.kind))
+            namespace, _, name = update.of.key.rpartition("/")
+            write = partial(custom.write_status, update=update, at=at)
+            try:
+                with suppress(NotFound, Conflict):
+                    self._edit(f"{resource.path(namespace)}/{name}", write, "/status")
+            except Refused as error:
+                refusals.append(error)
+        if refusals:
+            raise refusals[0]
+
     def edit_status(self, change: Callable[[dict[str, Any]], None]) -> None:
         def with_data(raw: dict[str, Any]) -> None:
             raw.setdefault("data", {})
@@ -124,14 +139,14 @@ class KubeCluster:
 
         self._edit(f"{NODE.path()}/{node}", if_same_node)
 
-    def _edit(self, path: str, change: Callable[[dict[str, Any]], None]) -> None:
+    def _edit(self, path: str, change: Callable[[dict[str, Any]], None], subresource: str = "") -> None:
         for attempts_left in reversed(range(_EDIT_ATTEMPTS)):
             raw = self._api.get_object(path)
             before = copy.deepcopy(raw)
             change(raw)
             try:
                 if raw != before:
-                    self._api.write("PUT", path, raw)
+                    self._api.write("PUT", path + subresource, raw)
                 return
             except Conflict:
                 if not attempts_left:

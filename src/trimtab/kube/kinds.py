@@ -7,10 +7,11 @@ from typing import Any
 
 import msgspec
 
-from trimtab.kube import dra, dra_wire, storage, storage_wire, wire, workloads
+from trimtab.kube import custom, dra, dra_wire, storage, storage_wire, wire, workloads
 from trimtab.kube.nodes import decode_node
 from trimtab.kube.pods import decode_daemon_set, decode_pod
 from trimtab.kube.selectors import label_selector
+from trimtab.model.custom import PodTemplate
 from trimtab.model.dra import ClaimSpec, DeviceClaim, DeviceClass, DeviceSlice
 from trimtab.model.errors import BadInput, Forbidden, NotFound
 from trimtab.model.frozen import FrozenMap
@@ -58,6 +59,8 @@ class Resource:
     stand_in: Callable[[Stub, str], Object]
     only: tuple[str, str] | None = None
     """The namespace and name of the one object to follow."""
+    flags: tuple[str, ...] = ()
+    """If there are any, it is followed only while one of these options is on."""
 
     @property
     def selector(self) -> dict[str, str]:
@@ -242,4 +245,18 @@ RESOURCES = (
     _workload(ReplicationController, "v1", workloads.decode_replication_controller),
     _workload(StatefulSet, "apps/v1", workloads.decode_stateful_set),
     _workload(Job, "batch/v1", workloads.decode_job),
+    Resource(
+        PodTemplate,
+        "PodTemplate",
+        "v1",
+        "podtemplates",
+        custom.PodTemplateWire,
+        custom.decode_pod_template,
+        lambda stub, fault: PodTemplate(stub.key, _odd_pod(stub, fault)),
+        flags=(
+            "capacity_buffer_controller_enabled",
+            "capacity_buffer_pod_injection_enabled",
+            "enable_provisioning_requests",
+        ),
+    ),
 )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from trimtab.model.custom import StatusUpdate
 from trimtab.model.errors import TrimtabError
 from trimtab.model.group import Listing
 from trimtab.model.memory import Memory
@@ -76,8 +77,25 @@ class SaveStatus(Struct, frozen=True):
     at: float
 
 
+class UpdateStatuses(Struct, frozen=True):
+    """Of custom resources."""
+
+    updates: Sequence[StatusUpdate]
+    at: float
+
+
 Command = (
-    ListGroups | Resize | Terminate | MarkNode | ReleaseNode | SoftTaints | ReadNode | Evict | LoadState | SaveStatus
+    ListGroups
+    | Resize
+    | Terminate
+    | MarkNode
+    | ReleaseNode
+    | SoftTaints
+    | ReadNode
+    | Evict
+    | LoadState
+    | SaveStatus
+    | UpdateStatuses
 )
 
 

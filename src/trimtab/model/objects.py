@@ -6,6 +6,7 @@ from typing import get_args
 from msgspec import Struct
 
 from trimtab.model.controls import Controls, Priorities
+from trimtab.model.custom import PodTemplate
 from trimtab.model.dra import DeviceClaim, DeviceClass, DeviceSlice
 from trimtab.model.frozen import NO_LABELS, Labels
 from trimtab.model.node import Node
@@ -56,6 +57,7 @@ Object = (
     | ReplicationController
     | StatefulSet
     | Job
+    | PodTemplate
     | Controls
     | Priorities
 )
@@ -69,6 +71,7 @@ FEATURES: dict[Kind, str] = {
     **dict.fromkeys((AttachLimits, Attachment), ATTACH_LIMITS),
     **dict.fromkeys((DeviceClaim, DeviceClass, DeviceSlice), DEVICES),
     **dict.fromkeys((ReplicaSet, ReplicationController, StatefulSet, Job), "checks on pods' controllers"),
+    PodTemplate: "pod templates",
     Controls: "pause and forget",
     Priorities: "priorities",
 }

@@ -7,6 +7,7 @@ from enum import Enum
 from msgspec import Struct
 
 from trimtab.model.controls import Pause, Priorities
+from trimtab.model.custom import StatusUpdate
 from trimtab.model.frozen import NO_RESOURCES, Resources
 from trimtab.model.group import NodeGroup, Oddity
 from trimtab.model.memory import Booking, Grounds, Memory
@@ -149,6 +150,8 @@ class Plan(Struct, frozen=True, kw_only=True):
     assumed_labels: Sequence[str] = ()
     """Those that a pending pod selects on, and that new nodes are merely taken to get."""
     ranking: Ranking | None = None
+    statuses: Sequence[StatusUpdate] = ()
+    """What custom resources should say, whether or not they do already."""
 
     @property
     def hourly_saving(self) -> float:

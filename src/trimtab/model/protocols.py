@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from trimtab.model.commands import Reading, SoftTaint
+from trimtab.model.custom import StatusUpdate
 from trimtab.model.group import Listing
 from trimtab.model.memory import Memory
 from trimtab.model.plan import Plan
@@ -42,3 +43,6 @@ class Cluster(Protocol):
         """The parts of the last leader's memory that were stored."""
 
     def save_status(self, plan: Plan | None, memory: Memory, at: float) -> None: ...
+
+    def update_statuses(self, updates: Sequence[StatusUpdate], at: float) -> None:
+        """Each is tried, even if an earlier one is refused."""

@@ -1,7 +1,7 @@
 """A cluster in memory: its objects, a scheduler, and the controllers that replace pods and count budgets."""
 
 import itertools
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,11 +10,11 @@ from msgspec.structs import replace
 from trimtab.fit.trial import node_refusal
 from trimtab.kube import stored
 from trimtab.model.commands import Reading, SoftTaint
-from trimtab.model.controls import Controls, Priorities
+from trimtab.model.custom import StatusUpdate
 from trimtab.model.errors import NotFound, Refused, TryLater
 from trimtab.model.memory import Memory
 from trimtab.model.node import Node
-from trimtab.model.objects import Budget, Change, DaemonSet, Drop, Put, Replace
+from trimtab.model.objects import Budget, Change, DaemonSet, Drop, Kind, Object, Put, Replace
 from trimtab.model.plan import Plan
 from trimtab.model.pod import Pod
 from trimtab.model.quantity import CPU, MEMORY
@@ -36,13 +36,14 @@ class SimCluster:
         self.evicted: list[str] = []
         self.status: dict[str, Any] = {"data": {}}
         """The status ConfigMap, as far as the next process reads it."""
-        self.settings: dict[type[Controls | Priorities], Controls | Priorities] = {}
+        self.others: dict[type, dict[str, Any]] = defaultdict(dict)
+        """The kinds that no simulated controller acts on, by key."""
         self._workloads: dict[str, tuple[Pod, int]] = {}
         self._most_unavailable: dict[str, int] = {}
         self._our_cordons: set[str] = set()
         self._serial = itertools.count(1)
 
-    def put(self, new: Pod | Node | Budget | Controls | Priorities) -> None:
+    def put(self, new: Object) -> None:
         match new:
             case Pod():
                 self.pods[new.key] = new
@@ -51,8 +52,12 @@ class SimCluster:
             case Budget():
                 self.budgets[new.key] = new
             case _:
-                self.settings[type(new)] = new
+                self.others[type(new)][new.key] = new
         self.changes.append(Put(new))
+
+    def drop(self, kind: Kind, key: str) -> None:
+        del self.others[kind][key]
+        self.changes.append(Drop(kind, key))
 
     def deploy(self, template: Pod, replicas: int) -> None:
         """Keep that many copies alive, as a Deployment would."""
@@ -82,7 +87,7 @@ class SimCluster:
             Replace(Node, list(self.nodes.values())),
             Replace(DaemonSet, list(self.daemon_sets)),
             Replace(Budget, list(self.budgets.values())),
-            *(Replace(kind, [each]) for kind, each in self.settings.items()),
+            *(Replace(kind, list(each.values())) for kind, each in self.others.items()),
         ]
 
     def reconcile(self) -> None:
@@ -188,3 +193,9 @@ class SimCluster:
 
     def save_status(self, plan: Plan | None, memory: Memory, at: float) -> None:
         stored.write_state(self.status, memory)
+
+    def update_statuses(self, updates: Sequence[StatusUpdate], at: float) -> None:
+        for update in updates:
+            old = self.others[type(update.of)].get(update.of.key)
+            if old and (old.uid, old.generation) == (update.of.uid, update.of.generation):
+                self.put(replace(old, status=old.status.updated(update.status, old.generation, at)))

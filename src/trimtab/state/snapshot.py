@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -10,7 +11,7 @@ from trimtab.model.controls import Controls, Priorities
 from trimtab.model.dra import Unevaluable
 from trimtab.model.frozen import FrozenMap
 from trimtab.model.group import Listing
-from trimtab.model.objects import DEVICES, NAMESPACES, VOLUMES, Budget, DaemonSet
+from trimtab.model.objects import DEVICES, NAMESPACES, VOLUMES, Budget, DaemonSet, Object
 from trimtab.model.pod import Pod, Shape
 from trimtab.model.profile import Profile
 from trimtab.state.census import Census
@@ -18,6 +19,8 @@ from trimtab.state.devices import Devices
 from trimtab.state.owners import Owners
 from trimtab.state.table import NodeTable
 from trimtab.state.volumes import Volumes
+
+K = TypeVar("K", bound=Object)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +41,12 @@ class Snapshot:
     """Features whose objects cannot be read, and why."""
     cloud: Listing
     vendors: Vendors
+    objects: Mapping[type, Mapping[str, Any]]
     _shapes: dict[tuple[object, ...], Shape] = field(default_factory=dict)
+
+    def all(self, kind: type[K]) -> Mapping[str, K]:
+        """By key, in no fixed order."""
+        return self.objects[kind]
 
     def shape_of(self, pod: Pod) -> Shape:
         """All that the scheduler would go by. For a pod that has a node, that is of its replacement."""

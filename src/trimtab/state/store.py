@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from trimtab.accelerators.vendors import Vendors
 from trimtab.model.controls import Controls, Priorities
+from trimtab.model.custom import PodTemplate
 from trimtab.model.dra import DeviceClaim, DeviceClass, DeviceSlice, Matcher
 from trimtab.model.group import Listing
 from trimtab.model.node import Node
@@ -129,6 +130,7 @@ class Store:
             profile=self._policy.scheduler_config_file,
             cloud=self.cloud,
             vendors=self._vendors,
+            objects=self._objects,
         )
 
     def _sorted(self, kind: type[K]) -> Sequence[K]:
@@ -150,7 +152,7 @@ class Store:
         for each, sign in ((old, -1), (new, 1)):
             if isinstance(each, Pod) and not each.finished:
                 self._index(each, sign)
-            elif isinstance(each, DaemonSet):
+            elif isinstance(each, DaemonSet | PodTemplate):
                 self._census.note(each.pod.shape.constraints, sign)
         if kind is Pod and new is not None and self._waits(new) and not (old is not None and self._waits(old)):
             self.arrivals += 1
