@@ -172,6 +172,23 @@ def test_the_cluster_role_watches_just_the_kinds_that_trimtab_follows():
     }
 
 
+@pytest.mark.parametrize("flag", ["buffer-controller", "buffer-pod-injection", "quotas"])
+def test_a_feature_brings_the_rules_for_its_kinds(flag):
+    name = f"capacity-{flag}-enabled"
+    kinds = [each for each in RESOURCES if name.replace("-", "_") in each.flags]
+    wanted = {
+        (verb, each.group_version.rpartition("/")[0], each.plural, "*") for each in kinds for verb in ("list", "watch")
+    }
+    served = [(group, plural) for _, group, plural, _ in wanted if group == "autoscaling.x-k8s.io"]
+    wanted |= {
+        (verb, group, plural + sub, "*")
+        for group, plural in served
+        for verb, sub in (("get", ""), ("update", "/status"))
+    }
+    on, off = (grants(render(customArgs=[f"--{name}", *more])["ClusterRole"]) for more in ([], [f"--{name}=false"]))
+    assert on - off == wanted
+
+
 def test_the_role_and_the_port_follow_the_flags():
     objects = render(
         extraArgs={"status-config-map-name": "state", "namespace": "other", "address": "[::]:9000"},

@@ -68,6 +68,13 @@ metadata:
 {{- end }}
 {{- end }}
 
+{{/* Takes (list ROOT NAME), and is empty unless that boolean flag is turned on. */}}
+{{- define "trimtab.on" -}}
+{{- $words := include "trimtab.args" (first .) | fromYamlArray | join "\n" -}}
+{{- $found := regexFindAll (printf "(?m)^--?%s(=.*)?$" (last .)) $words -1 | last | default "=false" -}}
+{{ if not (regexMatch "=[0fF]" $found) }}on{{ end }}
+{{- end }}
+
 {{/* Takes (list ROOT NAME DEFAULT), and gives the value that trimtab will use: the last, as --NAME=X or --NAME X. */}}
 {{- define "trimtab.flag" -}}
 {{- $words := include "trimtab.args" (first .) | fromYamlArray | join "\n" -}}

@@ -2,6 +2,9 @@
 {{- $account := .Values.rbac.serviceAccount }}
 {{- $status := include "trimtab.flag" (list . "status-config-map-name" "cluster-autoscaler-status") }}
 {{- $lease := include "trimtab.flag" (list . "leader-elect-resource-name" "cluster-autoscaler") }}
+{{- $resolves := include "trimtab.on" (list . "capacity-buffer-controller-enabled") }}
+{{- $buffers := or $resolves (include "trimtab.on" (list . "capacity-buffer-pod-injection-enabled")) }}
+{{- $served := dict "capacitybuffers" $buffers "capacityquotas" (include "trimtab.on" (list . "capacity-quotas-enabled")) }}
 {{- $annotations := tpl (toYaml .Values.rbac.annotations) . | fromYaml }}
 {{- $metadata := dict
   "ClusterRole" (dict "root" . "annotations" $annotations "clusterWide" true)
@@ -38,6 +41,31 @@ rules:
   - apiGroups: [resource.k8s.io]
     resources: [deviceclasses, resourceclaims, resourceslices]
     verbs: [list, watch]
+  {{- if $buffers }}
+  - apiGroups: [""]
+    resources: [podtemplates]
+    verbs: [list, watch]
+  {{- end }}
+  {{- if $resolves }}
+  - apiGroups: [""]
+    resources: [resourcequotas]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [list, watch]
+  {{- end }}
+  {{- range $plural, $on := $served }}
+  {{- if $on }}
+  - apiGroups: [autoscaling.x-k8s.io]
+    resources: [{{ $plural }}]
+    verbs: [get, list, watch]
+  {{- if not $.Values.dryRun }}
+  - apiGroups: [autoscaling.x-k8s.io]
+    resources: [{{ $plural }}/status]
+    verbs: [update]
+  {{- end }}
+  {{- end }}
+  {{- end }}
   {{- if not .Values.dryRun }}
   - apiGroups: [""]
     resources: [nodes]

@@ -90,6 +90,13 @@ LIMITS = (
     Flag("enforce-node-group-min-size", BOOLEAN, "Grow groups that are below their minimum size."),
 )
 
+HEADROOM = (
+    Flag("capacity-buffer-controller-enabled", BOOLEAN, "Work out each CapacityBuffer's size, and write its status."),
+    Flag("capacity-buffer-pod-injection-enabled", BOOLEAN, "Keep spare room for the CapacityBuffers that are ready."),
+    Flag("capacity-buffer-pod-dry-run-enabled", BOOLEAN, "Only warns that buffer pods do not go through admission."),
+    Flag("capacity-quotas-enabled", BOOLEAN, "Grow within the CapacityQuotas, and write their status."),
+)
+
 HEALTH = (
     Flag("max-node-provision-time", DURATION, "Give up on a node that has not registered by then."),
     Flag("max-node-startup-time", DURATION, "How long a registered node may take to become usable."),
@@ -210,6 +217,7 @@ _DECISIONS = {
     "New nodes": TEMPLATES,
     "Scale-up": SCALE_UP,
     "Limits": LIMITS,
+    "Headroom": HEADROOM,
     "Health": HEALTH,
     "Scale-down": SCALE_DOWN,
 }

@@ -40,14 +40,11 @@ IGNORED = {
         "max-empty-bulk-delete max-autoprovisioned-node-group-count lease-resource-name",
     ),
     "Settings of features that trimtab lacks": _both(
-        "capacity-buffer-pod-dry-run-enabled clusterapi-cloud-config-authoritative",
+        "clusterapi-cloud-config-authoritative",
         """grpc-expander-url grpc-expander-cert provisioning-request-initial-backoff-time
         provisioning-request-max-backoff-time check-capacity-processor-instance""",
     ),
     "Features that trimtab lacks (accepted only as false)": (
         *_ignored(switched_off("ProvisioningRequests"), "enable-provisioning-requests"),
-        *_ignored(switched_off("CapacityBuffers"), "capacity-buffer-controller-enabled"),
-        *_ignored(switched_off("CapacityBuffers"), "capacity-buffer-pod-injection-enabled"),
-        *_ignored(switched_off("CapacityQuotas"), "capacity-quotas-enabled"),
     ),
 }

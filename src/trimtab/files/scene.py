@@ -18,7 +18,7 @@ from trimtab.files.documents import Document
 from trimtab.files.node_groups import NodeGroupFile, decode_group
 from trimtab.kube import dra_wire, priorities, wire
 from trimtab.kube.dra import decode_claim_template
-from trimtab.kube.kinds import BUDGET, NODE, POD, RESOURCES, Resource
+from trimtab.kube.kinds import BUDGET, NODE, POD, RESOURCES, Resource, with_template
 from trimtab.kube.pods import decode_pod
 from trimtab.model.controls import Priorities
 from trimtab.model.dra import ClaimTemplate
@@ -167,6 +167,7 @@ class Scene:
     def _read_plainly(self, resource: Resource, document: Document) -> None:
         if not resource.flags:  # The older versions of those have the same fields.
             _require_version(document, resource.group_version)
+        resource = with_template(resource) if self._documents["CapacityBuffer"] else resource
         self.put([resource.decode(document.parse(resource.wire))])
 
     def _read_claim_template(self, document: Document) -> None:

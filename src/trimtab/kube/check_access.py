@@ -7,6 +7,7 @@ from typing import Any
 
 from trimtab.kube.api import Api
 from trimtab.kube.kinds import Resource
+from trimtab.model.custom import Custom
 from trimtab.model.errors import Forbidden, NotFound
 from trimtab.model.finding import Code, Finding
 from trimtab.model.objects import FEATURES
@@ -28,6 +29,9 @@ def needs(followed: Sequence[Resource], namespace: str, *, lease: str, status: s
     for each in followed:
         group, purpose = each.group_version.rpartition("/")[0], FEATURES.get(each.kind, "")
         yield Need(group, each.plural, ("get",) if each.only else ("list", "watch"), purpose, *each.only or ())
+        if issubclass(each.kind, Custom):
+            yield Need(group, each.plural, ("get",), f"the status of {purpose}")
+            yield Need(group, f"{each.plural}/status", ("update",), f"the status of {purpose}")
     yield Need("", "nodes", ("get", "update"))
     yield Need("", "pods", ("get",))
     yield Need("", "pods/eviction", ("create",))

@@ -30,6 +30,7 @@ class Subject(Struct, frozen=True):
     key: str
     uid: str | None
     """`kubectl describe` finds events by it. None has it looked up, for a ConfigMap that is not watched."""
+    api_version: str = "v1"
 
 
 class Event(Struct, frozen=True):
@@ -105,8 +106,8 @@ def _encode(api: Api, event: Event, at: float) -> dict[str, Any]:
         "apiVersion": "v1",
         "kind": "Event",
         "metadata": {"name": f"{name[:230].rstrip('.-')}.{secrets.token_hex(8)}", "namespace": namespace or "default"},
-        "involvedObject": {"apiVersion": "v1", "kind": event.subject.kind, "namespace": namespace, "name": name}
-        | {"uid": uid or ""},
+        "involvedObject": {"apiVersion": event.subject.api_version, "kind": event.subject.kind}
+        | {"namespace": namespace, "name": name, "uid": uid or ""},
         "type": "Warning" if event.warning else "Normal",
         "reason": event.reason,
         "message": message if len(message) <= _LONGEST else f"{message[: _LONGEST - 3]}...",

@@ -2,12 +2,13 @@
 that cannot be. The stand-in is always the cautious reading; dropping a pod would make its node look empty."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import msgspec
 
-from trimtab.kube import custom, dra, dra_wire, storage, storage_wire, wire, workloads
+from trimtab.kube import custom, dra, dra_wire, headroom, storage, storage_wire, wire, workloads
 from trimtab.kube.nodes import decode_node
 from trimtab.kube.pods import decode_daemon_set, decode_pod
 from trimtab.kube.selectors import label_selector
@@ -15,13 +16,14 @@ from trimtab.model.custom import PodTemplate
 from trimtab.model.dra import ClaimSpec, DeviceClaim, DeviceClass, DeviceSlice
 from trimtab.model.errors import BadInput, Forbidden, NotFound
 from trimtab.model.frozen import FrozenMap
+from trimtab.model.headroom import Buffer, CapacityQuota, ResourceQuota
 from trimtab.model.node import Node
 from trimtab.model.objects import FEATURES, Budget, DaemonSet, Kind, Namespace, Object, Replace
 from trimtab.model.pod import Constraints, Pod, Role, Shape
 from trimtab.model.quantity import PODS
 from trimtab.model.selector import NOTHING
 from trimtab.model.storage import AttachLimits, Attachment, StorageClass, StorageDriver, Volume, VolumeClaim
-from trimtab.model.workload import Job, ReplicaSet, ReplicationController, StatefulSet
+from trimtab.model.workload import Deployment, Job, ReplicaSet, ReplicationController, StatefulSet
 
 
 class _Name(wire.Wire):
@@ -126,7 +128,7 @@ def _odd_budget(stub: Stub, _: str) -> Budget:
 
 
 def _workload(
-    kind: type[ReplicaSet | ReplicationController | StatefulSet | Job],
+    kind: type[Deployment | ReplicaSet | ReplicationController | StatefulSet | Job],
     group_version: str,
     decode: Callable[[Any], Object],
 ) -> Resource:
@@ -134,6 +136,14 @@ def _workload(
     return Resource(
         kind, name, group_version, f"{name.lower()}s", workloads.WorkloadWire, decode, lambda stub, _: kind(stub.key)
     )
+
+
+def with_template(resource: Resource) -> Resource:
+    """A workload's pod template is dear to decode, and only buffers read it."""
+    if resource.wire is not workloads.WorkloadWire:
+        return resource
+    decode = partial(workloads.decode_with_template, resource.decode)
+    return replace(resource, wire=workloads.TemplatedWire, decode=decode)
 
 
 POD = Resource(Pod, "Pod", "v1", "pods", wire.Pod, decode_pod, _odd_pod)
@@ -152,6 +162,9 @@ BUDGET = Resource(
 )
 _STORAGE, _DRA = "storage.k8s.io/v1", "resource.k8s.io/v1"
 _UNREADABLE = "an object that cannot be read"
+AUTOSCALING = "autoscaling.x-k8s.io/v1beta1"
+_RESOLVING = ("capacity_buffer_controller_enabled",)
+_BUFFERS = (*_RESOLVING, "capacity_buffer_pod_injection_enabled")
 RESOURCES = (
     POD,
     NODE,
@@ -253,10 +266,37 @@ RESOURCES = (
         custom.PodTemplateWire,
         custom.decode_pod_template,
         lambda stub, fault: PodTemplate(stub.key, _odd_pod(stub, fault)),
-        flags=(
-            "capacity_buffer_controller_enabled",
-            "capacity_buffer_pod_injection_enabled",
-            "enable_provisioning_requests",
-        ),
+        flags=(*_BUFFERS, "enable_provisioning_requests"),
+    ),
+    replace(_workload(Deployment, "apps/v1", workloads.decode_deployment), flags=_RESOLVING),
+    Resource(
+        Buffer,
+        "CapacityBuffer",
+        AUTOSCALING,
+        "capacitybuffers",
+        custom.CustomWire,
+        headroom.decode_buffer,
+        lambda stub, fault: Buffer(key=stub.key, fault=fault),
+        flags=_BUFFERS,
+    ),
+    Resource(
+        CapacityQuota,
+        "CapacityQuota",
+        AUTOSCALING,
+        "capacityquotas",
+        custom.CustomWire,
+        headroom.decode_capacity_quota,
+        lambda stub, fault: CapacityQuota(key=stub.key, fault=fault),
+        flags=("capacity_quotas_enabled",),
+    ),
+    Resource(
+        ResourceQuota,
+        "ResourceQuota",
+        "v1",
+        "resourcequotas",
+        headroom.ResourceQuotaWire,
+        headroom.decode_resource_quota,
+        lambda stub, _: ResourceQuota(stub.key),
+        flags=_RESOLVING,
     ),
 )

@@ -1,9 +1,14 @@
-"""ReplicaSets, ReplicationControllers, StatefulSets and Jobs, cut down to how many pods they want."""
+"""The built-in workloads, cut down to how many pods they want."""
+
+from collections.abc import Callable
 
 from msgspec import field
+from msgspec.structs import replace
 
 from trimtab.kube import wire
-from trimtab.model.workload import Job, ReplicaSet, ReplicationController, StatefulSet
+from trimtab.kube.custom import template_pod
+from trimtab.model.objects import Object
+from trimtab.model.workload import Deployment, Job, ReplicaSet, ReplicationController, StatefulSet
 
 
 class _Spec(wire.Wire):
@@ -34,6 +39,22 @@ class WorkloadWire(wire.Described):
         conditions = self.status.conditions if self.status else []
         stopped = any(each.type in stops and each.status == "True" for each in conditions)
         return not (stopped or self.spec.suspend or self.metadata.deletion_timestamp)
+
+
+class _TemplatedSpec(_Spec):
+    template: wire.Pod | None = None
+
+
+class TemplatedWire(WorkloadWire):
+    spec: _TemplatedSpec = field(default_factory=_TemplatedSpec)
+
+
+def decode_with_template(decode: Callable[[WorkloadWire], Object], each: TemplatedWire) -> Object:
+    return replace(decode(each), template=each.spec.template and template_pod(each.spec.template, each.metadata))
+
+
+def decode_deployment(each: WorkloadWire) -> Deployment:
+    return Deployment(each.metadata.key, each.replicas)
 
 
 def decode_replica_set(each: WorkloadWire) -> ReplicaSet:

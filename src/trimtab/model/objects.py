@@ -9,11 +9,12 @@ from trimtab.model.controls import Controls, Priorities
 from trimtab.model.custom import PodTemplate
 from trimtab.model.dra import DeviceClaim, DeviceClass, DeviceSlice
 from trimtab.model.frozen import NO_LABELS, Labels
+from trimtab.model.headroom import Buffer, CapacityQuota, ResourceQuota
 from trimtab.model.node import Node
 from trimtab.model.pod import Pod
 from trimtab.model.selector import Selector, selects
 from trimtab.model.storage import AttachLimits, Attachment, StorageClass, StorageDriver, Volume, VolumeClaim
-from trimtab.model.workload import Job, ReplicaSet, ReplicationController, StatefulSet
+from trimtab.model.workload import Deployment, Job, ReplicaSet, ReplicationController, StatefulSet
 
 
 class DaemonSet(Struct, frozen=True):
@@ -57,7 +58,11 @@ Object = (
     | ReplicationController
     | StatefulSet
     | Job
+    | Deployment
     | PodTemplate
+    | Buffer
+    | CapacityQuota
+    | ResourceQuota
     | Controls
     | Priorities
 )
@@ -72,6 +77,10 @@ FEATURES: dict[Kind, str] = {
     **dict.fromkeys((DeviceClaim, DeviceClass, DeviceSlice), DEVICES),
     **dict.fromkeys((ReplicaSet, ReplicationController, StatefulSet, Job), "checks on pods' controllers"),
     PodTemplate: "pod templates",
+    Deployment: "buffers for Deployments",
+    Buffer: "CapacityBuffers",
+    CapacityQuota: "CapacityQuotas",
+    ResourceQuota: "ResourceQuotas for buffers",
     Controls: "pause and forget",
     Priorities: "priorities",
 }

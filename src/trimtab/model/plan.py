@@ -56,6 +56,16 @@ class ScaleUp(Struct, frozen=True):
         return hourly_cost(self.group, len(self.nodes))
 
 
+def spare_name(buffer: str, number: int) -> str:
+    """What a plan calls one of a CapacityBuffer's pods, which never exist."""
+    return f"{buffer} (spare {number})"
+
+
+def buffer_of(pod: str) -> str:
+    """Empty for any other pod."""
+    return pod.rpartition(" (spare ")[0]
+
+
 class Seated(Struct, frozen=True):
     """Pending pods that need no purchase."""
 
@@ -150,6 +160,8 @@ class Plan(Struct, frozen=True, kw_only=True):
     assumed_labels: Sequence[str] = ()
     """Those that a pending pod selects on, and that new nodes are merely taken to get."""
     ranking: Ranking | None = None
+    unplaced_spare: Sequence[Unplaced] = ()
+    """One for each buffer that is short of room."""
     statuses: Sequence[StatusUpdate] = ()
     """What custom resources should say, whether or not they do already."""
 

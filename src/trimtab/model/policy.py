@@ -71,6 +71,12 @@ class Policy(Struct, frozen=True, kw_only=True):
     memory_total: Bounds = Bounds(0, 6_400_000)
     gpu_total: tuple[Bounds, ...] = ()
     enforce_node_group_min_size: bool = False
+    capacity_quotas_enabled: bool = False
+
+    # Spare room.
+    capacity_buffer_controller_enabled: bool = False
+    capacity_buffer_pod_injection_enabled: bool = False
+    capacity_buffer_pod_dry_run_enabled: bool = True
 
     # Health.
     max_node_provision_time: float = 900
@@ -121,6 +127,10 @@ class Policy(Struct, frozen=True, kw_only=True):
     daemonset_eviction_for_occupied_nodes: bool = True
     node_deletion_delay_timeout: float = 120
     node_deletion_batcher_interval: float = 0
+
+    @property
+    def keeps_buffers(self) -> bool:
+        return self.capacity_buffer_controller_enabled or self.capacity_buffer_pod_injection_enabled
 
     def for_group(self, group: NodeGroup | None) -> "Policy":
         return replace(self, **group.options) if group and group.options else self

@@ -2,12 +2,20 @@
 
 from msgspec import Struct
 
+from trimtab.model.pod import Pod
+
 
 class Workload(Struct, frozen=True, gc=False):
     key: str
     replicas: int = 0
     eager: bool = False
     """It is about to create whichever of those are missing."""
+    template: Pod | None = None
+    """Read only where a buffer may need it."""
+
+
+class Deployment(Workload, frozen=True):
+    pass
 
 
 class ReplicaSet(Workload, frozen=True):

@@ -23,6 +23,11 @@ class Batch:
     wants_devices: bool
     taken: int = 0
 
+    @classmethod
+    def of(cls, shape: Shape, queue: list[str], oldest: float, snapshot: Snapshot) -> "Batch":
+        wants_devices = bool(shape.claims or snapshot.vendors.devices_in(shape.demand))
+        return cls(shape, shape.digest(), queue, oldest, wants_devices)
+
     @property
     def left(self) -> int:
         return len(self.queue) - self.taken
@@ -67,7 +72,7 @@ def gather(snapshot: Snapshot, movers: Sequence[Pod], memory: Memory, policy: Po
                 queues[snapshot.shape_of(pod)].append((False, pod.created, pod.key))
     for pod in movers:
         queues[snapshot.shape_of(pod)].append((True, pod.created, pod.key))
-    for like, missing in snapshot.owners.missing_replicas():
+    for like, missing in snapshot.owners.missing_replicas() if policy.enable_proactive_scaleup else ():
         allowed = 0 if too_young(like) else max(policy.pod_injection_limit - backlog.pending - backlog.foreseen, 0)
         names = [f"{like.key} (+{number + 1})" for number in range(min(missing, allowed))]
         backlog.foreseen, backlog.unforeseen = backlog.foreseen + len(names), backlog.unforeseen + missing - len(names)
@@ -80,8 +85,7 @@ def gather(snapshot: Snapshot, movers: Sequence[Pod], memory: Memory, policy: Po
         if reason := _hopeless(shape, policy):
             held[reason] += keys
         else:
-            wants_devices = bool(shape.claims or snapshot.vendors.devices_in(shape.demand))
-            backlog.batches.append(Batch(shape, shape.digest(), keys, oldest, wants_devices))
+            backlog.batches.append(Batch.of(shape, keys, oldest, snapshot))
     backlog.batches.sort(key=lambda batch: (-batch.shape.priority, batch.queue[0]))
     backlog.held = [Unplaced(sorted(pods), [("", reason)]) for reason, pods in held.items()]
     return backlog

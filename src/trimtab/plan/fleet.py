@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from trimtab.accelerators.vendors import unknown_maker
+from trimtab.accelerators.vendors import Vendors, unknown_maker
 from trimtab.model.group import Instance, NodeGroup, Oddity
 from trimtab.model.lesson import Lesson, Lessons
 from trimtab.model.memory import Memory
@@ -89,6 +89,11 @@ class Pool:
         """By resource name or label key of the template: tag, live node, learned or catalog."""
         node, stated = self.template.node, sources(self.group, self.lessons)
         return {key: stated.get(key, "catalog") for key in (*node.allocatable, *node.labels)}
+
+    def most_devices(self, vendors: Vendors) -> int:
+        """On a new node. A mixed group counts as its largest type."""
+        listed = (sum(device.count for device in machine.devices) for machine in self.group.machines)
+        return max(vendors.count(self.template.node.allocatable), *listed)
 
     def view(self, policy: Policy) -> GroupView:
         return GroupView(

@@ -37,6 +37,12 @@ class Limits:
         self._left: Ints = np.append(np.maximum(left, 0), PLENTY if policy.salvo_scale_up else self._per_loop)
         self._heaviest = self._weights.max(axis=0, initial=0)
 
+    def spend(self, bought: Ints, held_back: Ints) -> None:
+        """Go on from an earlier purchase of this loop, and without that much of each total."""
+        self._room, self.sizes = self._room - bought, self.sizes + bought
+        self.prepaid = np.maximum(self.prepaid - bought, 0)
+        self._left = np.maximum(self._left - bought @ self._weights - np.append(held_back, 0), 0)
+
     def headroom(self, bought: Ints) -> Ints:
         """For each group, were it the only one to grow further."""
         room: Ints = self._room - bought
@@ -62,7 +68,7 @@ class Limits:
     def refusal(self, index: int, bought: Ints) -> Reason:
         """Why a group has no headroom."""
         group = self._groups[index]
-        if group.size + bought[index] >= group.max_size:
+        if self.sizes[index] + bought[index] >= group.max_size:
             return Why.GROUP_AT_MAX(group.max_size)
         over = np.flatnonzero((self._weights[index] > self._left - bought @ self._weights)[:-1])
         return self._closed[index] or (

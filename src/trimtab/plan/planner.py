@@ -8,14 +8,17 @@ from trimtab.model.plan import Candidate, Decision, GiveUp, Health, Plan, ScaleD
 from trimtab.model.policy import Policy
 from trimtab.plan.backlog import gather
 from trimtab.plan.brakes import Brakes
+from trimtab.plan.buffers import Buffers
 from trimtab.plan.evacuation import evacuations
 from trimtab.plan.fleet import survey
 from trimtab.plan.misfits import find_misfits
 from trimtab.plan.outlook import Outlook
 from trimtab.plan.overdue import give_up, note_overdue, note_stillborn
+from trimtab.plan.quotas import Quotas
 from trimtab.plan.ranking import rank, tiers_in_force
 from trimtab.plan.scale_down import Shrink
 from trimtab.plan.scale_up import grow
+from trimtab.plan.spare import Spare
 from trimtab.plan.totals import Totals
 from trimtab.state.snapshot import Snapshot
 
@@ -23,20 +26,22 @@ from trimtab.state.snapshot import Snapshot
 def plan(snapshot: Snapshot, memory: Memory, policy: Policy, now: float) -> Decision:
     fleet = survey(snapshot, memory, policy, now)
     memory = note_stillborn(fleet, note_overdue(fleet, memory, policy, now), policy, now)
-    brakes, totals = Brakes(fleet, snapshot.controls, policy, now), Totals(fleet, snapshot.vendors, policy)
+    quotas, buffers = Quotas(snapshot, fleet, policy), Buffers(snapshot, policy, now)
+    brakes, totals = Brakes(fleet, snapshot.controls, policy, now), Totals(fleet, snapshot.vendors, policy, quotas.caps)
     leaving = evacuations(snapshot, fleet, brakes, memory, policy, now)
     backlog = gather(snapshot, [pod for each in leaving.values() for pod in each.pods], memory, policy, now)
     memory = replace(
         memory,
         lessons=fleet.lessons,
-        misfits=find_misfits(snapshot, fleet, backlog.batches, memory, policy, now),
+        misfits=find_misfits(snapshot, fleet, [*backlog.batches, *buffers.batches.values()], memory, policy, now),
         priorities=tiers_in_force(snapshot.priorities, memory.priorities),
     )
     ranking = rank(fleet, snapshot.priorities, memory.priorities) if "priority" in policy.expander else None
     outlook = Outlook(snapshot, memory, policy, now, fleet, brakes, totals, leaving, ranking.ranks if ranking else {})
 
-    growth = grow(outlook, backlog.batches)
-    shrink = Shrink(outlook, growth)
+    spare = Spare(outlook, grow(outlook, backlog.batches), backlog.batches, buffers.batches)
+    growth = spare.growth
+    shrink = Shrink(outlook, growth, spare)
     shrink.run()
     abandoned = _abandoned(outlook)
 
@@ -53,17 +58,25 @@ def plan(snapshot: Snapshot, memory: Memory, policy: Policy, now: float) -> Deci
         kept=shrink.kept,
         stranded=shrink.stranded,
         release=_leftovers(outlook),
-        candidates=_candidates(outlook, shrink),
+        candidates=_candidates(outlook, shrink, spare),
         give_up=abandoned,
         groups=[pool.view(policy) for pool in fleet.pools],
         nodes=brakes.census,
-        oddities=[*fleet.oddities, *(Oddity(name, f"turned off, because {why}") for name, why in snapshot.off.items())],
+        oddities=[
+            *fleet.oddities,
+            *quotas.oddities,
+            *buffers.oddities,
+            *spare.oddities,
+            *(Oddity(name, f"turned off, because {why}") for name, why in snapshot.off.items()),
+        ],
         halt=brakes.halt,
         pauses=brakes.pauses,
         cooling_down=shrink.timers.cooling_down,
         capacity=totals.capacity,
         assumed_labels=fleet.assumed,
         ranking=ranking,
+        unplaced_spare=spare.unplaced,
+        statuses=[*quotas.statuses, *buffers.statuses],
     )
     memory = replace(
         memory,
@@ -90,7 +103,14 @@ def _leftovers(outlook: Outlook) -> list[ScaleDown]:
     ]
 
 
-def _candidates(outlook: Outlook, shrink: Shrink) -> list[Candidate]:
+def _candidates(outlook: Outlook, shrink: Shrink, spare: Spare) -> list[Candidate]:
     wanted = shrink.timers.unneeded_since if outlook.policy.max_bulk_soft_taint_count else {}
-    nodes = (each.host.node for each in outlook.fleet.members if each.group and each.health is not Health.LEAVING)
+    members, removals = outlook.fleet.members, outlook.memory.removals
+    if len(shielded := spare.shielded) and any(
+        m.host.workloads for m in members if m.name in wanted or m.instance in removals
+    ):
+        wanted = {
+            members[row].name: 0.0 for row in shielded
+        } | wanted  # With no time, since they are not counting down.
+    nodes = (each.host.node for each in members if each.group and each.health is not Health.LEAVING)
     return [Candidate(node, wanted.get(node.key)) for node in nodes if node.key in wanted or node.candidate_taint]

@@ -19,13 +19,15 @@ from trimtab.plan.evacuation import Evacuation
 from trimtab.plan.fleet import Member
 from trimtab.plan.outlook import Outlook
 from trimtab.plan.scale_up import Growth
+from trimtab.plan.spare import Spare
 from trimtab.plan.timers import Timers
 
 
 class Shrink:
     """One pass over the fleet, as the scale-up leaves it. The results are left in the public attributes."""
 
-    def __init__(self, outlook: Outlook, growth: Growth) -> None:
+    def __init__(self, outlook: Outlook, growth: Growth, spare: Spare) -> None:
+        self._spare = spare
         self._outlook, self._trial, self._seated = outlook, growth.seating.trial, growth.seating.seated
         self._snapshot, self._fleet, self._memory = outlook.snapshot, outlook.fleet, outlook.memory
         self._policy, self._now = policy, now = outlook.policy, outlook.now
@@ -146,7 +148,7 @@ class Shrink:
         # A pod may have had to wait for one that it is drawn to.
         while waiting and moved != (moved := len(moves)):
             for shape, alike in waiting.items():
-                targets = self._trial.place(shape, len(alike), rows).each_pod()
+                targets = self._spare.move(shape, len(alike), rows)
                 moves += [Move(alike.pop(0).key, self._fleet.members[row].name) for row in targets]
                 if alike and not is_coupled(shape):
                     moved = len(moves)
@@ -155,7 +157,8 @@ class Shrink:
         # An error on any one node makes the scheduler give up on a pod, however well the others would do.
         doubts = ((pod, shape.constraints.unknown or self._trial.doubts.get(shape)) for shape, pod in samples.items())
         reason = next((Why.IMMOVABLE(pod.key, doubt) for pod, doubt in doubts if doubt), None)
-        if reason := reason or next((Why.NO_PLACE(alike[0].key) for alike in waiting.values()), None):
+        reason = reason or next((Why.NO_PLACE(alike[0].key) for alike in waiting.values()), None)
+        if reason := reason or self._spare.objection():
             self._trial.roll_back(checkpoint)
             return reason
         self._uprooted.update(selector for shape in samples for selector in shape.matched)

@@ -52,12 +52,7 @@ def grow(outlook: Outlook, batches: Sequence[Batch]) -> Growth:
                 seating, held, promises, [ScaleUp(fleet.pools[i].group, [[]] * n, []) for i, n in nodes.items()]
             )
         order = Order(outlook, seating, waiting, limits)
-        make_way_for_followers(order)
-        expand(order, outlook)
-        if groups := reopened(order):
-            order.start_over(groups)
-            expand(order, outlook)
-        scale_up = order.close()
+        scale_up = fill(order, outlook)
         booked = tuple(booking for each in scale_up for booking in each.bookings)
         promises = {**_promise(scale_up, fresh, now + policy.max_node_provision_time), **promises}
         return Growth(seating, held + booked, promises, scale_up, order.unplaced(), lower_bound(order))
@@ -70,6 +65,15 @@ def grow(outlook: Outlook, batches: Sequence[Batch]) -> Growth:
         if all(len(each.nodes) <= upcoming[each.group.name] for each in again.scale_up):
             return attempt(again.bookings, again.promises)
     return growth
+
+
+def fill(order: Order, outlook: Outlook) -> list[ScaleUp]:
+    make_way_for_followers(order)
+    expand(order, outlook)
+    if groups := reopened(order):
+        order.start_over(groups)
+        expand(order, outlook)
+    return order.close()
 
 
 def _promise(scale_up: Sequence[ScaleUp], batches: Sequence[Batch], until: float) -> dict[str, Promise]:

@@ -5,7 +5,7 @@ cause a second one. So each purchase leaves a booking, and bookings are seated f
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -73,8 +73,10 @@ class Seating:
         held, booked = self._match(bookings, {batch.digest: batch for batch in batches})
         for batch in sorted(batches, key=lambda batch: is_coupled(batch.shape)):
             if seats := booked.get(batch.digest):
-                self._place(batch, rows_of(list(seats)), rows_of(list(seats.values())))
-        self._first_fit([batch for batch in batches if batch.left])
+                rows, each = rows_of(list(seats)), rows_of(list(seats.values()))
+                self._record_all(batch, self.trial.place(batch.shape, batch.left, rows, each=each))
+        for batch, placement in first_fit(self.trial, batches, self.rows):
+            self._record_all(batch, placement)
         return held
 
     def _match(
@@ -103,25 +105,9 @@ class Seating:
                             break
         return tuple(replace(each, nodes=nodes) for each, nodes in zip(bookings, held, strict=True) if nodes), booked
 
-    def _first_fit(self, batches: Sequence[Batch]) -> None:
-        """The choosiest pods first, and again for those that wait on others for as long as that helps."""
-        if not len(self.rows):
-            return
-
-        def turn(batch: Batch) -> tuple[int, ...]:
-            choices = int(np.count_nonzero(self.trial.room(on_one_host(batch.shape), self.rows)))
-            size = (-batch.shape.demand.get(resource, 0) for resource in (CPU, MEMORY))
-            return -batch.shape.priority, not batch.wants_devices, choices, *size
-
-        queue = sorted(batches, key=turn)
-        while sum(self._place(batch, self.rows, None).total for batch in queue):
-            queue = [batch for batch in queue if batch.left and is_coupled(batch.shape)]
-
-    def _place(self, batch: Batch, rows: Ints, each: Ints | None) -> Placement:
-        placement = self.trial.place(batch.shape, batch.left, rows, each=each)
+    def _record_all(self, batch: Batch, placement: Placement) -> None:
         for row, count in placement.pairs():
             self.record(batch, row, count)
-        return placement
 
     def record(self, batch: Batch, row: int, count: int) -> None:
         seat = self._upcoming.get(row)
@@ -129,3 +115,21 @@ class Seating:
             member = self.fleet.members[row]
             seat = Seat(member.group.name if member.group else "", member.name, upcoming=False)
         self.seated.append(Seated(batch.take(count), seat.group, seat.node, seat.upcoming))
+
+
+def first_fit(trial: Trial, batches: Sequence[Batch], rows: Ints) -> Iterator[tuple[Batch, Placement]]:
+    """The choosiest pods first, and again for those that wait on others for as long as that helps.
+
+    The caller takes the pods of each placement out of their batch."""
+
+    def turn(batch: Batch) -> tuple[int, ...]:
+        choices = int(np.count_nonzero(trial.room(on_one_host(batch.shape), rows)))
+        size = (-batch.shape.demand.get(resource, 0) for resource in (CPU, MEMORY))
+        return -batch.shape.priority, not batch.wants_devices, choices, *size
+
+    queue = sorted((batch for batch in batches if batch.left), key=turn) if len(rows) else []
+    while before := sum(batch.left for batch in queue):
+        for batch in queue:
+            yield batch, trial.place(batch.shape, batch.left, rows)
+        helped = sum(batch.left for batch in queue) < before
+        queue = [batch for batch in queue if helped and batch.left and is_coupled(batch.shape)]

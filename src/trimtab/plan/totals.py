@@ -1,8 +1,9 @@
-"""The cluster's totals that flags bound: nodes, cores, memory and each kind of accelerator.
+"""The cluster's totals that flags bound: nodes, cores, memory and each kind of accelerator. Then the quotas' caps.
 
 They go by capacity, and count unmanaged nodes and those on their way. Arrays are indexed by total.
 """
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -13,13 +14,15 @@ from trimtab.model.frozen import FrozenMap, Resources
 from trimtab.model.plan import Health
 from trimtab.model.policy import Bounds, Policy
 from trimtab.model.quantity import CPU, MEMORY, MIB
-from trimtab.model.reasons import Reason, Why
+from trimtab.model.reasons import Amount, Reason, Why
 from trimtab.plan.fleet import Fleet, Member, Pool
+from trimtab.plan.quotas import Cap
 from trimtab.state.table import Ints
 
 
 class Totals:
-    def __init__(self, fleet: Fleet, vendors: Vendors, policy: Policy) -> None:
+    def __init__(self, fleet: Fleet, vendors: Vendors, policy: Policy, caps: Sequence[Cap]) -> None:
+        self._caps = caps
         self._fleet, self._vendors, self._kinds = fleet, vendors, [each.kind for each in policy.gpu_total]
         self._pools = {pool.group.name: pool for pool in fleet.pools}
         self._totals = [
@@ -28,12 +31,12 @@ class Totals:
             ("--memory-total", "GiB of memory", policy.memory_total, 1024),
             *(("--gpu-total", each.kind, each, 1) for each in policy.gpu_total),
         ]
-        self.of_new = self._array([self._of_new(pool) for pool in fleet.pools])
+        self.of_new = self._array([self._of_new(pool) for pool in fleet.pools], [cap.of_new for cap in caps])
         """By group."""
-        self._of_member = self._array([self._of(member) for member in fleet.members])
+        self.of_member = self._array([self._of(member) for member in fleet.members], [cap.of_member for cap in caps])
         """By row."""
         unseen = np.array([len(pool.unregistered) + pool.unfilled for pool in fleet.pools], np.int64)
-        self._used = self._of_member.sum(axis=0) + unseen @ self.of_new
+        self._used = self.of_member.sum(axis=0) + unseen @ self.of_new
 
     @property
     def capacity(self) -> Resources:
@@ -41,28 +44,32 @@ class Totals:
 
     @property
     def room(self) -> Ints:
-        room: Ints = rows_of([min(bounds.most * unit, 1 << 60) for *_, bounds, unit in self._totals]) - self._used
+        most = [min(bounds.most * unit, 1 << 60) for *_, bounds, unit in self._totals]
+        room: Ints = rows_of(most + [cap.most for cap in self._caps]) - self._used
         return room
 
     def exceeded(self, total: int) -> Reason:
+        if total >= len(self._totals):
+            cap = self._caps[total - len(self._totals)]
+            return Why.OVER_QUOTA(f"CapacityQuota/{cap.quota}", cap.resource, Amount(cap.resource, cap.most))
         flag, what, bounds, _ = self._totals[total]
         return Why.OVER_TOTAL(flag, what, bounds.most) if total else Why.CLUSTER_AT_MAX(bounds.most)
 
     def objection(self, member: Member) -> Reason | None:
         """Why the node must stay, given those that have been taken."""
         for total, (flag, what, bounds, unit) in enumerate(self._totals):
-            own = int(self._of_member[member.row, total]) if bounds.least else 0
+            own = int(self.of_member[member.row, total]) if bounds.least else 0
             if own and int(self._staying[total]) - own < bounds.least * unit:
                 return Why.UNDER_TOTAL(flag, what, bounds.least)
         return None
 
     def take(self, member: Member) -> None:
-        self._staying[:] -= self._of_member[member.row]
+        self._staying[:] -= self.of_member[member.row]
 
     @cached_property
     def _staying(self) -> Ints:
         rows = [member.row for member in self._fleet.members if member.health is not Health.LEAVING]
-        staying: Ints = self._of_member[rows].sum(axis=0)
+        staying: Ints = self.of_member[rows].sum(axis=0)
         return staying
 
     def _of_new(self, pool: Pool) -> list[int]:
@@ -71,7 +78,7 @@ class Totals:
         cpu, memory = (max(machine.capacity.get(name, 0) for machine in machines) for name in (CPU, MEMORY))
         if not self._kinds:
             return [1, cpu, memory // MIB]
-        devices = max(self._vendors.count(node.allocatable), *(sum(d.count for d in m.devices) for m in machines))
+        devices = pool.most_devices(self._vendors)
         return [1, cpu, memory // MIB, *(devices * (self._vendors.kind_of(node.labels) == k) for k in self._kinds)]
 
     def _of(self, member: Member) -> list[int]:
@@ -86,5 +93,5 @@ class Totals:
             return plain + self._of_new(self._pools[member.group.name])[len(plain) :]
         return plain + [devices * (kind == each) for each in self._kinds]
 
-    def _array(self, rows: list[list[int]]) -> Ints:
-        return np.array(rows, np.int64).reshape(len(rows), len(self._totals))
+    def _array(self, rows: list[list[int]], caps: list[list[int]]) -> Ints:
+        return np.column_stack([np.array(rows, np.int64).reshape(len(rows), len(self._totals)), *map(rows_of, caps)])

@@ -1,17 +1,20 @@
 """Which Events a step gives rise to, with Cluster Autoscaler's reasons and wording."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from trimtab.control.controller import Controller, Step
 from trimtab.kube.events import Event, Subject
+from trimtab.kube.kinds import AUTOSCALING
 from trimtab.model import notices
 from trimtab.model.commands import ReleaseNode, Resize
 from trimtab.model.duration import format_duration
 from trimtab.model.errors import NotFound
+from trimtab.model.headroom import Buffer
 from trimtab.model.memory import CLOUD_ERROR, TIMEOUT, Backoff, Phase, Removal
 from trimtab.model.node import Node
 from trimtab.model.notices import Notice
-from trimtab.model.plan import GroupView, Plan, Ranking, ScaleUp
+from trimtab.model.plan import GroupView, Plan, Ranking, ScaleUp, buffer_of
 from trimtab.model.pod import Pod
 from trimtab.model.reasons import Why
 from trimtab.model.taint import REMOVAL_TAINT
@@ -20,6 +23,7 @@ from trimtab.report.refusals import Refusals
 from trimtab.report.terminal import some
 
 _NO_REFUSAL = (Why.TOO_YOUNG, Why.EXPENDABLE, Why.NEXT_LOOP)
+_SPARE = "capacity buffer {} fake pods"
 _FAILED_TO = {
     Phase.TAINTING: "mark the node as toBeDeleted/unschedulable",
     Phase.TERMINATING: "delete node",
@@ -69,6 +73,9 @@ class Announcer:
             yield from _priority_warnings(plan.ranking, list(self._views) if plan.scale_up else [])
 
     def _not_triggered(self, plan: Plan) -> Iterator[Event]:
+        for each in plan.unplaced_spare:
+            refusals = Refusals(each, _SPARE.format(len(each.pods)))
+            yield from self._on_buffer(buffer_of(each.pods[0]), "NotTriggerScaleUp", refusals)
         # The smallest first, so that one huge job does not take every turn.
         for each in sorted(plan.unplaced, key=lambda each: len(each.pods)):
             if any(reason.why not in _NO_REFUSAL for _, reason in each.reasons):
@@ -76,8 +83,11 @@ class Announcer:
 
     def _triggered(self, group: str, old: int, new: int) -> Iterator[Event]:
         purchase = self._purchases[group]
-        message = f"pod triggered scale-up: [{{{group} {old}->{new} (max: {purchase.group.max_size})}}]"
-        return self._on_pods((pod for node in purchase.nodes for pod in node), "TriggeredScaleUp", message)
+        deed = f"triggered scale-up: [{{{group} {old}->{new} (max: {purchase.group.max_size})}}]"
+        pods = [pod for node in purchase.nodes for pod in node]
+        for key, count in Counter(map(buffer_of, pods)).items():
+            yield from self._on_buffer(key, "TriggeredScaleUp", f"{_SPARE.format(count)} {deed}")
+        yield from self._on_pods(pods, "TriggeredScaleUp", f"pod {deed}")
 
     def _scaled_up(self, deed: str, group: str, old: int, new: int) -> Iterator[Event]:
         most = self._views[group].group.max_size
@@ -134,6 +144,10 @@ class Announcer:
     def _status(self, reason: str, message: str, *, warning: bool = False) -> Iterator[Event]:
         if self._policy.write_status_configmap:
             yield Event(self._status_map, reason, message, warning)
+
+    def _on_buffer(self, key: str, reason: str, message: object) -> Iterator[Event]:
+        if buffer := self._store.all(Buffer).get(key):
+            yield Event(Subject("CapacityBuffer", key, buffer.uid, AUTOSCALING), reason, message)
 
     def _on_pods(self, keys: Iterable[str], reason: str, message: object) -> Iterator[Event]:
         pods = filter(None, map(self._store.all(Pod).get, keys))  # The others are replicas that are only foreseen.

@@ -23,17 +23,20 @@ _MOST_DETAILS = 2
 
 class Refusals(Struct, frozen=True):
     unplaced: Unplaced
+    who: str = "pod"
 
     def __str__(self) -> str:
         groups: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         for group, reason in self.unplaced.reasons:
             groups[_phrase(reason)][str(reason)].append(group)
-        return "pod didn't trigger scale-up: " + ", ".join(_part(*each) for each in groups.items())
+        return f"{self.who} didn't trigger scale-up: " + ", ".join(_part(*each) for each in groups.items())
 
 
 def _phrase(reason: Reason) -> str:
     if reason.why is Why.SHORTFALL:
         return f"Insufficient {reason.facts[1]}"
+    if reason.why is Why.OVER_QUOTA:
+        return f'exceeded quota: "{reason.facts[0]}", resources: {reason.facts[1]}'
     return _PHRASES.get(reason.why.code, reason.why.code)
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from trimtab.model.objects import DaemonSet
 from trimtab.model.pod import Owner, Pod
-from trimtab.model.workload import Workload
+from trimtab.model.workload import Deployment, Workload
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,7 +16,7 @@ class Owners:
     listed: Set[str]
     """The kinds of which every object is known. An owner of any other is taken to exist."""
     pods: Mapping[tuple[str, Owner], Mapping[str, Pod]]
-    """By namespace and owner. Empty unless replicas are to be foreseen."""
+    """By namespace and owner. Empty unless replicas are to be foreseen, or buffers resolved."""
 
     def of(self, pod: Pod) -> Workload | DaemonSet | None:
         if pod.owner is None or pod.owner.custom:
@@ -25,6 +25,20 @@ class Owners:
 
     def has_lost(self, pod: Pod) -> bool:
         return bool(pod.owner and not pod.owner.custom and pod.owner.kind in self.listed and not self.of(pod))
+
+    def newest_pod(self, workload: Workload) -> Pod | None:
+        """A Deployment's pods are known by their ReplicaSet's name, and by its labels."""
+        namespace, _, name = workload.key.partition("/")
+        deployed = isinstance(workload, Deployment)
+        own = Owner("ReplicaSet" if deployed else type(workload).__name__, name)
+        keys = [(namespace, own)]
+        if deployed:
+            keys += [
+                (n, o) for n, o in self.pods if (n, o.kind, o.name.rpartition("-")[0]) == (namespace, own.kind, name)
+            ]
+        labels = workload.template.labels.items() if workload.template and deployed else {}.items()
+        pods = (pod for key in keys for pod in self.pods.get(key, {}).values() if labels <= pod.labels.items())
+        return max(pods, key=lambda pod: (pod.created, pod.key), default=None)
 
     def missing_replicas(self) -> Iterator[tuple[Pod, int]]:
         """For each controller that is short, a pod like those to come, and how many.

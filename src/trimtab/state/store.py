@@ -27,7 +27,7 @@ from trimtab.model.objects import (
 from trimtab.model.pod import Owner, Pod, Role, Shape
 from trimtab.model.policy import Policy
 from trimtab.model.storage import AttachLimits, Attachment, StorageClass, StorageDriver, Volume, VolumeClaim
-from trimtab.model.workload import Job, ReplicaSet, ReplicationController, StatefulSet
+from trimtab.model.workload import Job, ReplicaSet, ReplicationController, StatefulSet, Workload
 from trimtab.state.census import Census
 from trimtab.state.devices import Devices
 from trimtab.state.host import Host
@@ -154,6 +154,8 @@ class Store:
                 self._index(each, sign)
             elif isinstance(each, DaemonSet | PodTemplate):
                 self._census.note(each.pod.shape.constraints, sign)
+            elif isinstance(each, Workload) and each.template:
+                self._census.note(each.template.shape.constraints, sign)
         if kind is Pod and new is not None and self._waits(new) and not (old is not None and self._waits(old)):
             self.arrivals += 1
 
@@ -173,7 +175,8 @@ class Store:
             _file(self._volume_users, key, pod, sign)
         for key in {f"{pod.namespace}/{ref.claim}" for ref in pod.claims}:
             _file(self._claim_users, key, pod, sign)
-        if self._policy.enable_proactive_scaleup and pod.owner and pod.deleted is None and self._is_ours(pod):
+        by_owner = self._policy.enable_proactive_scaleup or self._policy.capacity_buffer_controller_enabled
+        if by_owner and pod.owner and pod.deleted is None and self._is_ours(pod):
             _file(self._replicas, (pod.namespace, pod.owner), pod, sign)
         if home := pod.node or pod.nominated:
             self._house(pod, home, sign)
