@@ -184,3 +184,29 @@ def test_each_value_knows_its_source():
     assert sources(cpu(tags=tags), Memory()) == ("catalog", "tag")
     assert sources(cpu(members="n"), Memory(), node("n")) == ("live node", "live node")
     assert sources(cpu(tags=tags), taught(cpu(members="n"), node("n"))) == ("learned", "tag")
+
+
+def after_a_new_revision(kind):
+    return [group("g", kind, size=1, instances=(Instance("n", "id:n", outdated=True),), revision="2")]
+
+
+@pytest.mark.parametrize("kind", ["m5.xlarge", "m6i.xlarge"])
+def test_outdated_nodes_lend_their_labels_and_taints_until_they_are_gone(kind):
+    old = node("n", labels={"team": "ml"}, taints=MAINTENANCE), pod("busy", {"cpu": 3}, on="n")
+    welcome = pod("p", {"cpu": 3}, nodeSelector={"team": "ml"}, tolerations=[{"operator": "Exists"}])
+    assert buys(after_a_new_revision(kind), None, *old, welcome) == {"g": 1}
+    assert buys(after_a_new_revision(kind), None, *old, pod("p", {"cpu": 3})) == {}
+    assert buys([group("g", kind, revision="2")], taught(after_a_new_revision(kind), *old), pod("p")) == {"g": 1}
+
+
+def test_outdated_nodes_do_not_hide_the_larger_disk_of_the_next():
+    old = node("n", offers={"ephemeral-storage": "5Gi"})
+    assert buys(after_a_new_revision("m5.xlarge"), None, old, pod("p", {"ephemeral-storage": "10Gi"})) == {"g": 1}
+
+
+def test_a_node_shows_time_slicing_from_its_first_second_but_not_yet_its_taints():
+    fresh = replace(shared_node(taints=MAINTENANCE), created=NOW - 50, ready_since=NOW - 5)
+    later = [replace(each, created=NOW - 40) for each in pods(8, {GPU: 1})]
+    first = decision(gpu(members="n"), fresh, later)
+    assert bought(first.plan) == {"g": 2}
+    assert buys(gpu(), Memory(timers_run_out=True, lessons=first.memory.lessons), later) == {"g": 8}

@@ -18,6 +18,7 @@ from trimtab.model.quantity import LARGEST
 from trimtab.model.storage import AttachLimits
 from trimtab.model.taint import Effect, Taint
 from trimtab.model.topology import HostPort
+from trimtab.plan.learning import STAND_IN
 
 MOST_BYTES = 600 << 10
 """A ConfigMap holds 1 MiB, and has other things to hold."""
@@ -82,7 +83,7 @@ class _Stored(msgspec.Struct):
 
 def encode_lessons(lessons: Lessons) -> str:
     """Where they do not all fit, those that live nodes can teach again go first, and then the oldest."""
-    rows = [_encode(*key, lesson) for key, lesson in sorted(lessons.items())]
+    rows = [_encode(*key, lesson) for key, lesson in sorted(lessons.items()) if lesson.revision != STAND_IN]
     while len(text := msgspec.json.encode(_Stored(1, zlib.compress(msgspec.json.encode(rows))))) > MOST_BYTES:
         rows.sort(key=lambda row: -(row.orphaned or 0))
         del rows[len(rows) * 9 // 10 :]

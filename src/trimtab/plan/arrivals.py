@@ -38,7 +38,11 @@ def study(
         lessons[name] = school.learn(group, [host for host in typical if host.node.created <= born], before)
         if young := [h.node for h, listed in nodes if h.node.created > born and not (listed and listed.outdated)]:
             waits |= {n.key: why for n in young if (why := _awaited(n, group, lessons[name], families, snapshot))}
-            lessons[name] = school.learn(group, [host for host in typical if host.node.key not in waits], before)
+            typical = [host for host in typical if host.node.key not in waits]
+            lessons[name] = school.learn(group, typical, before)
+        if not lessons[name]:
+            outdated = [h for h, listed in nodes if listed and listed.outdated and is_typical(h.node, None, policy)]
+            lessons[name] = school.stand_ins(group, typical, outdated)
     return lessons, waits
 
 

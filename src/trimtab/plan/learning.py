@@ -11,12 +11,13 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from trimtab.model.frozen import FrozenMap, Labels
+from trimtab.model.frozen import NO_RESOURCES, FrozenMap, Labels
 from trimtab.model.group import Instance, NodeGroup
 from trimtab.model.lesson import Lesson, Lessons, Shelf
 from trimtab.model.node import HOSTNAME, NEW_NODE, ZONE, Node
 from trimtab.model.pod import Role
 from trimtab.model.policy import Policy
+from trimtab.model.quantity import CPU, MEMORY
 from trimtab.model.taint import Taint
 from trimtab.plan.health import is_passing, machine_of
 from trimtab.state.host import Host
@@ -27,6 +28,8 @@ SETTLE_TIME = 60
 _JURY = 3
 """The newest few nodes are enough to outvote one's accident."""
 _OWN_ENDINGS = ("instance-id", "timestamp")
+STAND_IN = "stand-in"
+"""The revision of a lesson that holds only while its node is there and no better one is."""
 
 
 def declarations(group: NodeGroup) -> str:
@@ -38,6 +41,8 @@ def still_true(lessons: Lessons, groups: Mapping[str, NodeGroup], policy: Policy
     a group that a listing leaves out may be in the next."""
     kept: dict[str, dict[str, Lesson]] = {}
     for (name, kind), lesson in lessons.items():
+        if lesson.revision == STAND_IN:
+            continue
         since = now if lesson.orphaned is None else lesson.orphaned
         if (group := groups.get(name)) is None or group.revision in (lesson.revision, ""):
             overrules = "" if group and lesson.overrules != declarations(group) else lesson.overrules
@@ -62,16 +67,36 @@ class School:
 
     def learn(self, group: NodeGroup, typical: Iterable[Host], before: Mapping[str, Lesson]) -> dict[str, Lesson]:
         """By instance type."""
+        settled = (host for host in typical if host.node.ready_since <= self._now - SETTLE_TIME)
+        return {**before, **self._taught_by(settled, group, before)}
+
+    def stand_ins(self, group: NodeGroup, unsettled: Iterable[Host], outdated: Iterable[Host]) -> dict[str, Lesson]:
+        """For a group that has no lesson, from nodes that cannot give one but know more than the instance type."""
+        found = {}
+        machines, vendors = {machine.name: machine for machine in group.machines}, self._snapshot.vendors
+        # Most revisions change only the image, and a group needs no tags while it has a node. Where this one may
+        # have made a node larger, believe so: a purchase corrects a template that is too large, and nothing does one
+        # that is too small.
+        for kind, lesson in self.learn(group, outdated, {}).items():
+            derived, had = machines[kind].allocatable if kind in machines else NO_RESOURCES, lesson.allocatable
+            larger = {n: amount for n, amount in derived.items() if n not in (CPU, MEMORY) and amount > had.get(n, 0)}
+            found[kind] = replace(lesson, allocatable=FrozenMap(had | larger))
+        # A node that splits its devices shows so at once. Waiting would buy several times the nodes.
+        for kind, lesson in self._taught_by(unsettled, group, {}).items():
+            whole = vendors.advertised(machines[kind].devices if kind in machines else ())
+            if any(lesson.allocatable[name] > whole.get(name, 0) for name in vendors.devices_in(lesson.allocatable)):
+                found.setdefault(kind, replace(lesson, taints=(), families=()))
+        return {kind: replace(lesson, revision=STAND_IN, overrules="") for kind, lesson in found.items()}
+
+    def _taught_by(self, hosts: Iterable[Host], group: NodeGroup, before: Mapping[str, Lesson]) -> dict[str, Lesson]:
         juries: dict[str, list[Host]] = defaultdict(list)
-        for host in sorted(typical, key=lambda host: (-host.node.created, host.node.key)):
+        for host in sorted(hosts, key=lambda host: (-host.node.created, host.node.key)):
             kind = machine_of(host.node, group)
-            settled = host.node.ready_since <= self._now - SETTLE_TIME
-            if settled and len(juries[kind]) < _JURY and self._is_sound(host, group, kind, before.get(kind)):
+            if len(juries[kind]) < _JURY and self._is_sound(host, group, kind, before.get(kind)):
                 juries[kind].append(host)
-        fresh = {
+        return {
             kind: self._lesson(group, self._complete(jury), before.get(kind)) for kind, jury in juries.items() if jury
         }
-        return {**before, **fresh}
 
     def _is_sound(self, host: Host, group: NodeGroup, kind: str, before: Lesson | None) -> bool:
         """A node with a failed device says nothing about the next one."""
