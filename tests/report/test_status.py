@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from tests.builders import NOW, decision, group, node, pod
+from trimtab.kube.lessons import MOST_BYTES
 from trimtab.kube.status import write_status
 from trimtab.kube.times import format_time
 from trimtab.model.controls import Controls, Pause
@@ -87,3 +88,12 @@ def test_pauses_are_listed_and_put_into_words():
         {"direction": "up", "nodeGroup": "cpu", "until": until, "reason": "a: b"},
     ]
     assert status["message"] == f"Scale-down of all groups is paused. Scale-up of cpu is paused until {until}: a: b."
+
+
+def test_quiet_groups_are_left_out_before_the_stored_state_would_be_lost():
+    groups = [group(f"empty-{number:03}", "m5.xlarge") for number in range(800)] + [group("z", "m5.xlarge", size=1)]
+    config_map = {"metadata": {}, "data": {"stored": "x" * (MOST_BYTES + 200_000)}}
+    status = written(config_map, groups=groups)
+    assert sum(map(len, config_map["data"].values())) < 1 << 20
+    assert status["nodeGroups"][-1]["name"] == "z"
+    assert 200 < len(status["nodeGroups"]) == len(groups) - status["nodeGroupsOmitted"]

@@ -16,6 +16,8 @@ from trimtab.model.plan import GroupView, Health, Plan
 Json = dict[str, Any]
 
 _CONDITIONS = "health", "scaleUp", "scaleDown"
+_MOST_BYTES = 1000 << 10
+"""Of all the data. A ConfigMap over 1 MiB is refused, and the state that is stored beside the status with it."""
 
 
 def write_status(config_map: Json, plan: Plan | None, memory: Memory, at: float) -> None:
@@ -29,7 +31,24 @@ def write_status(config_map: Json, plan: Plan | None, memory: Memory, at: float)
             changed = before.get((scope, name, condition["status"]), now)
             condition |= {"lastProbeTime": now, "lastTransitionTime": changed}
     config_map["metadata"].setdefault("annotations", {})[ANNOTATION + "last-updated"] = time
-    config_map["data"] = data | {"status": yaml.dump(summary, Dumper=getattr(yaml, "CSafeDumper", yaml.SafeDumper))}
+    room = _MOST_BYTES - sum(len(text.encode()) for key, text in data.items() if key != "status")
+    config_map["data"] = data | {"status": _within(room, summary)}
+
+
+def _within(room: int, summary: Json) -> str:
+    """Where the groups do not all fit, those in which nothing is happening go first."""
+    groups = summary.get("nodeGroups", [])
+    count, dumper = len(groups), getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+    while len(text := yaml.dump(summary, Dumper=dumper)) > room and count:
+        count = max(count * room // len(text) - 1, 0)
+        kept = sorted(groups, key=_quietness)[:count]
+        summary |= {"nodeGroups": sorted(kept, key=lambda each: each["name"]), "nodeGroupsOmitted": len(groups) - count}
+    return text
+
+
+def _quietness(group: Json) -> tuple[bool, ...]:
+    idle = group["scaleUp"]["status"] == "NoActivity", "candidates" not in group["scaleDown"]
+    return *idle, not group["health"]["cloudProviderTarget"]
 
 
 def _running(plan: Plan, memory: Memory, at: float) -> Json:
