@@ -1,6 +1,8 @@
 import threading
 import time
+from functools import cache
 
+import botocore.session
 import pytest
 
 from tests.aws.groups import Shortage
@@ -13,6 +15,14 @@ from trimtab.cli.flags import COMMANDS
 from trimtab.cli.parse import parse
 from trimtab.model.errors import TryLater
 from trimtab.sim.clock import Clock
+
+
+@pytest.fixture(scope="package", autouse=True)
+def _one_copy_of_each_api():
+    """Each session would otherwise spend half a second parsing EC2's description."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(botocore.session, "create_loader", cache(botocore.session.create_loader))
+        yield
 
 
 @pytest.fixture(scope="package")
