@@ -11,8 +11,8 @@ from tests.aws.groups import create_asg, create_template, only_group, types_of
 from tests.rig.aws import TEMPLATE_TAG
 from tests.rig.front import Failure, Front
 from tests.rig.ports import LOOPBACK
-from trimtab.cloud.aws.session import Session
-from trimtab.model.errors import BadInput, Forbidden, NotFound, Refused, TryLater, Unreachable
+from trimtab.cloud.aws.session import Denied, Session
+from trimtab.model.errors import BadInput, NotFound, Refused, TryLater, Unreachable
 
 LIST = "DescribeAutoScalingGroups"
 RESIZE = "SetDesiredCapacity"
@@ -91,7 +91,7 @@ def test_reads_are_retried_and_writes_never_are(aws, front, connect, monkeypatch
     [
         (RESIZE, 400, "ScalingActivityInProgress", TryLater, "too busy"),
         (RESIZE, 500, "ResourceContention", TryLater, "too busy"),
-        (RESIZE, 403, "AccessDenied", Forbidden, "denied autoscaling:SetDesiredCapacity; allow it"),
+        (RESIZE, 403, "AccessDenied", Denied, "denied autoscaling:SetDesiredCapacity; allow it"),
         (RESIZE, 403, "ExpiredToken", Refused, "rejected the credentials"),
         (RESIZE, 400, "ValidationError", Refused, "AWS's own words"),
         (RESIZE, 503, "ServiceUnavailable", Unreachable, "on AWS's side"),
@@ -293,3 +293,29 @@ def test_two_hundred_groups_cost_two_calls_and_none_goes_missing_while_half_are_
     assert 0 < len(listings) < 10
     assert all(listing == first for listing in listings)
     assert front.count(TEMPLATES) < 10 * len(listings), "and not one for each group"
+
+
+def test_a_role_that_cannot_be_assumed_is_not_blamed_on_its_permissions(front, connect, monkeypatch, tmp_path):
+    profiles = tmp_path / "config"
+    profiles.write_text(
+        "[default]\nrole_arn=arn:aws:iam::123456789012:role/autoscaler\nsource_profile=own\n"
+        "[profile own]\naws_access_key_id=testing\naws_secret_access_key=testing\n"
+    )
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(profiles))
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    front.reply("AssumeRole", "<ErrorResponse><Error><Code>AccessDenied</Code></Error></ErrorResponse>", 403)
+    with pytest.raises(Refused, match=r"sts:AssumeRole .* trust policy"):
+        connect().list_groups()
+
+
+def test_replies_that_lack_a_field_cost_neither_the_listing_nor_a_group(aws, front, connect):
+    aws.create_group("cpu", "m5.large", desired=1)
+    aws.create_group("managed", "g5.xlarge", desired=1, tags={"eks:cluster-name": "a", "eks:nodegroup-name": "b"})
+    front.answer("DescribeInstanceTypes", {"InstanceTypes": [{"InstanceType": "m5.large"}]})
+    front.answer("DescribeNodegroup", {"nodegroup": {"taints": [{"key": "k", "effect": "INVENTED"}]}})
+    front.answer("DescribeCapacityReservations", {"CapacityReservations": [{"CapacityReservationId": "cr-1"}]})
+
+    listing = connect().list_groups()
+
+    assert types_of(listing) == {"cpu": ["m5.large"], "managed": ["g5.xlarge"]}
+    assert [odd.subject for odd in listing.oddities if "INVENTED" in odd.message] == ["group managed"]

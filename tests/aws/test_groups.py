@@ -141,7 +141,8 @@ def test_good_tags_count_and_bad_ones_are_named(aws, connect):
     listing = connect().list_groups()
 
     [group] = listing.groups
-    assert group.labels == {"example.com/team": "ml", "nodegroup-name": "gpu", "eks.amazonaws.com/nodegroup": "gpu"}
+    assert group.labels == {"example.com/team": "ml", "eks.amazonaws.com/nodegroup": "gpu"}
+    assert group.placement["nodegroup-name"] == ("gpu",)
     assert group.taints == (Taint("bare", "NoExecute"), Taint("dedicated", "NoSchedule", "ml"))
     assert group.resources == {"nvidia.com/gpu": 4, "hugepages-2Mi": 10 * GIB}
     widget, taint = (odd.message for odd in listing.oddities)

@@ -176,3 +176,14 @@ def test_the_way_back_keeps_the_labels_and_taints_that_matter():
 
 def test_a_group_that_is_never_empty_needs_no_tags():
     assert not back("inf2.xlarge", min_size=1)
+
+
+def test_the_tags_that_eks_puts_on_a_managed_group_promise_no_labels():
+    managed = group("g", "m5.xlarge", members="n", tags={"eks:cluster-name": "prod", "eks:nodegroup-name": "g"})
+    assert mismatches(managed, node("n")) == []
+
+
+def test_a_mismatch_says_where_the_expectation_came_from():
+    made = group("g", G5, members="n", tags={f"{TAG}resources/{GPU}": "8"})
+    [finding] = mismatches(made, node("n", G5, offers={"pods": "20"}))
+    assert f"{GPU} 4 (tag: 8), pods 20 (catalog: " in finding.message

@@ -71,20 +71,15 @@ def check_templates(
             continue
         group, template, subject = pool.group, bare.template.node, f"group {pool.group.name}"
         if real := _resources(group, template, nodes, snapshot, wanted):
-            told = [
-                (name, _amount(name, template.allocatable.get(name, 0)), _amount(name, real[name])) for name in real
-            ]
-            paste = declare(group.name, real, {}, ())
-            yield Finding("warning", Code.ResourceMismatch, subject, _differs(told), "declare what they have", paste)
+            told = [(n, _amount(n, template.allocatable.get(n, 0)), _amount(n, real[n])) for n in real]
+            message, paste = _differs(told, bare), declare(group.name, real, {}, ())
+            yield Finding("warning", Code.ResourceMismatch, subject, message, "declare what they have", paste)
         if labels := _labels(group, template, nodes, wanted):
             told = [(key, template.labels.get(key, "none"), value or "none") for key, value in labels.items()]
-            paste = (
-                declare(group.name, {}, held, ())
-                if (held := {k: v for k, v in labels.items() if v is not None})
-                else ""
-            )
+            held = {key: value for key, value in labels.items() if value is not None}
+            paste = declare(group.name, {}, held, ()) if held else ""
             fix = "declare what they have" if held == labels else _UNDECLARE.format("label")
-            yield Finding("warning", Code.LabelMismatch, subject, _differs(told), fix, paste)
+            yield Finding("warning", Code.LabelMismatch, subject, _differs(told, bare), fix, paste)
         lasting = [{taint for taint in node.taints if not is_passing(taint, policy)} for node in nodes]
         if undeclared := sorted(set.intersection(*lasting) - set(template.taints)):
             message = f"from zero it would be misjudged, since its nodes have the taint {_listed(undeclared)}"
@@ -137,8 +132,9 @@ def _amount(name: str, amount: int) -> str:
     return f"{amount // MIB}Mi" if name in (MEMORY, DISK) else format_amount(name, amount)
 
 
-def _differs(rows: Sequence[tuple[str, str, str]]) -> str:
-    told = ", ".join(f"{name} {real} (expected: {expected})" for name, expected, real in rows)
+def _differs(rows: Sequence[tuple[str, str, str]], bare: Pool) -> str:
+    sources = bare.sources
+    told = ", ".join(f"{name} {real} ({sources.get(name, 'expected')}: {expected})" for name, expected, real in rows)
     return f"from zero it would be misjudged, since its nodes have {told}"
 
 

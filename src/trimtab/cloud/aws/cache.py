@@ -2,8 +2,8 @@
 
 import random
 import threading
-from collections.abc import Callable, Hashable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Generic, TypeVar
 
 from trimtab.model.errors import Forbidden, NotFound, Refused, TrimtabError, TryLater, Unreachable
@@ -41,7 +41,7 @@ class Cache(Generic[K, T]):
         if len(due) < least or self._clock() < self._rest[0]:
             return
         for start in range(0, len(due), most):
-            with suppress(Refused, TryLater, Unreachable):
+            with suppress(Refused, TryLater, Unreachable), _understood():
                 for key, answer in fetch(due[start : start + most]).items():
                     self._keep(key, answer)
 
@@ -60,7 +60,8 @@ class Cache(Generic[K, T]):
         if self._clock() < until and isinstance(trouble, Unreachable):
             raise trouble.with_traceback(None)
         try:
-            self._keep(key, self._fetch(key))
+            with _understood():
+                self._keep(key, self._fetch(key))
             self._silent_since = None
         except Refused as refusal:
             answer = (
@@ -73,3 +74,12 @@ class Cache(Generic[K, T]):
             self._rest = now + min(max(now - self._silent_since, _REST), _LONGEST_REST), error
             if not old:
                 raise
+
+
+@contextmanager
+def _understood() -> Iterator[None]:
+    """A reply that cannot be decoded costs what a refusal would, and never the listing or a group that has nodes."""
+    try:
+        yield
+    except (LookupError, ValueError, TypeError) as error:
+        raise Refused(f"AWS's reply was not understood ({error!r}); a newer trimtab may read it") from error

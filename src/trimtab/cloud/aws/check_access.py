@@ -12,7 +12,8 @@ from botocore.exceptions import ClientError
 from trimtab.cloud.aws.asg import Json, tags_of
 from trimtab.cloud.aws.check_groups import Groups
 from trimtab.cloud.aws.price_calls import on_demand_price, spot_prices
-from trimtab.cloud.aws.session import Session
+from trimtab.cloud.aws.recipes import Denial
+from trimtab.cloud.aws.session import Session, iam_name
 from trimtab.model.errors import Forbidden, TrimtabError
 from trimtab.model.finding import Code, Finding, command, finding_from
 from trimtab.model.group import Listing
@@ -40,16 +41,14 @@ def caller(session: Session) -> str:
 
 
 def every_group(session: Session) -> dict[str, Json]:
-    found = session.read("autoscaling", "describe_auto_scaling_groups", "AutoScalingGroups", MaxRecords=100)
-    return {asg["AutoScalingGroupName"]: asg for asg in found}
+    return {asg["AutoScalingGroupName"]: asg for asg in session.groups()}
 
 
 def needs(session: Session, managed: Groups, listing: Listing, queue: str) -> Iterator[Need]:
     """Only those that these groups call for."""
 
     def read(service: str, action: str, purpose: str, **arguments: Any) -> Need:
-        name = f"{service}:{action.title().replace('_', '')}"
-        return Need(name, purpose, partial(session.call, service, action, **arguments))
+        return Need(iam_name(service, action), purpose, partial(session.call, service, action, **arguments))
 
     def first(test: Callable[[Json], object]) -> Json | None:
         return next(filter(test, managed.values()), None)
@@ -100,7 +99,7 @@ def check_access(wanted: Sequence[Need], listing: Listing, arn: str) -> Iterator
                 yield _unchecked(need.action, f"it could not be checked: {error}", [need], arn)
     # A call that only some groups need, such as DescribeWarmPool, has been tried by the listing.
     for oddity in listing.oddities:
-        if oddity.subject == "permissions" and not any(f"{need.action};" in oddity.message for need in wanted):
+        if isinstance(oddity, Denial) and all(need.action != oddity.action for need in wanted):
             yield finding_from("warning", Code.MissingOptionalPermission, "AWS", oddity.message)
     if writes := [need for need in wanted if not need.probe]:
         told = ", ".join(f"{need.action} ({'optional' if need.purpose else 'required'})" for need in writes)

@@ -8,6 +8,7 @@ from typing import get_args
 from trimtab.cloud.aws.asg import Json, rebalances, suspended, tags_of
 from trimtab.cloud.aws.commands import Commands
 from trimtab.cloud.aws.discovery import Discovery
+from trimtab.cloud.aws.listed import REBALANCES
 from trimtab.cloud.aws.tags import OPTIONS, PREFIX, read_tags
 from trimtab.model.finding import Code, Finding, command, finding_from
 from trimtab.model.group import Listing
@@ -52,8 +53,7 @@ def check_discovery(discovery: Discovery, everything: Groups, commands: Commands
 
 def _nothing_found(discovery: Discovery, tags: Mapping[str, Mapping[str, str]], region: str) -> Finding:
     if discovery:
-        wanted = ", ".join(f"{key}={value}" if value else key for key, value in discovery.tags.items())
-        message = f"none of the {len(tags)} Auto Scaling groups in {region} has the tags {wanted}"
+        message = f"none of the {len(tags)} Auto Scaling groups in {region} has the tags {discovery.rule}"
     else:
         message = "neither --node-group-auto-discovery nor --nodes is given"
     rules = {",".join(sorted(key for key in own if key.rpartition("/")[0] + "/" == _ROOT)) for own in tags.values()}
@@ -92,11 +92,11 @@ def check_listing(listing: Listing, managed: Groups) -> Iterator[Finding]:
     """What the provider has to say of each group, less what other checks say with a command to paste."""
     listed = {group.name for group in listing.groups}
     for name, asg in sorted(managed.items()):
-        about_tags = read_tags(tags_of(asg)).problems
+        told_elsewhere = [REBALANCES, *read_tags(tags_of(asg)).problems]
         for oddity in (each for each in listing.oddities if each.subject == f"group {name}"):
             if name not in listed:
                 yield finding_from("error", Code.GroupSkipped, oddity.subject, oddity.message)
-            elif oddity.message not in about_tags and "AZRebalance" not in oddity.message:
+            elif oddity.message not in told_elsewhere:
                 yield finding_from("warning", Code.GroupTrouble, oddity.subject, oddity.message)
 
 

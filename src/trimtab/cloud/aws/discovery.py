@@ -17,6 +17,10 @@ class Discovery:
     def __bool__(self) -> bool:
         return bool(self.tags or self.named)
 
+    @property
+    def rule(self) -> str:
+        return ", ".join(f"{key}={value}" if value else key for key, value in self.tags.items())
+
     def matches(self, name: str, tags: Mapping[str, str]) -> bool:
         tagged = all(key in tags and value in ("", tags[key]) for key, value in self.tags.items())
         return name in self.named or (tagged and bool(self.tags))

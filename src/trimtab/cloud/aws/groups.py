@@ -49,7 +49,7 @@ def describe_group(
     declared = read_tags(tags or {})
     by_name = {kind.name: kind for kind in types}
     zones = tuple(sorted(set(zones)))
-    eks_managed = "eks:nodegroup-name" in (tags or {})
+    eks_managed = "nodegroup-name" in declared.from_eks
     resources = FrozenMap(declared.resources | resources)
     hugepages = sum(amount for key, amount in resources.items() if key.startswith("hugepages-"))
     likely = FrozenMap(market_labels(capacity_type) if market is None else market)
@@ -66,7 +66,7 @@ def describe_group(
         price=prices.price(list(by_name), zones, capacity_type, lambda each: estimate(by_name[each])),
         zones=zones,
         capacity_type=capacity_type,
-        placement=FrozenMap(_placement(zones)),
+        placement=FrozenMap({key: (value,) for key, value in declared.from_eks.items()} | _placement(zones)),
         labels=FrozenMap(declared.labels),
         taints=tuple(declared.taints),
         resources=resources,

@@ -14,7 +14,7 @@ from trimtab.cloud.aws.units import units_of
 from trimtab.cloud.prices import PriceList
 from trimtab.model.group import CapacityType, NodeGroup, Oddity
 
-_REBALANCES = (
+REBALANCES = (
     "it spans zones, so AWS may terminate its nodes undrained to keep them even; "
     "suspend its AZRebalance process, or use one group for each zone"
 )
@@ -58,7 +58,7 @@ def describe_asg(
         cannot_shrink=_cannot_shrink(asg, recipe),
         rebalances=codec.rebalances(asg),
     )
-    return group, oddities + [Oddity(f"group {name}", _REBALANCES)] * group.rebalances
+    return group, oddities + [Oddity(f"group {name}", REBALANCES)] * group.rebalances
 
 
 def _cannot_grow(asg: Json, recipe: Recipe) -> str:

@@ -19,7 +19,6 @@ from trimtab.model.errors import Forbidden, Refused, TrimtabError
 from trimtab.model.group import CapacityType, Listing, NodeGroup, Oddity
 from trimtab.model.node import OS
 
-SUBJECT = "prices"
 _CALLS = {"on-demand": on_demand_price, "spot": spot_prices}
 _LIFETIME = {"on-demand": 12 * 3600, "spot": 1800}
 _AFTER_REFUSAL, _AFTER_OUTAGE = 900, 60
@@ -58,7 +57,7 @@ class Pricing:
             causes = sorted({self._failures[question] for question in asked & self._failures.keys()})
         message = f"{'. '.join(causes)}. Earlier prices or estimates stand in, unless --prices gives them"
         return replace(
-            listing, groups=tuple(groups), oddities=listing.oddities + (Oddity(SUBJECT, message),) * bool(causes)
+            listing, groups=tuple(groups), oddities=listing.oddities + (Oddity("prices", message),) * bool(causes)
         )
 
     def settle(self, seconds: float) -> None:

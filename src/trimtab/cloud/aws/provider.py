@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any
 
 from trimtab.cloud.aws import asg as codec
 from trimtab.cloud.aws.asg import Json, Source
@@ -16,14 +15,13 @@ from trimtab.cloud.aws.pricing import Pricing
 from trimtab.cloud.aws.progress import Progress
 from trimtab.cloud.aws.recipes import Recipe, Recipes, degraded
 from trimtab.cloud.aws.reservations import access_of, reserved_nodes, with_reserved
-from trimtab.cloud.aws.session import Session
+from trimtab.cloud.aws.session import PAGE, Session
 from trimtab.cloud.aws.sizing import Sizing
 from trimtab.cloud.aws.units import Units, units_of
 from trimtab.cloud.prices import PriceList
 from trimtab.model.errors import Refused, TrimtabError, TryLater, Unreachable
 from trimtab.model.group import Listing, NodeGroup, Oddity
 
-_PAGE = 100
 _WORKERS = 8
 
 
@@ -65,11 +63,6 @@ class AwsProvider:
     def close(self) -> None:
         self._sizing.lift_shields(patience=0)
 
-    def _describe(self, **arguments: Any) -> list[Json]:
-        return self._session.read(
-            "autoscaling", "describe_auto_scaling_groups", "AutoScalingGroups", MaxRecords=_PAGE, **arguments
-        )
-
     def _discover(self) -> dict[str, Json]:
         found, names = [], sorted(self._discovery.named)
         if self._discovery.tags:
@@ -77,9 +70,9 @@ class AwsProvider:
                 {"Name": f"tag:{key}", "Values": [value]} if value else {"Name": "tag-key", "Values": [key]}
                 for key, value in self._discovery.tags.items()
             ]
-            found += self._describe(Filters=filters)
-        for start in range(0, len(names), _PAGE):
-            found += self._describe(AutoScalingGroupNames=names[start : start + _PAGE])
+            found += self._session.groups(Filters=filters)
+        for start in range(0, len(names), PAGE):
+            found += self._session.groups(AutoScalingGroupNames=names[start : start + PAGE])
         by_name = {asg["AutoScalingGroupName"]: asg for asg in found}
         return {name: asg for name, asg in by_name.items() if self._discovery.matches(name, codec.tags_of(asg))}
 
@@ -88,14 +81,13 @@ class AwsProvider:
         if found or self._discovery.named:
             names = sorted(self._discovery.named.keys() - found)
             return [Oddity(f"group {name}", f"{none} that name; check --nodes") for name in names]
-        tags = ", ".join(f"{key}={value}" if value else key for key, value in self._discovery.tags.items())
-        return [Oddity("discovery", f"{none} the tags {tags}; check them and AWS_REGION")]
+        return [Oddity("discovery", f"{none} the tags {self._discovery.rule}; check them and AWS_REGION")]
 
     def _prime(self, asgs: Collection[Json], pool: Executor) -> None:
         """Fetch in batches what the groups would otherwise ask for one by one."""
 
         def launch(source: Source) -> Launch:
-            with suppress(TrimtabError, KeyError):  # The group itself will come upon it.
+            with suppress(TrimtabError):  # The group itself will come upon it.
                 return self._lookups.launches.get(source)
             return Launch()
 

@@ -10,6 +10,7 @@ from trimtab.cloud.aws.asg import Json, Source
 from trimtab.cloud.aws.instance_types import Boot, InstanceType
 from trimtab.cloud.aws.launch import Image, Launch, Managed, boot_of
 from trimtab.cloud.aws.lookups import Lookups
+from trimtab.cloud.aws.session import Denied
 from trimtab.cloud.aws.tags import PREFIX
 from trimtab.model.errors import Forbidden, Refused, TrimtabError, TryLater, Unreachable
 from trimtab.model.group import Oddity
@@ -34,9 +35,17 @@ class Recipe:
         return set() if self.unreadable or "" in origins else origins
 
 
+class Denial(Oddity, frozen=True):
+    """A missing permission. It reads the same for every group, so it is reported once."""
+
+    action: str
+
+
 def degraded(group: str, error: TrimtabError, loss: str) -> Oddity:
-    """A missing permission reads the same for every group, so it is reported once."""
-    return Oddity("permissions" if isinstance(error, Forbidden) else f"group {group}", f"{error}. Until then {loss}")
+    message = f"{error}. Until then {loss}"
+    if isinstance(error, Denied):
+        return Denial("permissions", message, error.action)
+    return Oddity(f"group {group}", message)
 
 
 class Recipes:

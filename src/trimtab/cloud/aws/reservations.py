@@ -51,7 +51,7 @@ def reserved_nodes(asg: Json, recipe: Recipe, access: Access, reservations: Iter
     running = [(each.get("InstanceType"), each["AvailabilityZone"]) for each in live_instances(asg).values()]
     paid = 0
     for each in reservations:
-        place = name, zone = each["InstanceType"], each["AvailabilityZone"]
+        place = name, zone = each.get("InstanceType", ""), each.get("AvailabilityZone")
         if name not in recipe.boots or zone not in asg["AvailabilityZones"] or _ending(each, now):
             continue
         platform = "Windows" if recipe.boots[name].windows else "Linux/UNIX"
@@ -60,7 +60,7 @@ def reserved_nodes(asg: Json, recipe: Recipe, access: Access, reservations: Iter
             access.open and takes_any and each.get("Tenancy") != "dedicated"
         ):
             free = each.get("AvailableInstanceCount", 0)
-            ours = min(each["TotalInstanceCount"] - free, running.count(place))
+            ours = min(each.get("TotalInstanceCount", free) - free, running.count(place))
             for _ in range(ours):
                 running.remove(place)
             paid += free + ours

@@ -16,6 +16,8 @@ from trimtab.cloud.aws.cloud_config import read_overrides
 from trimtab.cloud.aws.groups import region_of
 from trimtab.model.errors import BadInput, Forbidden, NotFound, Refused, TrimtabError, TryLater, Unreachable
 
+PAGE = 100
+"""The most groups in one reply, and the most names in one question."""
 _BUSY = (
     "Throttl",
     "RequestLimitExceeded",
@@ -30,6 +32,16 @@ _BAD_CREDENTIALS = ("InvalidClientTokenId", "AuthFailure", "ExpiredToken", "Sign
 
 OnCall = Callable[[str, str, float], None]
 """Told the action, its status (success, error or AWS's code) and its seconds, retries included."""
+
+
+class Denied(Forbidden):
+    def __init__(self, action: str) -> None:
+        super().__init__(f"AWS denied {action}; allow it in the role's policy, and check any tag conditions")
+        self.action = action
+
+
+def iam_name(service: str, action: str) -> str:
+    return f"{service}:{action.title().replace('_', '')}"
 
 
 def read_only() -> None:
@@ -71,6 +83,11 @@ class Session:
         with _translated(service, action):
             pages = self._client(service, region, retries=retries).get_paginator(action).paginate(**arguments)
             return [item for page in pages for item in page.get(field, ())]
+
+    def groups(self, **arguments: Any) -> list[Any]:
+        return self.read(
+            "autoscaling", "describe_auto_scaling_groups", "AutoScalingGroups", MaxRecords=PAGE, **arguments
+        )
 
     def call(self, service: str, action: str, **arguments: Any) -> Any:
         """One reply to a call that changes nothing."""
@@ -124,7 +141,7 @@ class Session:
 
 @contextmanager
 def _translated(service: str, action: str) -> Iterator[None]:
-    name = f"{service}:{action.title().replace('_', '')}"
+    name = iam_name(service, action)
     try:
         yield
     except exceptions.ClientError as error:
@@ -139,7 +156,8 @@ def _translated(service: str, action: str) -> Iterator[None]:
     except TrimtabError:
         raise
     except Exception as error:  # botocore's parsers raise their own kinds for a reply that is not from AWS.
-        raise Unreachable(f"{name} failed ({str(error)[:200]}); check the credentials and AWS_ENDPOINT_URL") from error
+        cause = str(error).partition("\n")[0][:200]
+        raise Unreachable(f"{name} failed ({cause}); check the credentials and AWS_ENDPOINT_URL") from error
 
 
 def _answer(name: str, error: exceptions.ClientError) -> TrimtabError:
@@ -147,11 +165,13 @@ def _answer(name: str, error: exceptions.ClientError) -> TrimtabError:
     code, message = details.get("Code") or "", (details.get("Message") or "")[:300]
     if code.startswith(_BUSY):
         return TryLater(f"AWS is too busy for {name} ({code})")
-    if code.startswith(_DENIED):
-        return Forbidden(f"AWS denied {name}; allow it in the role's policy, and check any tag conditions")
-    if code.startswith(_BAD_CREDENTIALS):
-        return Refused(f"AWS rejected the credentials ({code}); renew them, or check the role")
     if error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 500) >= 500:
         return Unreachable(f"{name} failed on AWS's side ({code})")
+    if error.operation_name.startswith("AssumeRole"):  # The SDK's own call for credentials, which comes first.
+        return Refused(f"AWS refused sts:{error.operation_name} ({code}); check the role's ARN and its trust policy")
+    if code.startswith(_DENIED):
+        return Denied(name)
+    if code.startswith(_BAD_CREDENTIALS):
+        return Refused(f"AWS rejected the credentials ({code}); renew them, or check the role")
     missing = any(word in code for word in ("NotFound", "InvalidInstanceType", "NonExistent", "DoesNotExist"))
     return (NotFound if missing else Refused)(f"AWS refused {name}: {message or code}")

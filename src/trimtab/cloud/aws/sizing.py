@@ -137,9 +137,7 @@ class Sizing:
 
     def _read(self, group: str) -> Json:
         try:
-            found: list[Json] = self._session.read(
-                "autoscaling", "describe_auto_scaling_groups", "AutoScalingGroups", AutoScalingGroupNames=[group]
-            )
+            found: list[Json] = self._session.groups(AutoScalingGroupNames=[group])
         except Unreachable as error:
             raise TryLater(str(error)) from error  # No write has been sent.
         if not found:

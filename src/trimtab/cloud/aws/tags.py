@@ -17,6 +17,8 @@ PREFIX = "k8s.io/cluster-autoscaler/node-template/"
 @dataclass
 class Declared:
     labels: dict[str, str] = field(default_factory=dict)
+    from_eks: dict[str, str] = field(default_factory=dict)
+    """Cluster Autoscaler makes labels of these too. No user declared them, and no node is expected to have them."""
     taints: list[Taint] = field(default_factory=list)
     resources: dict[str, int] = field(default_factory=dict)
     options: dict[str, float] = field(default_factory=dict)
@@ -29,7 +31,7 @@ def read_tags(tags: Mapping[str, str]) -> Declared:
         family, _, name = key.removeprefix(PREFIX).partition("/") if key.startswith(PREFIX) else ("", "", "")
         try:
             if key.startswith("eks:"):
-                declared.labels[key.removeprefix("eks:")] = value
+                declared.from_eks[key.removeprefix("eks:")] = value
             elif name and family == "label":
                 declared.labels[name] = value
             elif name and family == "taint":

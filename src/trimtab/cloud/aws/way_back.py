@@ -1,7 +1,7 @@
 """The tags that Cluster Autoscaler would need, since it works out less than trimtab does about an empty group."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from trimtab.accelerators.vendors import Vendors
 from trimtab.cloud.aws.asg import tags_of
@@ -31,16 +31,15 @@ def way_back(fleet: Fleet, snapshot: Snapshot, managed: Groups, commands: Comman
         if pool.group.min_size or pool.group.name not in managed:
             continue
         own = tags_of(managed[pool.group.name])
-        labels = _labels(pool, own, wanted.labels, snapshot.vendors)
+        labels = _labels(pool, wanted.labels, snapshot.vendors)
         tags = template_tags(_resources(pool), labels, pool.template.node.taints)
         kept = {key: own[key] for key in tags if key in own and not read_tags({key: own[key]}).problems}
         lacking = {key: value for key, value in tags.items() if key not in kept}
         yield WayBack(pool.group.name, tags | kept, commands.set_tags(pool.group.name, lacking) if lacking else "")
 
 
-def _labels(pool: Pool, tags: Mapping[str, str], selected: set[str], vendors: Vendors) -> dict[str, str]:
-    from_eks = (key.removeprefix("eks:") for key in tags if key.startswith("eks:"))
-    derived = {HOSTNAME, ARCH, INSTANCE_TYPE, *pool.group.placement, *from_eks}
+def _labels(pool: Pool, selected: set[str], vendors: Vendors) -> dict[str, str]:
+    derived = {HOSTNAME, ARCH, INSTANCE_TYPE, *pool.group.placement}
     labels = {k: v for k, v in pool.template.node.labels.items() if k not in derived and (k, v) != (OS, "linux")}
     needed = {OS, *pool.group.labels, *selected}
     automatic = {key for key in labels if _AUTOMATIC.match(key) or key.startswith(vendors.label_prefixes)}
