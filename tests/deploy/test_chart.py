@@ -172,9 +172,8 @@ def test_the_cluster_role_watches_just_the_kinds_that_trimtab_follows():
     }
 
 
-@pytest.mark.parametrize("flag", ["buffer-controller", "buffer-pod-injection", "quotas"])
-def test_a_feature_brings_the_rules_for_its_kinds(flag):
-    name = f"capacity-{flag}-enabled"
+@pytest.mark.parametrize("name", sorted({flag.replace("_", "-") for each in RESOURCES for flag in each.flags}))
+def test_a_feature_brings_the_rules_for_its_kinds(name):
     kinds = [each for each in RESOURCES if name.replace("-", "_") in each.flags]
     wanted = {
         (verb, each.group_version.rpartition("/")[0], each.plural, "*") for each in kinds for verb in ("list", "watch")

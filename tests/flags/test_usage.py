@@ -46,7 +46,6 @@ BAD = {
     "--address=:99999": "HOST:PORT",
     "--logging-format=xml": "text or json",
     "--stderrthreshold=debug": "info, warning",
-    "--enable-provisioning-requests=true": "does not serve ProvisioningRequests",
     "--profiling=maybe": "true or false",
 }
 

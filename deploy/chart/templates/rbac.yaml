@@ -4,7 +4,8 @@
 {{- $lease := include "trimtab.flag" (list . "leader-elect-resource-name" "cluster-autoscaler") }}
 {{- $resolves := include "trimtab.on" (list . "capacity-buffer-controller-enabled") }}
 {{- $buffers := or $resolves (include "trimtab.on" (list . "capacity-buffer-pod-injection-enabled")) }}
-{{- $served := dict "capacitybuffers" $buffers "capacityquotas" (include "trimtab.on" (list . "capacity-quotas-enabled")) }}
+{{- $requests := include "trimtab.on" (list . "enable-provisioning-requests") }}
+{{- $served := dict "provisioningrequests" $requests "capacitybuffers" $buffers "capacityquotas" (include "trimtab.on" (list . "capacity-quotas-enabled")) }}
 {{- $annotations := tpl (toYaml .Values.rbac.annotations) . | fromYaml }}
 {{- $metadata := dict
   "ClusterRole" (dict "root" . "annotations" $annotations "clusterWide" true)
@@ -41,7 +42,10 @@ rules:
   - apiGroups: [resource.k8s.io]
     resources: [deviceclasses, resourceclaims, resourceslices]
     verbs: [list, watch]
-  {{- if $buffers }}
+  - apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io]
+    resources: [podgroups]
+    verbs: [list, watch]
+  {{- if or $buffers $requests }}
   - apiGroups: [""]
     resources: [podtemplates]
     verbs: [list, watch]

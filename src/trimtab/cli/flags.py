@@ -81,6 +81,14 @@ SCALE_UP = (
     Flag("scale-up-from-zero", BOOLEAN, "Keep working when the cluster has no ready node."),
 )
 
+GANGS = (
+    Flag("gang-hold-time", PERIOD, "How long a gang keeps some of its nodes while it waits for the rest.", own=True),
+    Flag("enable-provisioning-requests", BOOLEAN, "Serve ProvisioningRequests."),
+    Flag("provisioning-request-initial-backoff-time", DURATION, "How long a request waits after finding no room."),
+    Flag("provisioning-request-max-backoff-time", DURATION, "That time doubles up to this."),
+    Flag("check-capacity-processor-instance", TEXT, "Serve only the check-capacity requests that name this instance."),
+)
+
 LIMITS = (
     Flag("max-nodes-total", whole(0), "Never grow the cluster past this many nodes; 0 is no limit."),
     Flag("max-nodes-per-scaleup", whole(0), "Most nodes to add in one loop; 0 is no limit."),
@@ -216,6 +224,7 @@ _DECISIONS = {
     "Pending pods": PODS,
     "New nodes": TEMPLATES,
     "Scale-up": SCALE_UP,
+    "Gangs": GANGS,
     "Limits": LIMITS,
     "Headroom": HEADROOM,
     "Health": HEALTH,

@@ -1,7 +1,7 @@
 """Cluster Autoscaler's flags that mean nothing here. They are accepted, so that its Deployment starts unchanged."""
 
 from trimtab.cli.flag import Flag
-from trimtab.cli.values import BOOLEAN, TEXT, Type, switched_off
+from trimtab.cli.values import BOOLEAN, TEXT, Type
 
 
 def _ignored(kind: Type, names: str) -> tuple[Flag, ...]:
@@ -40,11 +40,6 @@ IGNORED = {
         "max-empty-bulk-delete max-autoprovisioned-node-group-count lease-resource-name",
     ),
     "Settings of features that trimtab lacks": _both(
-        "clusterapi-cloud-config-authoritative",
-        """grpc-expander-url grpc-expander-cert provisioning-request-initial-backoff-time
-        provisioning-request-max-backoff-time check-capacity-processor-instance""",
-    ),
-    "Features that trimtab lacks (accepted only as false)": (
-        *_ignored(switched_off("ProvisioningRequests"), "enable-provisioning-requests"),
+        "clusterapi-cloud-config-authoritative", "grpc-expander-url grpc-expander-cert"
     ),
 }

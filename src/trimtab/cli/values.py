@@ -41,15 +41,6 @@ def whole(least: float = -math.inf) -> Type:
     return Type("N", parse)
 
 
-def switched_off(feature: str) -> Type:
-    def parse(text: str) -> bool:
-        if _boolean(text):
-            raise BadInput(f"trimtab does not serve {feature}; drop this flag if you can do without them")
-        return False
-
-    return Type("", parse)
-
-
 def _number(name: str, least: float, most: float) -> Type:
     def parse(text: str) -> float:
         if not (re.fullmatch(r"([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?", text) and least <= float(text) <= most):

@@ -202,7 +202,7 @@ class Controller:
         self._reported = set(decision.plan.oddities)
         turn.notices.append(Planned(decision.plan, turn.memory))
         if self.policy.dry_run:
-            turn.remember(bookings=(), promises={})
+            turn.remember(bookings=(), promises={}, launches={})
         else:
             self._act(turn, removals, decision.plan)
         return True

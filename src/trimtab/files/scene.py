@@ -91,13 +91,15 @@ class Scene:
         for document in documents:
             if not document.kind:
                 raise BadInput(f"{document.source}: this has no kind; -f takes Kubernetes objects and NodeGroups")
-            if _KNOWN.get(document.kind) == document.api_group:
+            if (full_name := f"{document.kind}.{document.api_group}") in _KNOWN:
+                self._documents[full_name].append(document)
+            elif _KNOWN.get(document.kind) == document.api_group:
                 self._documents[document.kind].append(document)
             elif document.kind in _KNOWN and not document.api_group:
                 version = _VERSIONS.get(document.kind, f"{_KNOWN[document.kind]}/v1")
                 raise BadInput(f"{document}: its apiVersion is missing or wrong; set it to {version}")
             elif document.kind not in _NO_BEARING:
-                skipped[f"{document.kind}.{document.api_group}".rstrip(".")] += 1
+                skipped[full_name.rstrip(".")] += 1
         self.assumptions += [
             f"Skipped {count} {kind}: trimtab does not read that kind." for kind, count in sorted(skipped.items())
         ]

@@ -10,7 +10,7 @@ from trimtab.kube.kinds import Resource
 from trimtab.model.custom import Custom
 from trimtab.model.errors import Forbidden, NotFound
 from trimtab.model.finding import Code, Finding
-from trimtab.model.objects import FEATURES
+from trimtab.model.objects import FEATURES, GANG_SIZES
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,8 @@ def needs(followed: Sequence[Resource], namespace: str, *, lease: str, status: s
     """`lease` and `status` name the objects that are written; an empty one is not."""
     for each in followed:
         group, purpose = each.group_version.rpartition("/")[0], FEATURES.get(each.kind, "")
-        yield Need(group, each.plural, ("get",) if each.only else ("list", "watch"), purpose, *each.only or ())
+        if purpose != GANG_SIZES:  # Few clusters have PodGroups. The controller says so if it comes to need them.
+            yield Need(group, each.plural, ("get",) if each.only else ("list", "watch"), purpose, *each.only or ())
         if issubclass(each.kind, Custom):
             yield Need(group, each.plural, ("get",), f"the status of {purpose}")
             yield Need(group, f"{each.plural}/status", ("update",), f"the status of {purpose}")

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from trimtab.kube import custom, dra, dra_wire, headroom, storage, storage_wire, wire, workloads
+from trimtab.kube import custom, dra, dra_wire, gangs, headroom, storage, storage_wire, wire, workloads
 from trimtab.kube.nodes import decode_node
 from trimtab.kube.pods import decode_daemon_set, decode_pod
 from trimtab.kube.selectors import label_selector
@@ -16,6 +16,7 @@ from trimtab.model.custom import PodTemplate
 from trimtab.model.dra import ClaimSpec, DeviceClaim, DeviceClass, DeviceSlice
 from trimtab.model.errors import BadInput, Forbidden, NotFound
 from trimtab.model.frozen import FrozenMap
+from trimtab.model.gang import CoschedulingGroup, ProvisioningRequest, VolcanoGroup
 from trimtab.model.headroom import Buffer, CapacityQuota, ResourceQuota
 from trimtab.model.node import Node
 from trimtab.model.objects import FEATURES, Budget, DaemonSet, Kind, Namespace, Object, Replace
@@ -138,6 +139,14 @@ def _workload(
     )
 
 
+def _pod_group(
+    kind: type[VolcanoGroup | CoschedulingGroup], group_version: str, decode: Callable[[Any], Object]
+) -> Resource:
+    """Two projects have a kind of this name, so each goes by its full one."""
+    name = f"PodGroup.{group_version.partition('/')[0]}"
+    return Resource(kind, name, group_version, "podgroups", gangs.PodGroupWire, decode, lambda stub, _: kind(stub.key))
+
+
 def with_template(resource: Resource) -> Resource:
     """A workload's pod template is dear to decode, and only buffers read it."""
     if resource.wire is not workloads.WorkloadWire:
@@ -258,6 +267,18 @@ RESOURCES = (
     _workload(ReplicationController, "v1", workloads.decode_replication_controller),
     _workload(StatefulSet, "apps/v1", workloads.decode_stateful_set),
     _workload(Job, "batch/v1", workloads.decode_job),
+    _pod_group(VolcanoGroup, "scheduling.volcano.sh/v1beta1", gangs.decode_volcano_group),
+    _pod_group(CoschedulingGroup, "scheduling.x-k8s.io/v1alpha1", gangs.decode_coscheduling_group),
+    Resource(
+        ProvisioningRequest,
+        "ProvisioningRequest",
+        "autoscaling.x-k8s.io/v1",
+        "provisioningrequests",
+        custom.CustomWire,
+        gangs.decode_request,
+        lambda stub, fault: ProvisioningRequest(key=stub.key, fault=fault),
+        flags=("enable_provisioning_requests",),
+    ),
     Resource(
         PodTemplate,
         "PodTemplate",

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from trimtab.kube import wire
 from trimtab.kube.constraints import decode_constraints
 from trimtab.kube.demand import pod_demand
+from trimtab.kube.membership import asks_for_one_zone, consumed_request, membership
 from trimtab.kube.storage import decode_claim
 from trimtab.kube.times import parse_time
 from trimtab.model.duration import parse_duration
@@ -51,6 +52,9 @@ def decode_pod(pod: wire.Pod) -> Pod:
         runs_to_completion=safety == "on-completion",
         evict_daemon=None if daemon_eviction is None else daemon_eviction == "true",
         local_volume=_local_volume(pod),
+        gang=membership(meta, owner),
+        consumes=consumed_request(meta),
+        one_zone=asks_for_one_zone(meta),
     )
 
 

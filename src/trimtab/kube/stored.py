@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from trimtab.kube.lessons import decode_lessons, encode_lessons
+from trimtab.kube.stored_gangs import read_gangs, write_gangs
 from trimtab.model.controls import Tiers
 from trimtab.model.errors import Refused
 from trimtab.model.lesson import Lessons
@@ -53,7 +54,7 @@ def read_state(data: Mapping[str, str]) -> tuple[Memory, list[str]]:
         resets_done=state.resets_done,
         broken_drains=state.broken_drains,
     )
-    return memory, faults
+    return read_gangs(data, memory, faults), faults
 
 
 def write_state(config_map: dict[str, Any], memory: Memory) -> None:
@@ -63,3 +64,4 @@ def write_state(config_map: dict[str, Any], memory: Memory) -> None:
     state = _State(1, bookings, memory.priorities, memory.resets_done, memory.broken_drains)
     config_map["data"][STATE_KEY] = msgspec.json.encode(state).decode()
     config_map["data"][LESSONS_KEY] = encode_lessons(memory.lessons)
+    write_gangs(config_map["data"], memory)

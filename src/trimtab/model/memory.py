@@ -29,6 +29,29 @@ class Promise(Struct, frozen=True):
     until: float
 
 
+class Launch(Struct, frozen=True):
+    """The room that a gang has been given, and has yet to take up."""
+
+    since: float
+    until: float
+    """When it is let go, if it is not whole."""
+    zone: str
+    nodes: dict[str, int]
+    """By group, how many it has had to wait for."""
+    bookings: tuple[Booking, ...]
+
+
+class Setback(Struct, frozen=True):
+    """A gang's launch that was let go."""
+
+    at: float
+    since: float
+    groups: tuple[str, ...]
+    """Their nodes that are younger than `since` were the launch's."""
+    late: tuple[str, ...]
+    """The groups that have fallen short, this time or before."""
+
+
 TIMEOUT, CLOUD_ERROR = "timeout", "cloudProviderError"
 
 
@@ -155,6 +178,8 @@ class Memory(Struct, frozen=True, kw_only=True):
     misfits: Mapping[tuple[str, str], Misfit] = {}
     refused_removals: Mapping[str, Backoff] = {}
     """By group."""
+    request_retries: Mapping[str, Backoff] = {}
+    """By ProvisioningRequest."""
     failed_drains: Mapping[str, float] = {}
     """By node: when a drain was called off after it had evicted pods."""
     last_added: Mapping[str, float] = {}
@@ -171,6 +196,9 @@ class Memory(Struct, frozen=True, kw_only=True):
     resets_done: tuple[str, ...] = ()
     broken_drains: tuple[float, ...] = ()
     """When each recent drain of a broken node began."""
+    launches: Mapping[str, Launch] = {}
+    setbacks: Mapping[str, Setback] = {}
+    """These two are by gang."""
 
     # By pod. Worked out again after a restart, by planning as if the nodes on their way had not been bought.
     promises: Mapping[str, Promise] = {}

@@ -9,6 +9,7 @@ from trimtab.model.controls import Controls, Priorities
 from trimtab.model.custom import PodTemplate
 from trimtab.model.dra import DeviceClaim, DeviceClass, DeviceSlice
 from trimtab.model.frozen import NO_LABELS, Labels
+from trimtab.model.gang import CoschedulingGroup, ProvisioningRequest, VolcanoGroup
 from trimtab.model.headroom import Buffer, CapacityQuota, ResourceQuota
 from trimtab.model.node import Node
 from trimtab.model.pod import Pod
@@ -63,6 +64,9 @@ Object = (
     | Buffer
     | CapacityQuota
     | ResourceQuota
+    | VolcanoGroup
+    | CoschedulingGroup
+    | ProvisioningRequest
     | Controls
     | Priorities
 )
@@ -70,6 +74,7 @@ Kind = type[Object]
 KINDS: tuple[Kind, ...] = get_args(Object)
 
 NAMESPACES, VOLUMES, ATTACH_LIMITS, DEVICES = "namespace selectors", "volume claims", "attach limits", "resource claims"
+GANG_SIZES = "the sizes of gangs"
 FEATURES: dict[Kind, str] = {
     Namespace: NAMESPACES,
     **dict.fromkeys((VolumeClaim, Volume, StorageClass, StorageDriver), VOLUMES),
@@ -81,6 +86,8 @@ FEATURES: dict[Kind, str] = {
     Buffer: "CapacityBuffers",
     CapacityQuota: "CapacityQuotas",
     ResourceQuota: "ResourceQuotas for buffers",
+    **dict.fromkeys((VolcanoGroup, CoschedulingGroup), GANG_SIZES),
+    ProvisioningRequest: "ProvisioningRequests",
     Controls: "pause and forget",
     Priorities: "priorities",
 }

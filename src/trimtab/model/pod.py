@@ -2,6 +2,7 @@
 
 import hashlib
 from enum import Enum
+from typing import Literal
 
 from msgspec import Struct
 
@@ -98,6 +99,15 @@ class Owner(Struct, frozen=True, cache_hash=True):
     """Of an API group that Kubernetes does not ship, whatever its kind is called."""
 
 
+class Membership(Struct, frozen=True, cache_hash=True):
+    """The PodGroup that a pod names."""
+
+    scheduler: Literal["volcano", "coscheduling"]
+    key: str
+    least: int | None = None
+    """How many members it needs, where the pod shows that."""
+
+
 class Pod(Struct, frozen=True, gc=False):
     key: str
     """namespace/name"""
@@ -128,6 +138,11 @@ class Pod(Struct, frozen=True, gc=False):
     evict_daemon: bool | None = None
     local_volume: str = ""
     """A volume whose data an eviction would lose."""
+    gang: Membership | None = None
+    consumes: str = ""
+    """The key of the ProvisioningRequest that was made for it."""
+    one_zone: bool = False
+    """It asks for all of its gang to be in one."""
 
     @property
     def namespace(self) -> str:

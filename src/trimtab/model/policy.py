@@ -64,6 +64,13 @@ class Policy(Struct, frozen=True, kw_only=True):
     salvo_scale_up_budget: float = 60
     scale_up_from_zero: bool = True
 
+    # Gangs.
+    gang_hold_time: float = 900
+    enable_provisioning_requests: bool = False
+    provisioning_request_initial_backoff_time: float = 60
+    provisioning_request_max_backoff_time: float = 600
+    check_capacity_processor_instance: str = ""
+
     # Limits.
     max_nodes_total: int = 0
     max_nodes_per_scaleup: int = 1000

@@ -1,7 +1,7 @@
 """Pending pods, in batches that the planner can treat as one shape and a count."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 
 from trimtab.fit.claim_state import trouble
@@ -53,7 +53,9 @@ class Backlog:
     unforeseen: int = 0
 
 
-def gather(snapshot: Snapshot, movers: Sequence[Pod], memory: Memory, policy: Policy, now: float) -> Backlog:
+def gather(
+    snapshot: Snapshot, movers: Sequence[Pod], memory: Memory, policy: Policy, now: float, apart: Container[str] = ()
+) -> Backlog:
     """The pending pods, then those that are about to lose their node, then replicas that do not exist yet."""
     backlog = Backlog(pending=sum(map(len, snapshot.pending.values())))
     queues: dict[Shape, list[tuple[bool, float, str]]] = defaultdict(list)
@@ -66,6 +68,8 @@ def gather(snapshot: Snapshot, movers: Sequence[Pod], memory: Memory, policy: Po
     for pods in snapshot.pending.values():
         for pod in pods.values():
             backlog.untried += not pod.unschedulable
+            if pod.key in apart:
+                continue
             if reason := too_young(pod):
                 held[reason].append(pod.key)
             else:

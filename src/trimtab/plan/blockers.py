@@ -81,6 +81,8 @@ class Evictions:
         policy = self._policy
         if pod.shape.constraints.unknown:
             return Why.IMMOVABLE(pod.key, pod.shape.constraints.unknown)
+        if pod.deleted is None and (gang := self._owners.gangs.of(pod)):
+            return Why.IN_GANG(pod.key, gang)
         if pod.safe_to_evict is not None:
             return None if pod.safe_to_evict else Why.NOT_SAFE(pod.key)
         if pod.owner is None:

@@ -8,9 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from trimtab.model.plan import ScaleUp
 from trimtab.model.quantity import CPU, MEMORY
 from trimtab.plan.cheapest import buy_cheapest, first_fit, worth
-from trimtab.plan.coupled import buy_coupled, settle_coupled
+from trimtab.plan.coupled import buy_coupled, reopened, settle_coupled
+from trimtab.plan.followers import make_way_for_followers
 from trimtab.plan.order import Order
 from trimtab.plan.outlook import Outlook
 from trimtab.state.table import Ints
@@ -40,6 +42,16 @@ SCORES: dict[str, Callable[[Option], float]] = {
     "random": lambda option: option.chance,
 }
 """Lower is better."""
+
+
+def fill(order: Order, outlook: Outlook) -> list[ScaleUp]:
+    """Buy for all of an order's pods that can be bought for, and close it."""
+    make_way_for_followers(order)
+    expand(order, outlook)
+    if groups := reopened(order):
+        order.start_over(groups)
+        expand(order, outlook)
+    return order.close()
 
 
 def expand(order: Order, outlook: Outlook) -> None:

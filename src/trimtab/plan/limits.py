@@ -1,5 +1,8 @@
 """How many more nodes each group may have. Every expander buys through this."""
 
+import copy
+from collections.abc import Mapping
+
 import numpy as np
 
 from trimtab.fit.board import PLENTY, rows_of
@@ -37,11 +40,12 @@ class Limits:
         self._left: Ints = np.append(np.maximum(left, 0), PLENTY if policy.salvo_scale_up else self._per_loop)
         self._heaviest = self._weights.max(axis=0, initial=0)
 
-    def spend(self, bought: Ints, held_back: Ints) -> None:
+    def spend(self, bought: Ints, held_back: Ints | None = None) -> None:
         """Go on from an earlier purchase of this loop, and without that much of each total."""
         self._room, self.sizes = self._room - bought, self.sizes + bought
         self.prepaid = np.maximum(self.prepaid - bought, 0)
-        self._left = np.maximum(self._left - bought @ self._weights - np.append(held_back, 0), 0)
+        aside = 0 if held_back is None else np.append(held_back, 0)
+        self._left = np.maximum(self._left - bought @ self._weights - aside, 0)
 
     def headroom(self, bought: Ints) -> Ints:
         """For each group, were it the only one to grow further."""
@@ -51,6 +55,13 @@ class Limits:
             weights = self._weights[:, limit]
             room = np.where(weights > 0, np.minimum(room, left[limit] // np.maximum(weights, 1)), room)
         return room
+
+    def closing(self, groups: Mapping[str, Reason]) -> "Limits":
+        """The same, for an order that may not buy from these."""
+        narrower = copy.copy(self)
+        narrower._closed = [why or groups.get(g.name) for g, why in zip(self._groups, self._closed, strict=True)]
+        narrower._room = self._room * np.array([group.name not in groups for group in self._groups])
+        return narrower
 
     def trim(self, groups: Ints, bought: Ints) -> Ints:
         """Of new nodes that are each within their group's headroom, as many as the cluster has room for."""

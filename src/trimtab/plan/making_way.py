@@ -37,8 +37,9 @@ def make_way(outlook: Outlook, growth: Growth, batches: Sequence[Batch]) -> tupl
             weights, template = totals.of_new[group], seating.templates[[group]]
             each = int(seating.trial.room(on_one_host(shapes[unplaced.pods[-1]]), template)[0])
             possible = int(((at_best - wanted)[weights > 0] // weights[weights > 0]).min())
-            if each and possible > 0:
-                wanted += min(possible, math.ceil(len(unplaced.pods) / each)) * weights
+            needed = math.ceil(len(unplaced.pods) / max(each, 1))
+            if each and possible >= (needed if unplaced.reasons[0][1].why is Why.GANG_SHORT else 1):
+                wanted += min(possible, needed) * weights
                 break
     for member in empty:
         if totals.of_member[member.row][(wanted > 0) & (wanted > room)].any():

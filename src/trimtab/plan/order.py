@@ -81,6 +81,11 @@ class Order:
     def cost(self) -> float:
         return float(self.bought @ self.price)
 
+    @property
+    def new_rows(self) -> Ints:
+        """Of the nodes bought, those that have pods."""
+        return np.intersect1d(self._rows, np.concatenate([rows_of([]), *(each.rows for _, each in self._placed)]))
+
     def thrifty(self, batch: int, groups: Ints) -> Ints:
         """A pod that needs no accelerator gets one bought for it only if nothing else would serve."""
         plain = groups[self.plain[groups]]

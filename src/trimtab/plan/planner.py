@@ -11,9 +11,11 @@ from trimtab.plan.brakes import Brakes
 from trimtab.plan.buffers import Buffers
 from trimtab.plan.evacuation import evacuations
 from trimtab.plan.fleet import survey
+from trimtab.plan.gangs import enlist
 from trimtab.plan.misfits import find_misfits
 from trimtab.plan.outlook import Outlook
 from trimtab.plan.overdue import give_up, note_overdue, note_stillborn
+from trimtab.plan.provisioning import Requests
 from trimtab.plan.quotas import Quotas
 from trimtab.plan.ranking import rank, tiers_in_force
 from trimtab.plan.scale_down import Shrink
@@ -29,18 +31,24 @@ def plan(snapshot: Snapshot, memory: Memory, policy: Policy, now: float) -> Deci
     quotas, buffers = Quotas(snapshot, fleet, policy), Buffers(snapshot, policy, now)
     brakes, totals = Brakes(fleet, snapshot.controls, policy, now), Totals(fleet, snapshot.vendors, policy, quotas.caps)
     leaving = evacuations(snapshot, fleet, brakes, memory, policy, now)
-    backlog = gather(snapshot, [pod for each in leaving.values() for pod in each.pods], memory, policy, now)
+    roster = enlist(snapshot, memory, policy, now)
+    requests = Requests(roster, snapshot, memory, policy, now)
+    fleet.oddities += roster.oddities
+    movers = [pod for each in leaving.values() for pod in each.pods]
+    backlog = gather(snapshot, movers, memory, policy, now, roster.apart)
+    waiting = [*backlog.batches, *(batch for gang in roster.gangs for batch in gang.batches)]
     memory = replace(
         memory,
         lessons=fleet.lessons,
-        misfits=find_misfits(snapshot, fleet, [*backlog.batches, *buffers.batches.values()], memory, policy, now),
+        misfits=find_misfits(snapshot, fleet, [*waiting, *buffers.batches.values()], memory, policy, now),
         priorities=tiers_in_force(snapshot.priorities, memory.priorities),
     )
     ranking = rank(fleet, snapshot.priorities, memory.priorities) if "priority" in policy.expander else None
     outlook = Outlook(snapshot, memory, policy, now, fleet, brakes, totals, leaving, ranking.ranks if ranking else {})
 
-    spare = Spare(outlook, grow(outlook, backlog.batches), backlog.batches, buffers.batches)
+    spare = Spare(outlook, grow(outlook, backlog.batches, roster.gangs), waiting, buffers.batches)
     growth = spare.growth
+    requests.answer(growth.muster)
     shrink = Shrink(outlook, growth, spare)
     shrink.run()
     abandoned = _abandoned(outlook)
@@ -52,7 +60,7 @@ def plan(snapshot: Snapshot, memory: Memory, policy: Policy, now: float) -> Deci
         unforeseen=backlog.unforeseen,
         scale_up=growth.scale_up,
         seated=growth.seating.seated,
-        unplaced=sorted([*backlog.held, *growth.unplaced], key=lambda each: each.pods[0]),
+        unplaced=sorted([*backlog.held, *roster.held, *growth.unplaced], key=lambda each: each.pods[0]),
         lower_bound=growth.lower_bound,
         scale_down=shrink.due,
         kept=shrink.kept,
@@ -76,10 +84,11 @@ def plan(snapshot: Snapshot, memory: Memory, policy: Policy, now: float) -> Deci
         assumed_labels=fleet.assumed,
         ranking=ranking,
         unplaced_spare=spare.unplaced,
-        statuses=[*quotas.statuses, *buffers.statuses],
+        statuses=[*quotas.statuses, *buffers.statuses, *requests.statuses],
     )
     memory = replace(
-        memory,
+        growth.muster.remembered(memory),
+        request_retries=requests.retries,
         bookings=growth.bookings,
         promises=growth.promises,
         unneeded_since=shrink.timers.unneeded_since,

@@ -38,7 +38,7 @@ class Shrink:
             for instance in pool.group.instances
             if instance.id in self._memory.removals and not instance.leaving
         )
-        self._needed = {seat.node: Why.AWAITED(seat.pods[0]) for seat in self._seated}
+        self._needed = {seat.node: Why.AWAITED(seat.pods[0]) for seat in self._seated} | growth.muster.held
         self._uprooted: set[PodSelector] = set()
         self._usable = sum(member.usable for member in self._fleet.members)
         self._destinations = rows_of([])

@@ -5,6 +5,8 @@ purchase may not come up again. So they are promised that purchase, and get no o
 """
 
 import copy
+import dataclasses
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,10 +16,10 @@ from trimtab.model.plan import ScaleUp, Seated, Unplaced
 from trimtab.model.reasons import Why
 from trimtab.plan.backlog import Batch
 from trimtab.plan.bound import lower_bound
-from trimtab.plan.coupled import reopened
-from trimtab.plan.expanders import expand
-from trimtab.plan.followers import make_way_for_followers
+from trimtab.plan.expanders import fill
+from trimtab.plan.gangs import Gang
 from trimtab.plan.limits import Limits
+from trimtab.plan.muster import Muster, by_group
 from trimtab.plan.order import Order
 from trimtab.plan.outlook import Outlook
 from trimtab.plan.seating import Seating
@@ -26,6 +28,7 @@ from trimtab.plan.seating import Seating
 @dataclass(frozen=True, slots=True)
 class Growth:
     seating: Seating
+    muster: Muster
     bookings: tuple[Booking, ...]
     promises: Mapping[str, Promise]
     scale_up: Sequence[ScaleUp] = ()
@@ -33,47 +36,52 @@ class Growth:
     lower_bound: float = 0
 
 
-def grow(outlook: Outlook, batches: Sequence[Batch]) -> Growth:
+def grow(outlook: Outlook, batches: Sequence[Batch], gangs: Sequence[Gang] = ()) -> Growth:
     fleet, memory, policy, now = outlook.fleet, outlook.memory, outlook.policy, outlook.now
     upcoming = {pool.group.name: pool.upcoming for pool in fleet.pools}
 
     def attempt(bookings: Sequence[Booking], promises: Mapping[str, Promise], *, with_upcoming: bool = True) -> Growth:
         seating, fresh = Seating(outlook, with_upcoming=with_upcoming), [copy.copy(each) for each in batches]
+        limits = Limits(outlook, with_upcoming=with_upcoming)
+        muster = Muster(outlook, gangs if with_upcoming else (), seating, limits)
+        muster.resume()
         held = seating.seat(bookings, fresh)
+        muster.admit(max((batch.shape.priority for batch in fresh if batch.left), default=-math.inf))
+        if muster.scale_up:  # A gang's new nodes may have room to spare.
+            seating.seat((), fresh)
         promises = {pod: each for pod, each in promises.items() if upcoming.get(each.group) and now < each.until}
         _keep_promises(promises, fresh, seating)
         waiting = [batch for batch in fresh if batch.left]
         if not (fleet.pools and (waiting or policy.enforce_node_group_min_size)):
-            return Growth(seating, held, promises, [], [Unplaced(b.pods, [("", Why.NO_GROUPS())]) for b in waiting])
-        limits = Limits(outlook, with_upcoming=with_upcoming)
+            unplaced = [Unplaced(batch.pods, [("", Why.NO_GROUPS())]) for batch in waiting]
+            return Growth(seating, muster, held, promises, [], unplaced)
         if not waiting:
             nodes = Counter(limits.shortfall().tolist())
-            return Growth(
-                seating, held, promises, [ScaleUp(fleet.pools[i].group, [[]] * n, []) for i, n in nodes.items()]
-            )
+            empty = [ScaleUp(fleet.pools[i].group, [[]] * n, []) for i, n in nodes.items()]
+            return Growth(seating, muster, held, promises, empty)
         order = Order(outlook, seating, waiting, limits)
         scale_up = fill(order, outlook)
         booked = tuple(booking for each in scale_up for booking in each.bookings)
         promises = {**_promise(scale_up, fresh, now + policy.max_node_provision_time), **promises}
-        return Growth(seating, held + booked, promises, scale_up, order.unplaced(), lower_bound(order))
+        growth = Growth(seating, muster, held + booked, promises, scale_up, order.unplaced(), lower_bound(order))
+        limits.spend(order.bought)
+        return growth
 
     growth = attempt(memory.bookings, memory.promises)
     uninformed = not memory.bookings or (growth.promises and not memory.promises)
     if growth.scale_up and any(upcoming.values()) and uninformed:
         # Nobody has told us whom these nodes are for. If we would buy no others ourselves, that is whom.
         again = attempt((), {}, with_upcoming=False)
-        if all(len(each.nodes) <= upcoming[each.group.name] for each in again.scale_up):
-            return attempt(again.bookings, again.promises)
-    return growth
-
-
-def fill(order: Order, outlook: Outlook) -> list[ScaleUp]:
-    make_way_for_followers(order)
-    expand(order, outlook)
-    if groups := reopened(order):
-        order.start_over(groups)
-        expand(order, outlook)
-    return order.close()
+        theirs = sum((Counter(launch.nodes) for launch in memory.launches.values()), Counter[str]())
+        if all(len(each.nodes) <= upcoming[each.group.name] - theirs[each.group.name] for each in again.scale_up):
+            growth = attempt(again.bookings, again.promises)
+    (muster := growth.muster).admit(-math.inf)
+    return dataclasses.replace(
+        growth,
+        scale_up=by_group([*growth.scale_up, *muster.scale_up]),
+        unplaced=[*growth.unplaced, *muster.unplaced],
+        lower_bound=max(growth.lower_bound, muster.lower_bound),
+    )
 
 
 def _promise(scale_up: Sequence[ScaleUp], batches: Sequence[Batch], until: float) -> dict[str, Promise]:

@@ -4,8 +4,9 @@ First-fit cannot always rediscover the packing that a purchase was made for, and
 cause a second one. So each purchase leaves a booking, and bookings are seated first.
 """
 
+import copy
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,6 +44,7 @@ class Seating:
         """The row of each pool's template."""
         self.seated: list[Seated] = []
         self._upcoming: dict[int, Seat] = {}
+        self._taken: dict[int, Seat] = {}
         self._fresh: dict[str, list[int]] = defaultdict(list)
         """By group, the rows that a booking may have been made for."""
 
@@ -79,6 +81,33 @@ class Seating:
             self._record_all(batch, placement)
         return held
 
+    def branch(self, barred: Container[str] | None) -> "Seating":
+        """Its seats count only once it is merged. It waits for no node of the barred groups; None bars them all."""
+        branch = copy.copy(self)
+        out = {row for row, seat in self._upcoming.items() if barred is None or seat.group in barred}
+        branch.seated, branch._taken, branch._upcoming = [], {}, dict(self._upcoming)
+        branch.rows = self.rows[~np.isin(self.rows, list(out))]
+        branch._fresh = defaultdict(list, {g: [r for r in rows if r not in out] for g, rows in self._fresh.items()})
+        return branch
+
+    def merge(self, branch: "Seating") -> None:
+        self.seated += branch.seated
+        self.rows = np.concatenate([self.rows, np.setdiff1d(branch.rows, self.rows)])
+        self._upcoming = branch._upcoming
+        for rows in self._fresh.values():
+            rows[:] = [row for row in rows if row not in branch._taken]
+
+    def expect(self, rows: Ints) -> None:
+        """Offer what is left of nodes that have just been bought."""
+        self.rows = np.concatenate([self.rows, rows])
+        for row in rows.tolist():
+            pool = self.fleet.pools[int(self.trial.source[row]) - self.trial.first_model]
+            self._upcoming[row] = Seat(pool.group.name, "", upcoming=True, has_devices=pool.has_devices)
+
+    def taken_seats(self) -> list[Seat]:
+        """One for each node that has been given a pod."""
+        return list(self._taken.values())
+
     def _match(
         self, bookings: Sequence[Booking], batches: dict[str, Batch]
     ) -> tuple[tuple[Booking, ...], dict[str, dict[int, int]]]:
@@ -114,6 +143,7 @@ class Seating:
         if seat is None:
             member = self.fleet.members[row]
             seat = Seat(member.group.name if member.group else "", member.name, upcoming=False)
+        self._taken[row] = seat
         self.seated.append(Seated(batch.take(count), seat.group, seat.node, seat.upcoming))
 
 

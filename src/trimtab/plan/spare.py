@@ -18,11 +18,12 @@ from trimtab.model.quantity import CPU, MEMORY
 from trimtab.model.reasons import Reason, Why
 from trimtab.plan.backlog import Batch
 from trimtab.plan.bound import lower_bound
+from trimtab.plan.expanders import fill
 from trimtab.plan.limits import Limits
 from trimtab.plan.making_way import make_way
 from trimtab.plan.order import Order
 from trimtab.plan.outlook import Outlook
-from trimtab.plan.scale_up import Growth, fill
+from trimtab.plan.scale_up import Growth
 from trimtab.plan.seating import first_fit
 from trimtab.state.table import Ints
 
@@ -110,7 +111,10 @@ class Spare:
         bought = rows_of([nodes.get(pool.group.name, 0) for pool in outlook.fleet.pools])
         new = np.setdiff1d(np.arange(len(trial.hosts), len(trial.source)), rows)
         if not len(new):  # Nodes that only bring a group to its minimum are in no trial.
-            new = trial.add_nodes(np.repeat(seating.templates, bought))
+            idle = {name: sum(not pods for pods in each.nodes) for name, each in purchases.items()}
+            new = trial.add_nodes(
+                np.repeat(seating.templates, [idle.get(p.group.name, 0) for p in outlook.fleet.pools])
+            )
         batches, _ = self._seat(np.concatenate([rows, new]))
         if not (waiting := [batch for batch in batches.values() if batch.left]):
             return

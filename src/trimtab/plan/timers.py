@@ -36,14 +36,14 @@ class Timers:
     def own_cooldown(self, member: Member, group: NodeGroup) -> Reason | None:
         """During its own group's cooldown a node's timer does not run."""
         wait = self._cooldowns.get(group.name)
-        return self._first([wait]) if wait and not self._is_stillborn(member) else None
+        return self._first([wait]) if wait and not self._has_waited(member) else None
 
     def count_down(self, member: Member, group: NodeGroup) -> Reason | None:
         """Note that the node is unneeded. Returns what it still waits for."""
         since = self.unneeded_since[member.name] = self._memory.unneeded_since.get(member.name, self._now)
         if self._memory.timers_run_out:
             return None
-        if self._is_stillborn(member):
+        if self._has_waited(member):
             return self._first(self._failures(member, group))
         policy, unready = self._policy.for_group(group), member.health in (Health.UNREADY, Health.SUSPENDED)
         due = since + (policy.scale_down_unready_time if unready else policy.scale_down_unneeded_time)
@@ -65,9 +65,12 @@ class Timers:
         if occupied and member.name in self._memory.failed_drains:
             yield self._memory.failed_drains[member.name] + long, "its last drain failed"
 
-    def _is_stillborn(self, member: Member) -> bool:
-        """An empty node that never worked has had its wait, and its place is wanted."""
-        return member.name in self._memory.stillborn and not member.host.workloads
+    def _has_waited(self, member: Member) -> bool:
+        """An empty node that never worked, or that a gang has let go, has had its wait."""
+        group, born = member.group and member.group.name, member.host.node.created
+        recent = (s for s in self._memory.setbacks.values() if self._now < s.at + self._policy.max_node_provision_time)
+        let_go = any(group in each.groups and each.since <= born for each in recent)
+        return (let_go or member.name in self._memory.stillborn) and not member.host.workloads
 
     def _first(self, waits: Iterable[_Wait]) -> Reason | None:
         for until, event in waits:

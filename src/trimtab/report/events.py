@@ -22,7 +22,7 @@ from trimtab.report.failures import abandoned_evictions, nodes_not_delivered
 from trimtab.report.refusals import Refusals
 from trimtab.report.terminal import some
 
-_NO_REFUSAL = (Why.TOO_YOUNG, Why.EXPENDABLE, Why.NEXT_LOOP)
+_NO_REFUSAL = (Why.TOO_YOUNG, Why.EXPENDABLE, Why.NEXT_LOOP, Why.CONSUMES)
 _SPARE = "capacity buffer {} fake pods"
 _FAILED_TO = {
     Phase.TAINTING: "mark the node as toBeDeleted/unschedulable",

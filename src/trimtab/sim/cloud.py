@@ -22,6 +22,8 @@ class SimCloud:
         self.plugin_delay: float = 45
         self.sold_out: set[str] = set()
         """Groups whose launches fail, a few seconds after they are asked for."""
+        self.stock: dict[str, int] = {}
+        """Groups that sell out after this many more launches."""
         self.launched: list[str] = []
         self.terminated: list[str] = []
         self._serials = {name: itertools.count(1) for name in self.groups}
@@ -49,10 +51,12 @@ class SimCloud:
 
     def _fill(self, name: str) -> None:
         group = self.groups[name] = replace(self.groups[name], failure=None)
-        if name in self.sold_out:
-            self._clock.after(3, lambda: self._fail(name))
-            return
         for _ in range(group.size - len(group.instances)):
+            if name in self.sold_out or self.stock.get(name) == 0:
+                self._clock.after(3, lambda: self._fail(name))
+                return
+            if name in self.stock:
+                self.stock[name] -= 1
             self._launch(name)
 
     def _fail(self, name: str) -> None:

@@ -123,10 +123,16 @@ class SimCluster:
         def fullness(node: Node) -> tuple[bool, float]:
             return bool(node.candidate_taint), sum(used[node.key][r] / node.allocatable[r] for r in (CPU, MEMORY))
 
-        for pod in sorted((pod for pod in self.pods.values() if not pod.node), key=lambda pod: -pod.priority):
+        queue = sorted((pod for pod in self.pods.values() if not pod.node), key=lambda pod: -pod.priority)
+        chosen: dict[str, str] = {}
+        for pod in queue:
             if node := min((node for node in self.nodes.values() if takes(node, pod)), key=fullness, default=None):
                 used[node.key].update(pod.shape.demand)
-                self.put(replace(pod, node=node.key, unschedulable=False))
+                chosen[pod.key] = node.key
+        short = {pod.gang for pod in queue if pod.gang and pod.key not in chosen}  # A gang is bound whole, or not yet.
+        for pod in queue:
+            if pod.key in chosen and pod.gang not in short:
+                self.put(replace(pod, node=chosen[pod.key], unschedulable=False))
             elif not pod.unschedulable:
                 self.put(replace(pod, unschedulable=True))
 

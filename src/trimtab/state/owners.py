@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from trimtab.model.objects import DaemonSet
 from trimtab.model.pod import Owner, Pod
 from trimtab.model.workload import Deployment, Workload
+from trimtab.state.gangs import Gangs
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +18,7 @@ class Owners:
     """The kinds of which every object is known. An owner of any other is taken to exist."""
     pods: Mapping[tuple[str, Owner], Mapping[str, Pod]]
     """By namespace and owner. Empty unless replicas are to be foreseen, or buffers resolved."""
+    gangs: Gangs
 
     def of(self, pod: Pod) -> Workload | DaemonSet | None:
         if pod.owner is None or pod.owner.custom:
@@ -46,7 +48,7 @@ class Owners:
         It is modelled on a pod that exists, since admission may add much to a template."""
         for namespace, owner in sorted(self.pods, key=repr):
             pods = self.pods[namespace, owner].values()
-            workload = self.of(next(iter(pods)))
+            workload = None if any(map(self.gangs.of, pods)) else self.of(next(iter(pods)))
             if isinstance(workload, Workload) and workload.eager and workload.replicas > len(pods):
                 newest = max(pods, key=lambda pod: (pod.created, pod.key))
                 # A StatefulSet's next pod gets volumes of its own, wherever it lands.

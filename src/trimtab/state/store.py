@@ -12,6 +12,7 @@ from trimtab.model.node import Node
 from trimtab.model.objects import (
     DEVICES,
     FEATURES,
+    GANG_SIZES,
     KINDS,
     Budget,
     Change,
@@ -30,6 +31,7 @@ from trimtab.model.storage import AttachLimits, Attachment, StorageClass, Storag
 from trimtab.model.workload import Job, ReplicaSet, ReplicationController, StatefulSet, Workload
 from trimtab.state.census import Census
 from trimtab.state.devices import Devices
+from trimtab.state.gangs import Gangs
 from trimtab.state.host import Host
 from trimtab.state.owners import Owners
 from trimtab.state.profiled import profiled
@@ -52,6 +54,8 @@ class Store:
         self._volume_users: dict[str, dict[str, Pod]] = {}
         self._claim_users: dict[str, dict[str, Pod]] = {}
         self._replicas: dict[tuple[str, Owner], dict[str, Pod]] = {}
+        self._members: dict[str, dict[str, Pod]] = {}
+        self._consumers: dict[str, dict[str, Pod]] = {}
         self._release = Release()
         self._census = Census()
         self._hosts: dict[str, Host] = {}
@@ -77,7 +81,8 @@ class Store:
     def owners(self) -> Owners:
         kinds = DaemonSet, ReplicaSet, ReplicationController, StatefulSet, Job
         listed = {kind.__name__ for kind in kinds if self._unavailable.get(kind) == ""}
-        return Owners({kind.__name__: self._objects[kind] for kind in kinds}, listed, self._replicas)
+        gangs = Gangs(self._members, self._consumers, self._objects, self._unavailable)
+        return Owners({kind.__name__: self._objects[kind] for kind in kinds}, listed, self._replicas, gangs)
 
     def apply(self, change: Change) -> None:
         match change:
@@ -103,6 +108,7 @@ class Store:
         namespaces = {name: each.labels for name, each in self.all(Namespace).items()}
         self._census.refresh(None if self._unavailable.get(Namespace) else namespaces, self._release.minor)
         off = {feature: why for kind, feature in FEATURES.items() if (why := self._unavailable.get(kind))}
+        off.pop(GANG_SIZES, None)  # Most clusters have no PodGroups, so this is said only once a gang is seen.
         if not self._policy.enable_dynamic_resource_allocation:
             off[DEVICES] = "--enable-dynamic-resource-allocation is false"
         return Snapshot(
@@ -150,6 +156,10 @@ class Store:
         if kind is Node:
             self._set_node(key, new)
         for each, sign in ((old, -1), (new, 1)):
+            if isinstance(each, Pod) and each.gang:
+                _file(self._members, each.gang.key, each, sign)
+            if isinstance(each, Pod) and each.consumes and self._policy.enable_provisioning_requests:
+                _file(self._consumers, each.consumes, each, sign)
             if isinstance(each, Pod) and not each.finished:
                 self._index(each, sign)
             elif isinstance(each, DaemonSet | PodTemplate):

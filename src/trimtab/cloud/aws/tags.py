@@ -72,6 +72,7 @@ _FIELDS: dict[str, Callable[[str], float]] = {
     "ignore_daemonsets_utilization": _switch,
     "max_node_provision_time": parse_duration,
     "max_node_startup_time": parse_duration,
+    "gang_hold_time": parse_duration,
 }
 OPTIONS = {name.replace("_", ""): name for name in _FIELDS}
 """The fields of `Policy` that a tag can set, by their spelling in a tag."""
