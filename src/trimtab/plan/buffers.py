@@ -22,6 +22,7 @@ from trimtab.state.snapshot import Snapshot
 
 _MOST_PODS = 10_000
 _READY, _PROVISIONING = "ReadyForProvisioning", "Provisioning"
+_UNRESOLVED: dict[str, Any] = dict.fromkeys(("replicas", "podTemplateRef", "podTemplateGeneration"))
 _WORKLOADS: dict[str, type[Any]] = {
     kind.__name__: kind for kind in (Deployment, Job, ReplicaSet, ReplicationController, StatefulSet)
 }
@@ -52,36 +53,32 @@ class Buffers:
     def _serve(self, buffer: Buffer) -> Status:
         """As in Cluster Autoscaler, one flag resolves the spec into the status, and the other acts on the status."""
         resolves = self._policy.capacity_buffer_controller_enabled
-        conditions: list[Condition] = []
-        fields: dict[str, Any] = {}
+        injects = self._policy.capacity_buffer_pod_injection_enabled
         try:
-            pod, count = self._resolve(buffer, conditions, fields) if resolves else self._as_resolved(buffer)
+            pod, count, status = self._resolve(buffer) if resolves else (*self._as_resolved(buffer), Status())
         except BadInput as error:
             self._warn(buffer, str(error))
-            verdict = Condition(_PROVISIONING, False, "NotReadyForProvisioning", str(error))
-            if resolves:
-                conditions = [Condition(_READY, False, "error", str(error))]
-                fields = dict.fromkeys(("replicas", "podTemplateRef", "podTemplateGeneration"))
-            return Status(conditions + [verdict] * self._policy.capacity_buffer_pod_injection_enabled, fields)
-        if self._policy.capacity_buffer_pod_injection_enabled:
-            conditions.append(self._inject(buffer, pod, count))
-        return Status(conditions, fields)
+            status = Status([Condition(_READY, False, "error", str(error))], _UNRESOLVED) if resolves else Status()
+            verdicts = [Condition(_PROVISIONING, False, "NotReadyForProvisioning", str(error))] if injects else []
+        else:
+            verdicts = [self._inject(buffer, pod, count)] if injects else []
+        return Status([*status.conditions, *verdicts], status.fields)
 
-    def _resolve(self, buffer: Buffer, conditions: list[Condition], fields: dict[str, Any]) -> tuple[Pod, int]:
+    def _resolve(self, buffer: Buffer) -> tuple[Pod, int, Status]:
         if buffer.fault:
             raise BadInput(buffer.fault)
         pod, scale = self._model(buffer, buffer.source)
         wanted = _size(buffer, pod.shape.demand, scale)
         count, quota = self._within_quotas(pod, wanted)
-        conditions.append(Condition(_READY, True, "AttributesSetSuccessfully", "ready"))
+        conditions = [Condition(_READY, True, "AttributesSetSuccessfully", "ready")]
         if not self._snapshot.off.get(FEATURES[ResourceQuota]):
             message = f"{quota} leaves room for {count} of its {wanted} pods" if quota else ""
             conditions.append(Condition("LimitedByQuotas", bool(quota), "ResourceQuotasAllocated", message))
-        template = self._snapshot.all(PodTemplate)[pod.key] if scale is None else None
-        fields["replicas"], fields["provisioningStrategy"] = count, ACTIVE
-        fields["podTemplateRef"] = template and {"name": pod.name}
-        fields["podTemplateGeneration"] = template and template.generation
-        return pod, count
+        fields = _UNRESOLVED | {"replicas": count, "provisioningStrategy": ACTIVE}
+        if scale is None:
+            generation = self._snapshot.all(PodTemplate)[pod.key].generation
+            fields |= {"podTemplateRef": {"name": pod.name}, "podTemplateGeneration": generation}
+        return pod, count, Status(conditions, fields)
 
     def _as_resolved(self, buffer: Buffer) -> tuple[Pod, int]:
         """By some other controller."""

@@ -1,0 +1,1 @@
+"""CapacityBuffers and CapacityQuotas."""
