@@ -1,0 +1,39 @@
+"""Finding valuable nodes: a randomised greedy fill of hundreds at once."""
+
+import numpy as np
+
+from trimtab.plan.packing.problem import Problem, room
+from trimtab.state.table import Floats, Ints
+
+_ROUNDS = 12
+
+
+def fill(problem: Problem, groups: Ints, firsts: Ints, left: Ints, worth: Floats, dice: np.random.Generator) -> Ints:
+    """One node for each entry of `groups`, begun with that entry of `firsts` if it fits. Returns their seats, by node and shape."""
+    useful = np.flatnonzero((worth > 0) & (left > 0))
+    demand, free = problem.demand[useful], problem.supply[groups].copy()
+    caps = np.minimum(problem.fits[useful].T, left[useful])[groups]
+    seats, each = np.zeros_like(caps), np.arange(len(groups))
+    # Each node has its own tastes: how true to their worth it takes pods, which it shuns, and whether it minds their size.
+    liking = worth[useful] * (1 + dice.random((len(groups), 1)) ** 2 * 0.5 * dice.random(caps.shape))
+    liking *= np.where(dice.random(caps.shape) < dice.random((len(groups), 1)) * 0.7, 1e-3, 1)
+    indifference = dice.random((len(groups), 1)) ** 3
+    for turn in range(_ROUNDS if len(useful) else 0):
+        able = seats < caps
+        for resource in range(demand.shape[1]):
+            able &= demand[:, resource] <= free[:, resource, None]
+        if not able.any():
+            break
+        size = (1 / np.maximum(free, 1)) @ demand.T
+        pick = (able * liking / (size + indifference + 1e-9)).argmax(axis=1)
+        if not turn:
+            first = np.minimum(np.searchsorted(useful, firsts), len(useful) - 1)
+            pick = np.where(able[each, first] & (firsts >= 0), first, pick)
+        most = np.minimum(room(free, demand[pick]), (caps - seats)[each, pick]) * able[each, pick]
+        share = np.minimum(dice.random(len(groups)) ** 2 + (turn / (_ROUNDS - 3)) ** 2, 1)
+        count = np.ceil(most * share).astype(np.int64)
+        seats[each, pick] += count
+        free -= demand[pick] * count[:, None]
+    whole = np.zeros((len(groups), len(left)), np.int64)
+    whole[:, useful] = seats
+    return whole

@@ -1,0 +1,43 @@
+"""As much of HiGHS as the packing needs, with types."""
+
+import numpy as np
+
+from trimtab.state.table import Floats
+
+
+class Program:
+    """Minimise cost, with each row's sum at or above its floor, and no variable below zero."""
+
+    def __init__(self, floors: Floats) -> None:
+        import highspy  # Slow to import, and most decisions do without.
+
+        self._highs = highspy.Highs()  # type: ignore[no-untyped-call]
+        for option, value in (("output_flag", False), ("presolve", "off"), ("solver", "simplex"), ("threads", 1)):
+            self._highs.setOptionValue(option, value)
+        self._rows = np.arange(len(floors), dtype=np.int32)
+        self._open = np.full(len(floors), np.inf)
+        self._highs.addRows(len(floors), floors, self._open, 0, self._rows[:0], self._rows[:0], floors[:0])
+
+    def add(self, costs: Floats, columns: Floats) -> None:
+        """`columns` is by variable and row."""
+        variables, rows = np.nonzero(columns)
+        starts = np.searchsorted(variables, np.arange(len(costs))).astype(np.int32)
+        bounds = np.zeros(len(costs)), np.full(len(costs), np.inf)
+        self._highs.addCols(len(costs), costs, *bounds, len(rows), starts, rows.astype(np.int32), columns[variables, rows])
+
+    def set_floors(self, floors: Floats) -> None:
+        self._highs.changeRowsBounds(len(floors), self._rows, floors, self._open)
+
+    def set_ceilings(self, ceilings: Floats) -> None:
+        """Of the first so many variables, as with costs."""
+        variables = np.arange(len(ceilings), dtype=np.int32)
+        self._highs.changeColsBounds(len(ceilings), variables, np.zeros(len(ceilings)), ceilings)
+
+    def set_costs(self, costs: Floats) -> None:
+        self._highs.changeColsCost(len(costs), np.arange(len(costs), dtype=np.int32), costs)
+
+    def solve(self) -> tuple[Floats, Floats]:
+        """The variables, and each row's dual. Callers treat both as advice, so a failure only costs quality."""
+        self._highs.run()
+        solution = self._highs.getSolution()
+        return np.nan_to_num(solution.col_value), np.maximum(np.nan_to_num(solution.row_dual), 0)
