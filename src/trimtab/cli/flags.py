@@ -69,6 +69,12 @@ TEMPLATES = (
 
 SCALE_UP = (
     Flag("expander", values.CHAIN, f"How to choose groups: {', '.join(values.EXPANDERS)}."),
+    Flag(
+        "placement",
+        one_of("robust", "tight", "steered"),
+        "How `cheapest` allows for the scheduler's own order.",
+        own=True,
+    ),
     Flag("balance-similar-node-groups", BOOLEAN, "Spread a purchase over groups that differ only in zone."),
     Flag("balancing-ignore-label", repeated("KEY"), "Similar groups may differ in this label."),
     Flag("balancing-label", repeated("KEY"), "Groups are similar if they agree on these labels, whatever else."),

@@ -21,6 +21,7 @@ from trimtab.model.commands import (
     Resize,
     SaveStatus,
     SoftTaints,
+    SteerNodes,
     Stopping,
     Terminate,
     UpdateStatuses,
@@ -37,6 +38,9 @@ from trimtab.model.plan import Candidate, Plan
 from trimtab.model.policy import Policy
 from trimtab.plan.planner import plan
 from trimtab.state.store import Store
+
+_CATCH_UP = 0.2
+"""For the watches to show a write of ours."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +68,7 @@ class Controller:
     def step(self, inputs: Sequence[Input], now: float) -> Step:
         turn = Turn(now, self.policy, self.memory)
         removals = Removals(turn, self.store)
-        arrivals, controls = self.store.arrivals, self.store.controls
+        arrivals, held_changes, controls = self.store.arrivals, self.store.held_changes, self.store.controls
 
         # The brake is applied before any answer can lead to a write, and even while no plan can be made.
         for each in inputs:
@@ -76,7 +80,7 @@ class Controller:
         self._brake(turn, removals)
         if self.store.arrivals != arrivals and self.policy.frequent_loops_enabled:
             self._pacing.await_burst(now)
-        if self.store.controls != controls:
+        if self.store.controls != controls or self.store.held_changes != held_changes:
             self._pacing.decide_by(now)
         decided = self._is_time_to_decide(turn, removals) and self._decide(turn, removals)
         removals.advance(decided=decided)
@@ -145,6 +149,9 @@ class Controller:
                     self._ask(turn, SaveStatus(None, result, turn.now))
             case SaveStatus() | SoftTaints() | UpdateStatuses():
                 pass
+            case SteerNodes():
+                if error is None:  # More may have come meanwhile.
+                    self._pacing.decide_by(turn.now + _CATCH_UP)
             case Resize():
                 resizes.answered(turn, command, error)
             case _:
@@ -215,6 +222,8 @@ class Controller:
                 resizes.queue(turn, each.group, -each.unfilled)
         removals.follow(decided)
         self._candidates = decided.candidates
+        if decided.steer and not self._awaits(SteerNodes):
+            self._ask(turn, SteerNodes(decided.steer))
         if not self._awaits(SoftTaints):
             self._ask(turn, soft_taints.mend(decided.candidates, turn))
         outdated = [each for each in decided.statuses if each.result(turn.now) != each.of.status]

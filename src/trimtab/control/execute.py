@@ -33,6 +33,8 @@ def _call(command: Command, cluster: Cluster, provider: Provider) -> Result:
             cluster.release_node(node, uid)
         case commands.SoftTaints(changes, seconds):
             cluster.soft_taint(changes, seconds)
+        case commands.SteerNodes(nodes):
+            cluster.steer(nodes)
         case commands.Evict(pod, uid, grace):
             cluster.evict(pod, uid, grace)
         case commands.SaveStatus(plan, memory, at):

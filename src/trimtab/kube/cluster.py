@@ -18,11 +18,11 @@ from trimtab.kube.api import Api, Conflict
 from trimtab.kube.kinds import BUDGET, NODE, POD, RESOURCES, Resource
 from trimtab.model.commands import Reading, SoftTaint
 from trimtab.model.custom import StatusUpdate
-from trimtab.model.errors import NotFound, Refused
+from trimtab.model.errors import NotFound, Refused, TrimtabError
 from trimtab.model.memory import Memory
 from trimtab.model.node import Node
 from trimtab.model.objects import Budget, Object
-from trimtab.model.plan import Plan
+from trimtab.model.plan import Plan, Steer
 from trimtab.model.pod import Pod
 
 log = structlog.get_logger()
@@ -36,6 +36,11 @@ def list_objects(
 ) -> list[Object]:
     pages = api.pages(resource.path(namespace), params)
     return [resource.read(raw)[0] for page in pages for raw in page.items or ()]
+
+
+def _nominate(pod: dict[str, Any], node: str) -> None:
+    if not pod["spec"].get("nodeName"):
+        pod["status"].setdefault("nominatedNodeName", node)
 
 
 class KubeCluster:
@@ -56,6 +61,21 @@ class KubeCluster:
                 self._edit_node(each.node, each.uid, partial(nodes.soft_taint, since=each.since))
             if time.monotonic() >= deadline:
                 return
+
+    def steer(self, held: Sequence[Steer]) -> None:
+        failures: list[TrimtabError] = []
+        for each in held:
+            try:
+                for pod in each.pods:
+                    namespace, _, name = pod.partition("/")
+                    with suppress(NotFound, Conflict):
+                        self._edit(f"{POD.path(namespace)}/{name}", partial(_nominate, node=each.node), "/status")
+            except TrimtabError as error:
+                failures.append(error)
+            with suppress(NotFound, Conflict):
+                self._edit_node(each.node, each.uid, nodes.let_go)
+        if failures:
+            raise failures[0]
 
     def read_node(self, node: str) -> Reading:
         found, _, _ = NODE.read(self._api.get(f"{NODE.path()}/{node}"))

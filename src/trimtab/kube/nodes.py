@@ -8,7 +8,7 @@ from trimtab.kube.times import parse_time
 from trimtab.model.frozen import FrozenMap, intern
 from trimtab.model.node import Node
 from trimtab.model.quantity import parse_resources
-from trimtab.model.taint import CANDIDATE_TAINT, REMOVAL_TAINT, Effect
+from trimtab.model.taint import CANDIDATE_TAINT, REMOVAL_TAINT, STEERING_TAINT, Effect
 
 OUR_CORDON = "trimtab/cordoned"
 
@@ -24,7 +24,8 @@ def decode_node(node: wire.Node) -> Node:
         allocatable=intern(parse_resources(status.capacity if status.allocatable is None else status.allocatable)),
         capacity=intern(parse_resources(status.capacity or status.allocatable or {})),
         labels=FrozenMap({intern(key): intern(value) for key, value in meta.labels.items()}),
-        taints=intern(tuple(node.spec.taints)),
+        taints=intern(tuple(taint for taint in node.spec.taints if taint.key != STEERING_TAINT)),
+        held=any(taint.key == STEERING_TAINT for taint in node.spec.taints),
         uid=meta.uid,
         provider_id=node.spec.provider_id,
         created=created,
@@ -55,6 +56,10 @@ def release(raw: dict[str, Any]) -> None:
 
 def soft_taint(raw: dict[str, Any], since: float | None) -> None:
     _set_taint(raw, CANDIDATE_TAINT, "PreferNoSchedule", since)
+
+
+def let_go(raw: dict[str, Any]) -> None:
+    _set_taint(raw, STEERING_TAINT, "NoSchedule", None)
 
 
 def _set_taint(raw: dict[str, Any], key: str, effect: Effect, at: float | None) -> None:

@@ -10,7 +10,7 @@ from trimtab.model.group import Listing
 from trimtab.model.memory import Memory
 from trimtab.model.node import Node
 from trimtab.model.objects import Budget, Change, Kind
-from trimtab.model.plan import Plan
+from trimtab.model.plan import Plan, Steer
 from trimtab.model.pod import Pod
 
 
@@ -55,6 +55,10 @@ class SoftTaints(Struct, frozen=True):
     """None is begun after this long. The next loop asks for the rest."""
 
 
+class SteerNodes(Struct, frozen=True):
+    nodes: Sequence[Steer]
+
+
 class ReadNode(Struct, frozen=True):
     node: str
 
@@ -91,6 +95,7 @@ Command = (
     | MarkNode
     | ReleaseNode
     | SoftTaints
+    | SteerNodes
     | ReadNode
     | Evict
     | LoadState

@@ -44,6 +44,8 @@ class Node(Struct, frozen=True, gc=False):
     ready_since: float = 0
     cordoned: bool = False
     deleted: bool = False
+    held: bool = False
+    """It has the steering taint. That is not among its taints, since it comes off before any pod is due there."""
     foreign: bool = False
     """Said to be no instance of this cloud, so that its health is none of our business."""
     suspended: bool = False

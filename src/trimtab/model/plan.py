@@ -105,6 +105,14 @@ class Candidate(Struct, frozen=True):
     """When it became unneeded. None if the taint should come off."""
 
 
+class Steer(Struct, frozen=True):
+    """A node to let go, and the pods to nominate to it first."""
+
+    node: str
+    uid: str
+    pods: Sequence[str]
+
+
 class Kept(Struct, frozen=True, gc=False):
     node: str
     reason: Reason
@@ -146,6 +154,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     nodes: Mapping[Health, int]
     oddities: Sequence[Oddity]
     candidates: Sequence[Candidate] = ()
+    steer: Sequence[Steer] = ()
     halt: Reason | None = None
     """Why nothing is scaled in either direction: the cluster is unhealthy."""
     pauses: Sequence[Pause] = ()

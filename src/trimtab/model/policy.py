@@ -1,6 +1,6 @@
 """Every setting that shapes a decision. Times are seconds."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -53,6 +53,7 @@ class Policy(Struct, frozen=True, kw_only=True):
 
     # Scale-up.
     expander: tuple[str, ...] = ("cheapest",)
+    placement: Literal["robust", "tight", "steered"] = "robust"
     balance_similar_node_groups: bool = False
     balancing_ignore_label: tuple[str, ...] = ()
     balancing_label: tuple[str, ...] = ()

@@ -7,7 +7,7 @@ from trimtab.model.commands import Reading, SoftTaint
 from trimtab.model.custom import StatusUpdate
 from trimtab.model.group import Listing
 from trimtab.model.memory import Memory
-from trimtab.model.plan import Plan
+from trimtab.model.plan import Plan, Steer
 
 
 class Provider(Protocol):
@@ -33,6 +33,9 @@ class Cluster(Protocol):
         """Undo `mark_node`, and take the soft taint off too. A cordon that a person set stays."""
 
     def soft_taint(self, changes: Sequence[SoftTaint], seconds: float) -> None: ...
+
+    def steer(self, held: Sequence[Steer]) -> None:
+        """Each node's taint comes off even if its pods cannot be nominated."""
 
     def read_node(self, node: str) -> Reading: ...
 

@@ -8,6 +8,7 @@ Effect = Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]
 
 REMOVAL_TAINT = "ToBeDeletedByClusterAutoscaler"
 CANDIDATE_TAINT = "DeletionCandidateOfClusterAutoscaler"
+STEERING_TAINT = "trimtab/steering"
 CORDON_TAINT = "node.kubernetes.io/unschedulable"
 
 

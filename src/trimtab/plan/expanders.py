@@ -8,11 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from trimtab.fit.board import PLENTY
 from trimtab.model.plan import ScaleUp
 from trimtab.model.quantity import CPU, MEMORY
-from trimtab.plan.cheapest import buy_cheapest, first_fit, worth
+from trimtab.plan.cheapest import buy_cheapest
 from trimtab.plan.coupled import buy_coupled, reopened, settle_coupled
 from trimtab.plan.followers import make_way_for_followers
+from trimtab.plan.greedy import first_fit, worth
 from trimtab.plan.order import Order
 from trimtab.plan.outlook import Outlook
 from trimtab.state.table import Ints
@@ -58,13 +60,14 @@ def expand(order: Order, outlook: Outlook) -> None:
     """What is already paid for comes first, unless the operator has ranked the groups or pods would lose by it."""
 
     def buy() -> None:
-        if outlook.policy.expander[0] == "cheapest":
-            buy_cheapest(order)
+        if outlook.policy.expander in (("cheapest",), ("priority", "cheapest")):
+            _cheapest_by_rank(order, outlook)
         else:
             _Chain(order, outlook).run()
 
     def prepaid_first() -> None:
-        with order.only_prepaid():
+        # Nor is reserved hardware spent on pods that have no use for it.
+        with order.only(order.plain | np.array([[batch.wants_devices] for batch in order.batches]), order.prepaid):
             buy()
         buy()
 
@@ -75,6 +78,20 @@ def expand(order: Order, outlook: Outlook) -> None:
 
     ranked = outlook.policy.expander[0] == "priority" and outlook.ranks
     (min(prepaid_first, buy, key=left_over) if order.prepaid.any() and not ranked else buy)()
+
+
+def _cheapest_by_rank(order: Order, outlook: Outlook) -> None:
+    """The groups of each rank get the pods that those above could not take. Under a limit, pods' own priority comes
+    before that."""
+    ranks = np.array([outlook.ranks.get(pool.group.name, -math.inf) for pool in order.pools])
+    if len(np.unique(ranks)) == 1:
+        buy_cheapest(order, outlook.policy)
+        return
+    for tier in np.unique(order.priority)[::-1]:
+        for rank in np.unique(ranks)[::-1]:
+            with order.only(order.priority[:, None] >= tier, np.where(ranks >= rank, PLENTY, 0)):
+                if order.fits[order.left > 0][:, order.headroom > 0].any():
+                    buy_cheapest(order, outlook.policy)
 
 
 class _Chain:

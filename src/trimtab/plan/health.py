@@ -12,7 +12,7 @@ from trimtab.model.group import NodeGroup
 from trimtab.model.node import INSTANCE_TYPE, Node
 from trimtab.model.plan import Health
 from trimtab.model.policy import Policy
-from trimtab.model.taint import CANDIDATE_TAINT, CORDON_TAINT, REMOVAL_TAINT, Taint
+from trimtab.model.taint import CANDIDATE_TAINT, CORDON_TAINT, REMOVAL_TAINT, STEERING_TAINT, Taint
 from trimtab.state.snapshot import Snapshot
 
 _STARTUP_PREFIXES = (
@@ -29,6 +29,7 @@ _NOT_READY_TAINTS = {
 _STATUS_TAINTS = {
     REMOVAL_TAINT,
     CANDIDATE_TAINT,
+    STEERING_TAINT,
     CORDON_TAINT,
     "node.kubernetes.io/memory-pressure",
     "node.kubernetes.io/pid-pressure",

@@ -63,6 +63,12 @@ class Limits:
         narrower._room = self._room * np.array([group.name not in groups for group in self._groups])
         return narrower
 
+    def shared(self, bought: Ints, nodes: int) -> tuple[Ints, Ints]:
+        """The shared limits that so many more nodes could reach: what a node of each group takes, and what is left."""
+        left = self._left - bought @ self._weights
+        near = left // np.maximum(self._heaviest, 1) < nodes
+        return self._weights.T[near], left[near]
+
     def trim(self, groups: Ints, bought: Ints) -> Ints:
         """Of new nodes that are each within their group's headroom, as many as the cluster has room for."""
         fitting = (np.cumsum(self._weights[groups], axis=0) <= self._left - bought @ self._weights).all(axis=1)

@@ -10,7 +10,7 @@ from itertools import groupby
 
 import numpy as np
 
-from trimtab.fit.board import Placement, rows_of
+from trimtab.fit.board import PLENTY, Placement, rows_of
 from trimtab.model.memory import Booking
 from trimtab.model.plan import ScaleUp, Unplaced
 from trimtab.model.reasons import Reason, Why
@@ -19,8 +19,12 @@ from trimtab.plan.balance import share_out, similar
 from trimtab.plan.coupling import is_coupled, on_one_host, wide_keys
 from trimtab.plan.limits import Limits
 from trimtab.plan.outlook import Outlook
+from trimtab.plan.packing.problem import Problem
 from trimtab.plan.seating import Seating
-from trimtab.state.table import Floats, Ints
+from trimtab.state.table import Floats, Ints, Mask
+
+NEARLY_FREE = 1e-6
+"""Added to every price, so that nodes already paid for are still not wasted."""
 
 
 class Order:
@@ -29,7 +33,7 @@ class Order:
         self.pools, self.batches = seating.fleet.pools, batches
         self.trial, self.templates = trial, templates = seating.trial, seating.templates
         self._seating, self._limits, self._misfits, self._policy = seating, limits, misfits, outlook.policy
-        self._balance, self._only_prepaid = outlook.policy.balance_similar_node_groups, False
+        self._balance, self._most = outlook.policy.balance_similar_node_groups, np.full(len(self.pools), PLENTY)
         self.prepaid = limits.prepaid
         names = sorted({name for batch in batches for name in batch.shape.demand})
         self.demand: Ints = np.array([[b.shape.demand.get(name, 0) for name in names] for b in batches], np.int64)
@@ -40,6 +44,11 @@ class Order:
         """By batch and group: how many pods a new node takes, as far as the node alone decides."""
         for index, batch in enumerate(batches if misfits else ()):
             self.fits[index, [(pool.group.name, batch.digest) in misfits for pool in self.pools]] = 0
+        self.widest_fits = self.fits.copy()
+        """Before any narrowing of the choice."""
+        self._devices = [name for name in names if outlook.snapshot.vendors.owner(name)]
+        self.worth: Floats = np.zeros(len(batches))
+        """What the optimiser found a pod of each batch to cost, if it ran."""
         self.coupled = np.array([is_coupled(batch.shape) for batch in batches])
         self.priority = rows_of([batch.shape.priority for batch in batches])
         self.plain = np.array([not pool.has_devices for pool in self.pools])
@@ -61,21 +70,34 @@ class Order:
         return self._headroom(self.bought)
 
     def _headroom(self, bought: Ints) -> Ints:
-        room = self._limits.headroom(bought)
-        return np.minimum(room, np.maximum(self.prepaid - bought, 0)) if self._only_prepaid else room
+        room: Ints = np.minimum(self._limits.headroom(bought), np.maximum(self._most - bought, 0))
+        return room
 
     @property
     def left_by_priority(self) -> list[int]:
         """The highest first."""
         return [int(self.left[self.priority == tier].sum()) for tier in np.unique(self.priority)[::-1]]
 
+    @property
+    def whole_devices(self) -> int:
+        """Greater the more that the free accelerators of the new nodes are together."""
+        return sum(int((self.trial.free(name)[self._rows] ** 2).sum()) for name in self._devices)
+
     @contextmanager
-    def only_prepaid(self) -> Iterator[None]:
-        """Nor is reserved hardware spent on pods that have no use for it."""
-        fits, self._only_prepaid = self.fits, True
-        self.fits = fits * (self.plain | np.array([[batch.wants_devices] for batch in self.batches]))
+    def only(self, open_to: Mask, most: Ints) -> Iterator[None]:
+        """Inside, nodes are bought only where `open_to` holds, by batch and group, and up to `most` of each group."""
+        outer = self.fits, self._most
+        self.fits, self._most = self.fits * open_to, np.minimum(self._most, most)
         yield
-        self.fits, self._only_prepaid = fits, False
+        self.fits, self._most = outer
+
+    def problem(self, batches: Ints, counts: Ints) -> Problem:
+        asked = self.demand[batches].any(axis=0)
+        demand, supply = (each[:, asked].astype(np.float64) for each in (self.demand[batches], self.supply))
+        return Problem(counts[batches], demand, supply, self.fits[batches], self.price + NEARLY_FREE)
+
+    def shared_limits(self, nodes: int) -> tuple[Ints, Ints]:
+        return self._limits.shared(self.bought, nodes)
 
     @property
     def cost(self) -> float:
@@ -110,10 +132,23 @@ class Order:
             self._place(batch, self.rows_for(batch), None)
 
     def buy(self, group: int, nodes: int, seats: Mapping[int, int]) -> None:
-        """Add up to `nodes` nodes, each with `seats` pods of each batch."""
+        """Add up to `nodes` nodes, each with `seats` pods of each batch, and none that there are no pods left for."""
+        nodes = min(nodes, max(-(-int(self.left[batch]) // each) for batch, each in seats.items()))
         rows = self._add(self._balanced(np.full(min(nodes, int(self.headroom[group])), group), seats))
         for batch, each in seats.items():
             self._place(batch, rows, each)
+
+    def buy_used(self, groups: Ints, batches: Sequence[int]) -> None:
+        """Add a node of each group given, as far as the limits allow, and keep those that the batches fill."""
+        turn = np.tril(groups[:, None] == groups).sum(axis=1)
+        groups = self._limits.trim(groups[turn <= self.headroom[groups]], self.bought)
+        while len(groups):
+            saved, rows = self._save(), self._add(self._balanced(groups, None))
+            used = [self._place(batch, self.rows_for(batch), None).rows for batch in batches if self.left[batch]]
+            if (kept := np.isin(rows, np.concatenate([rows[:0], *used]))).all():
+                return
+            self._restore(saved)
+            groups = groups[: len(kept)][kept]
 
     def buy_for(self, batch: int, groups: Ints, *, in_turn: bool = False) -> bool:
         """Add a node of each group given, and keep those that the batch can use. With `in_turn`, a node can be
@@ -146,14 +181,15 @@ class Order:
         self._placed.append((batch, placement))
         return placement
 
-    def _balanced(self, groups: Ints, seats: Mapping[int, int]) -> Ints:
+    def _balanced(self, groups: Ints, seats: Mapping[int, int] | None) -> Ints:
+        """With no seats named, a similar group must do for every batch that this one would."""
         if not self._balance:
             return groups
         chosen: list[int] = []
         for group, nodes in Counter(groups.tolist()).items():
             bought = self.bought + np.bincount(rows_of(chosen), minlength=len(self.pools))
             headroom = self._headroom(bought)
-            peers = [peer for peer in self._similar_to(group) if peer == group or self._holds(peer, seats)]
+            peers = [peer for peer in self._similar_to(group) if peer == group or self._stands_in(peer, group, seats)]
             sizes = {peer: int(self._limits.sizes[peer] + bought[peer]) for peer in peers}
             chosen += share_out(nodes, sizes, {peer: int(headroom[peer]) for peer in peers})
         return self._limits.trim(rows_of(chosen), self.bought)
@@ -166,10 +202,12 @@ class Order:
             ]
         return self._peers[group]
 
-    def _holds(self, group: int, seats: Mapping[int, int]) -> bool:
+    def _stands_in(self, peer: int, group: int, seats: Mapping[int, int] | None) -> bool:
+        if seats is None:
+            return bool((self.fits[:, peer] >= self.fits[:, group]).all())
         batches, counts = rows_of(list(seats)), rows_of(list(seats.values()))
-        allowed = (self.fits[batches, group] >= counts).all()
-        return bool(allowed and (counts @ self.demand[batches] <= self.supply[group]).all())
+        allowed = (self.fits[batches, peer] >= counts).all()
+        return bool(allowed and (counts @ self.demand[batches] <= self.supply[peer]).all())
 
     def _save(self) -> tuple[Ints, Ints, int, int, int]:
         return self.left.copy(), self.bought, len(self._rows), len(self._placed), self.trial.checkpoint()

@@ -21,6 +21,7 @@ from trimtab.plan.ranking import rank, tiers_in_force
 from trimtab.plan.scale_down import Shrink
 from trimtab.plan.scale_up import grow
 from trimtab.plan.spare import Spare
+from trimtab.plan.steering import steer
 from trimtab.plan.totals import Totals
 from trimtab.state.snapshot import Snapshot
 
@@ -67,6 +68,7 @@ def plan(snapshot: Snapshot, memory: Memory, policy: Policy, now: float) -> Deci
         stranded=shrink.stranded,
         release=_leftovers(outlook),
         candidates=_candidates(outlook, shrink, spare),
+        steer=steer(snapshot, fleet, growth.seating.seated, policy),
         give_up=abandoned,
         groups=[pool.view(policy) for pool in fleet.pools],
         nodes=brakes.census,

@@ -55,7 +55,9 @@ class Seating:
                 or (member.group and member.health is Health.STARTING)
             ):
                 trial.remove_node(member.row)
-            elif member.group and member.health is Health.READY and not member.host.workloads:
+            elif (
+                member.group and member.health is Health.READY and not (member.host.workloads or member.host.nominated)
+            ):
                 self._fresh[member.group.name].append(member.row)
         if with_upcoming:
             projections = trial.first_model + len(fleet.pools) + np.arange(len(starting), dtype=np.int64)

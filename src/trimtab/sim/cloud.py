@@ -10,6 +10,7 @@ from trimtab.model.errors import Refused, TryLater
 from trimtab.model.frozen import FrozenMap
 from trimtab.model.group import Instance, Interruption, LaunchFailure, Listing, NodeGroup, Offering
 from trimtab.model.node import HOSTNAME, Node
+from trimtab.model.taint import STEERING_TAINT
 from trimtab.sim.clock import Clock
 from trimtab.sim.cluster import SimCluster
 
@@ -85,7 +86,8 @@ class SimCloud:
                 allocatable=FrozenMap({r: n for r, n in offered.items() if not self._vendors.owner(r)}),
                 capacity=machine.capacity,
                 labels=FrozenMap(machine.labels | place | group.labels | {HOSTNAME: name}),
-                taints=group.taints,
+                taints=tuple(taint for taint in group.taints if taint.key != STEERING_TAINT),
+                held=any(taint.key == STEERING_TAINT for taint in group.taints),
                 uid=name,
                 provider_id=f"sim://{name}",
                 created=now,

@@ -15,7 +15,7 @@ from trimtab.model.errors import NotFound, Refused, TryLater
 from trimtab.model.memory import Memory
 from trimtab.model.node import Node
 from trimtab.model.objects import Budget, Change, DaemonSet, Drop, Kind, Object, Put, Replace
-from trimtab.model.plan import Plan
+from trimtab.model.plan import Plan, Steer
 from trimtab.model.pod import Pod
 from trimtab.model.quantity import CPU, MEMORY
 from trimtab.model.taint import CANDIDATE_TAINT, REMOVAL_TAINT, Taint
@@ -118,23 +118,26 @@ class SimCluster:
 
         def takes(node: Node, pod: Pod) -> bool:
             room = all(used[node.key][r] + n <= node.allocatable.get(r, 0) for r, n in pod.shape.demand.items())
-            return node.ready and room and not node_refusal(pod.shape, node)
+            return node.ready and not node.held and room and not node_refusal(pod.shape, node)
 
         def fullness(node: Node) -> tuple[bool, float]:
             return bool(node.candidate_taint), sum(used[node.key][r] / node.allocatable[r] for r in (CPU, MEMORY))
 
-        queue = sorted((pod for pod in self.pods.values() if not pod.node), key=lambda pod: -pod.priority)
+        queue = sorted(
+            (pod for pod in self.pods.values() if not pod.node), key=lambda pod: (-pod.priority, not pod.nominated)
+        )
         chosen: dict[str, str] = {}
         for pod in queue:
-            if node := min((node for node in self.nodes.values() if takes(node, pod)), key=fullness, default=None):
+            able = [node for node in self.nodes.values() if takes(node, pod)]
+            if node := min([each for each in able if each.key == pod.nominated] or able, key=fullness, default=None):
                 used[node.key].update(pod.shape.demand)
                 chosen[pod.key] = node.key
         short = {pod.gang for pod in queue if pod.gang and pod.key not in chosen}  # A gang is bound whole, or not yet.
         for pod in queue:
             if pod.key in chosen and pod.gang not in short:
-                self.put(replace(pod, node=chosen[pod.key], unschedulable=False))
-            elif not pod.unschedulable:
-                self.put(replace(pod, unschedulable=True))
+                self.put(replace(pod, node=chosen[pod.key], nominated="", unschedulable=False))
+            elif pod.nominated or not pod.unschedulable:
+                self.put(replace(pod, nominated="", unschedulable=True))
 
     def _create(self, template: Pod) -> None:
         key = f"{template.key}-{next(self._serial)}"
@@ -176,6 +179,12 @@ class SimCluster:
             if old := self.nodes.get(each.node):
                 new = () if each.since is None else (Taint(CANDIDATE_TAINT, "PreferNoSchedule", str(int(each.since))),)
                 self.put(replace(old, taints=(*(taint for taint in old.taints if taint != old.candidate_taint), *new)))
+
+    def steer(self, held: Sequence[Steer]) -> None:
+        for each in held:
+            for pod in (self.pods[key] for key in each.pods if key in self.pods and not self.pods[key].node):
+                self.put(replace(pod, nominated=each.node))
+            self.put(replace(self._node(each.node), held=False))
 
     def read_node(self, node: str) -> Reading:
         return Reading(self._node(node), self.pods_on(node), list(self.budgets.values()))

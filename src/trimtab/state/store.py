@@ -66,6 +66,8 @@ class Store:
         self.cloud = Listing()
         self.arrivals = 0
         """How many pods have ever become pending."""
+        self.held_changes = 0
+        """How often a node that waits to be let go has been heard of."""
 
     def all(self, kind: type[K]) -> dict[str, K]:
         return self._objects[kind]
@@ -174,6 +176,7 @@ class Store:
         host = self._hosts.pop(name, None) or self._homeless.pop(name, None) or Host(Node(name))
         if node is not None:
             host.node = node
+            self.held_changes += node.held
             self._hosts[name] = host
         elif host.has_pods:
             self._homeless[name] = host

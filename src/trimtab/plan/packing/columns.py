@@ -38,6 +38,8 @@ class Master:
     def __init__(self, problem: Problem, rules: Rules) -> None:
         self._problem, self._rules, self._dice = problem, rules, np.random.default_rng(0)
         self._left, self._room = problem.counts.copy(), rules.room.copy()
+        self._unit = rules.weights.max(axis=1, initial=1)
+        """Of each limit in the program, so that bytes and nodes are of like size."""
         caps, shapes = problem.caps(self._left), len(self._left)
         each = np.where(caps > 0, problem.price[:, None] / np.maximum(caps, 1), np.inf)
         self.worth: Floats = each.min(axis=0) * 0.85
@@ -102,7 +104,9 @@ class Master:
 
     def _affordable(self) -> Ints:
         weights = self._rules.weights
-        most: Ints = np.where(weights > 0, self._room[:, None] // np.maximum(weights, 1), _LOTS).min(axis=0, initial=_LOTS)
+        most: Ints = np.where(weights > 0, self._room[:, None] // np.maximum(weights, 1), _LOTS).min(
+            axis=0, initial=_LOTS
+        )
         return most
 
     @property
@@ -134,7 +138,9 @@ class Master:
 
     def _searched(self) -> tuple[Ints, Ints]:
         likely = np.argsort(-self._merit, kind="stable")[: 2 * _SEARCHES]
-        found = sweep(replace(self._problem, price=self._costs).among(likely), self.worth, searches=_SEARCHES, width=_WIDTH)
+        found = sweep(
+            replace(self._problem, price=self._costs).among(likely), self.worth, searches=_SEARCHES, width=_WIDTH
+        )
         return likely[found.groups], found.seats
 
     def _is_allowed(self, groups: Ints, seats: Ints) -> Mask:
@@ -143,19 +149,22 @@ class Master:
 
     def _add(self, groups: Ints, seats: Ints) -> bool:
         fresh = []
+        keys = np.column_stack([groups, seats]).astype(np.int32)
         for index in np.flatnonzero(self._is_allowed(groups, seats)).tolist():
-            if (key := groups[index].tobytes() + seats[index].tobytes()) not in self._known:
+            if (key := keys[index].tobytes()) not in self._known:
                 self._known.add(key)
                 fresh.append(index)
+        if not fresh:
+            return False
         groups, seats = groups[fresh], seats[fresh]
         self._groups, self._seats = np.concatenate([self._groups, groups]), np.concatenate([self._seats, seats])
-        columns = np.column_stack([seats, -self._rules.weights.T[groups]]).astype(np.float64)
+        columns = np.column_stack([seats, -self._rules.weights.T[groups] / self._unit]).astype(np.float64)
         self._program.add(self._problem.price[groups], columns)
-        return bool(fresh)
+        return True
 
     def _floors(self) -> Floats:
-        return np.concatenate([self._left, -self._room]).astype(np.float64)
+        return np.concatenate([self._left, -self._room / self._unit]).astype(np.float64)
 
     def _solve(self) -> None:
         (amounts, duals), shapes = self._program.solve(), len(self._left)
-        self._amounts, self.worth, self._tolls = amounts[self._aids :], duals[:shapes], duals[shapes:]
+        self._amounts, self.worth, self._tolls = amounts[self._aids :], duals[:shapes], duals[shapes:] / self._unit

@@ -70,7 +70,7 @@ class Knapsack:
         """For pairs of the scarcest resources: by turn and free cells, the most that the later shapes can add."""
         shares = self._demand / np.maximum(self._supply, 1)
         # A resource cannot run out if every shape takes a larger share of some one other.
-        spare = (shares[:, :, None] < shares[:, None]).all(axis=0).any(axis=1) | (self._caps @ shares <= 1)
+        spare = np.any((shares[:, :, None] < shares[:, None]).all(axis=0), axis=1) | (self._caps @ shares <= 1)
         ranked = np.lexsort((-shares.sum(axis=0), -self.rates * self._supply))
         for both in combinations(ranked[np.argsort(spare[ranked], kind="stable")][: np.clip((~spare).sum(), 2, 3)], 2):
             pair = np.array(sorted(both, key=lambda each: self._supply[each]))

@@ -14,19 +14,21 @@ class Program:
         self._highs = highspy.Highs()  # type: ignore[no-untyped-call]
         for option, value in (("output_flag", False), ("presolve", "off"), ("solver", "simplex"), ("threads", 1)):
             self._highs.setOptionValue(option, value)
-        self._rows = np.arange(len(floors), dtype=np.int32)
-        self._open = np.full(len(floors), np.inf)
-        self._highs.addRows(len(floors), floors, self._open, 0, self._rows[:0], self._rows[:0], floors[:0])
+        none = np.zeros(0, np.int32)
+        self._highs.addRows(len(floors), floors, np.full(len(floors), np.inf), 0, none, none, floors[:0])
 
     def add(self, costs: Floats, columns: Floats) -> None:
         """`columns` is by variable and row."""
         variables, rows = np.nonzero(columns)
         starts = np.searchsorted(variables, np.arange(len(costs))).astype(np.int32)
         bounds = np.zeros(len(costs)), np.full(len(costs), np.inf)
-        self._highs.addCols(len(costs), costs, *bounds, len(rows), starts, rows.astype(np.int32), columns[variables, rows])
+        self._highs.addCols(
+            len(costs), costs, *bounds, len(rows), starts, rows.astype(np.int32), columns[variables, rows]
+        )
 
     def set_floors(self, floors: Floats) -> None:
-        self._highs.changeRowsBounds(len(floors), self._rows, floors, self._open)
+        for row, floor in enumerate(floors.tolist()):
+            self._highs.changeRowBounds(row, floor, np.inf)
 
     def set_ceilings(self, ceilings: Floats) -> None:
         """Of the first so many variables, as with costs."""

@@ -32,7 +32,8 @@ class Problem:
     @cached_property
     def covers(self) -> Mask:
         """By two shapes: could the second always take the first one's seat?"""
-        covers: Mask = (self.demand[:, None] >= self.demand).all(axis=2) & (self.fits[:, None] <= self.fits).all(axis=2)
+        traits = np.column_stack([self.demand, -self.fits])
+        covers: Mask = np.all(traits[:, None] >= traits, axis=2)
         return covers
 
     def swaps(self) -> tuple[Ints, Ints]:
@@ -41,11 +42,12 @@ class Problem:
         larger, smaller = np.nonzero((steps > 0) & (steps @ steps == 0))
         return larger, smaller
 
-    def contenders(self, plentiful: Mask) -> Ints:
-        """The groups that no plentiful one beats: as cheap, as large and open to as many of each shape."""
+    def contenders(self, plentiful: Mask, *virtues: Ints) -> Ints:
+        """The groups that no plentiful one beats: as cheap, as large, open to as many of each shape, and no worse in
+        any of `virtues`."""
         caps = self.caps(self.counts)
         # Room beyond what all the pods ask for is worth nothing.
-        traits = np.column_stack([np.minimum(self.supply, caps @ self.demand), caps])
+        traits = np.column_stack([np.minimum(self.supply, caps @ self.demand), caps, *virtues])
         kept: list[int] = []
         rivals = np.empty_like(traits)
         known = 0

@@ -1,0 +1,83 @@
+"""Column generation on an order. The greedy pass goes first for pods that mind each other, and last for the rest."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from trimtab.plan.greedy import Greedy
+from trimtab.plan.order import Order
+from trimtab.plan.packing.columns import Master, Rules
+from trimtab.plan.packing.problem import Pattern, Problem
+from trimtab.state.table import Ints, Mask
+
+WORK = ((24, 10, 7), (64, 10, 5), (160, 10, 2), (300, 8, 0))
+"""Up to so many shapes: the quick and the thorough rounds. With more, there is only the greedy pass."""
+_MOST_TIERS = 4
+
+
+def is_within_reach(order: Order, greedy: Greedy) -> bool:
+    """Where most pods mind each other, the few that do not would gain too little for the time."""
+    free = greedy.sociable & (order.left > 0) & (order.fits[:, order.headroom > 0] > 0).any(axis=1)
+    return 0 < int(free.sum()) <= WORK[-1][0] and int(order.coupled.sum()) <= WORK[0][0]
+
+
+class Optimum:
+    """`buy` solves when it is first called, and after that buys the same again."""
+
+    def __init__(self, order: Order, greedy: Greedy, *, by_tier: bool) -> None:
+        self._order, self._greedy = order, greedy
+        # Where limits bind, each of the highest priorities is served before the next is looked at.
+        floors = np.unique(order.priority)[::-1][:-1][: (_MOST_TIERS - 1) * by_tier]
+        self._tiers = [*(order.priority >= floor for floor in floors), np.ones(len(order.batches), bool)]
+        self._solved: dict[int, list[tuple[int, int, dict[int, int]]]] = {}
+
+    def buy(self) -> None:
+        order, greedy = self._order, self._greedy
+        for number, tier in enumerate(self._tiers):
+            turns = [batch for batch in greedy.turns() if tier[batch]]
+            greedy.run([batch for batch in turns if not greedy.sociable[batch]])
+            for batch in turns:
+                order.top_up(batch)
+            if number not in self._solved:
+                self._solved[number] = self._solve(np.flatnonzero(tier & greedy.sociable & (order.left > 0)))
+            for group, nodes, seats in self._solved[number]:
+                order.buy(group, nodes, seats)
+            greedy.run(turns)
+
+    def _solve(self, batches: Ints) -> list[tuple[int, int, dict[int, int]]]:
+        order, headroom = self._order, self._order.headroom
+        batches = batches[(order.fits[batches][:, headroom > 0] > 0).any(axis=1)]
+        if not len(batches):
+            return []
+        needs_devices = np.array([order.batches[batch].wants_devices for batch in batches])
+        problem = order.problem(batches, order.left)
+        problem = replace(problem, fits=_thrifty(problem, needs_devices, order.plain, headroom > 0))
+        weights, room = order.shared_limits(int(problem.counts.sum()))
+        # A cheaper group stands in for another only if it cannot run out, and takes no more of any limit.
+        plentiful = headroom >= problem.caps(problem.counts).astype(bool) @ problem.counts
+        groups = problem.contenders(plentiful, order.plain.astype(np.int64), -weights.T)
+        scarce = np.flatnonzero(~plentiful[groups])
+        rules = Rules(
+            weights=np.vstack([weights[:, groups], np.eye(len(groups), dtype=np.int64)[scarce]]),
+            room=np.concatenate([room, headroom[groups[scarce]]]),
+            needs_devices=needs_devices,
+            has_devices=~order.plain[groups],
+        )
+        master = Master(problem.among(groups), rules)
+        worth = master.explore(*next(rounds for most, *rounds in WORK if len(batches) <= most))
+        order.worth[batches] = worth
+        return [(int(groups[pattern[0]]), nodes, _seats(batches, pattern)) for nodes, pattern in master.dive()]
+
+
+def _thrifty(problem: Problem, needs_devices: Mask, plain: Mask, growable: Mask) -> Ints:
+    """Pods that need no accelerator may ride along on one, unless it is so cheap that they would buy it themselves."""
+    fits = problem.fits * growable
+    each = np.where(fits > 0, problem.price / np.maximum(fits, 1), np.inf)
+    elsewhere = np.where(plain, each, np.inf).min(axis=1, keepdims=True)
+    tempted = ~needs_devices[:, None] & ~plain & (each < elsewhere) & np.isfinite(elsewhere)
+    allowed: Ints = fits * ~tempted
+    return allowed
+
+
+def _seats(batches: Ints, pattern: Pattern) -> dict[int, int]:
+    return {int(batches[shape]): int(pattern[1][shape]) for shape in np.flatnonzero(pattern[1])}
