@@ -14,14 +14,14 @@ from botocore.config import Config
 
 from tests.rig import tools
 from tests.rig.environment import REGION, isolated
-from tests.rig.ports import LOOPBACK, free_port
+from tests.rig.ports import LOOPBACK, NO_TLS, free_port
 from tests.rig.processes import Child
 
 DISCOVERY_TAG = "k8s.io/cluster-autoscaler/enabled"
 TEMPLATE_TAG = "k8s.io/cluster-autoscaler/node-template"
 # Linux images that moto starts with.
 X86_IMAGE = "ami-076f415166b04f5fe"
-_ARM_IMAGE = "ami-0e9271c829888680e"
+ARM_IMAGE = "ami-0e9271c829888680e"
 _GRAVITON = re.compile(r"[a-z]+\d+g")
 
 
@@ -82,7 +82,7 @@ class Aws:
         discovery: bool = True,
     ) -> None:
         """Create a launch template and a one-zone Auto Scaling group, both called `name`."""
-        image = _ARM_IMAGE if _GRAVITON.match(instance_type) else X86_IMAGE
+        image = ARM_IMAGE if _GRAVITON.match(instance_type) else X86_IMAGE
         template = self.ec2.create_launch_template(
             LaunchTemplateName=name, LaunchTemplateData={"ImageId": image, "InstanceType": instance_type}
         )["LaunchTemplate"]
@@ -125,7 +125,7 @@ class Aws:
 
     def reset(self) -> None:
         """Forget every group, template and instance."""
-        httpx2.post(f"{self.url}/moto-api/reset", trust_env=False, timeout=60).raise_for_status()
+        httpx2.post(f"{self.url}/moto-api/reset", trust_env=False, timeout=60, verify=NO_TLS).raise_for_status()
 
     def _is_listening(self) -> bool:
         with socket.socket() as probe:

@@ -13,7 +13,7 @@ from urllib.parse import parse_qsl
 import httpx2
 
 from tests.rig import replies
-from tests.rig.ports import LOOPBACK
+from tests.rig.ports import LOOPBACK, NO_TLS
 
 _LOSE = "lose"
 _PASS = "pass"
@@ -53,7 +53,7 @@ class Front:
         self._script: dict[str, deque[_Reply | Failure | str]] = defaultdict(deque)
         self._standing: dict[str, Any] = {}
         self._edits: dict[str, Callable[[dict], object]] = {}
-        self._upstream = httpx2.Client(base_url=upstream, trust_env=False, timeout=120)
+        self._upstream = httpx2.Client(base_url=upstream, trust_env=False, timeout=120, verify=NO_TLS)
         self._closed = threading.Event()
         front = self
 

@@ -3,6 +3,7 @@
 A call signed with the key of an IAM user is held to that user's policy. The rig's own key may do anything.
 """
 
+import gc
 import gzip
 import io
 import json
@@ -10,14 +11,17 @@ import logging
 import sys
 import threading
 from contextlib import nullcontext
+from functools import cache
 
 from moto.core import DEFAULT_ACCOUNT_ID, enable_iam_authentication
+from moto.ec2.models import amis
 from moto.ec2.models.instance_types import INSTANCE_TYPES, InstanceType, InstanceTypeBackend
 from moto.iam.access_control import IAMPolicy, IAMUserAccessKey, PermissionResult
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
 from werkzeug.serving import make_server
 from werkzeug.wrappers import Request, Response
 
+from tests.rig.aws import ARM_IMAGE, X86_IMAGE
 from tests.rig.ports import LOOPBACK
 from tests.rig.tools import OLD_INSTANCE_TYPES
 
@@ -27,6 +31,13 @@ def add_old_instance_types() -> None:
     for name in sorted(old.keys() - INSTANCE_TYPES.keys()):
         INSTANCE_TYPES[name] = old[name]
         InstanceTypeBackend.instance_types.append(InstanceType(name))
+
+
+def keep_only_our_images() -> None:
+    """moto would make over a thousand afresh for each test."""
+    load, ours = amis.load_resource, (X86_IMAGE, ARM_IMAGE)
+    amis.load_resource = cache(lambda path: [each for each in load(path) if each["ami_id"] in ours])
+    amis.AMIS[:] = amis.load_resource("ec2/resources/amis.json")
 
 
 def _is_user(key: str) -> bool:
@@ -74,6 +85,8 @@ class Server:
 
 def main(port: str) -> None:
     add_old_instance_types()
+    keep_only_our_images()
+    gc.freeze()  # moto's tables are large, and never garbage.
     # The kubelet's polling would bury the errors under a line for each request.
     logging.getLogger("werkzeug").setLevel(logging.WARNING)
     make_server(LOOPBACK, int(port), Server(), threaded=True).serve_forever()

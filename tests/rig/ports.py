@@ -4,9 +4,12 @@ import functools
 import os
 import random
 import socket
+import ssl
 import sys
 
 LOOPBACK = "127.0.0.1"
+NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+"""For a client of plain HTTP. It trusts no one, and so is spared loading the certificates."""
 
 # Below the range that the kernel gives to outgoing connections. One of those could otherwise take
 # the port before its server has bound it, or while the server restarts.

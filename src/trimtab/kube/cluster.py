@@ -92,8 +92,8 @@ class KubeCluster:
 
     def save_status(self, plan: Plan | None, memory: Memory, at: float) -> None:
         def write(raw: dict[str, Any]) -> None:
-            status.write_status(raw, plan, memory, at)
             stored.write_state(raw, memory)
+            status.write_status(raw, plan, memory, at)  # In the room that is left.
 
         self.edit_status(write)
 
