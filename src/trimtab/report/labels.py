@@ -25,6 +25,7 @@ _UNREMOVABLE = {
     "BlockedByPod": [
         *(Why.NOT_SAFE, Why.NO_CONTROLLER, Why.CONTROLLER_GONE, Why.CUSTOM_CONTROLLER, Why.FEW_REPLICAS),
         *(Why.SYSTEM_POD, Why.LOCAL_STORAGE, Why.RETURNS, Why.BUDGET, Why.BUDGET_SPENT, Why.BUDGETS_OVERLAP),
+        Why.IN_GANG,
     ],
     "BlockedByOnCompletionPod": [Why.COMPLETING],
     "UnexpectedError": [Why.UNREADABLE],
