@@ -25,6 +25,7 @@ from trimtab.model.dra import ClaimTemplate
 from trimtab.model.errors import BadInput
 from trimtab.model.frozen import FrozenMap
 from trimtab.model.group import Listing
+from trimtab.model.headroom import Buffer
 from trimtab.model.node import ZONE, Node, Possible
 from trimtab.model.objects import KINDS, DaemonSet, Kind, Object
 from trimtab.model.pod import Pod
@@ -169,7 +170,8 @@ class Scene:
     def _read_plainly(self, resource: Resource, document: Document) -> None:
         if not resource.flags:  # The older versions of those have the same fields.
             _require_version(document, resource.group_version)
-        resource = with_template(resource) if self._documents["CapacityBuffer"] else resource
+        if self._documents["CapacityBuffer"] or self._objects[Buffer]:
+            resource = with_template(resource)
         self.put([resource.decode(document.parse(resource.wire))])
 
     def _read_claim_template(self, document: Document) -> None:
