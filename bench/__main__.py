@@ -1,10 +1,14 @@
 import sys
 
-from bench import affinity, fallback, trace
+from bench import affinity, binding, fallback, packing, trace
 from trimtab.report.terminal import columns
 
+BENCHMARKS = {each.__name__.removeprefix("bench."): each for each in (trace, affinity, fallback, packing, binding)}
+
+if unknown := [name for name in sys.argv[1:] if name not in BENCHMARKS]:
+    sys.exit(f"there is no benchmark {unknown[0]!r}; choose from {', '.join(BENCHMARKS)}")
 missed = False
-for benchmark in (trace, affinity, fallback):
+for benchmark in (BENCHMARKS[name] for name in sys.argv[1:] or BENCHMARKS):
     figures = benchmark.run()
     rows = [[each.name, each.measured, each.target, "" if each.met else "MISSED"] for each in figures]
     print("\n".join([benchmark.TITLE, *columns(rows, "  "), ""]), flush=True)
