@@ -6,7 +6,7 @@ from tests.rig.tools import ROOT
 from trimtab.kube.controls import read_controls
 from trimtab.kube.stored import read_state, write_state
 from trimtab.model.controls import Controls, Pause, Reset
-from trimtab.model.memory import Booking, Memory
+from trimtab.model.memory import Booking, Memory, Replacement, Settling
 
 STATE = (ROOT / "tests/fixtures/state-v1.json").read_text()
 
@@ -17,6 +17,8 @@ def test_version_1_of_the_state_still_opens():
         priorities=((50, (".*spot.*",)), (10, (".*",))),
         resets_done=("0123456789ab",),
         broken_drains=(1800000000.5,),
+        replacement=Replacement(("a", "b"), {"cpu": 1}, 0.5, 1800003600),
+        settling=Settling("0123456789ab", 12.5, 1),
     )
     assert read_state({"trimtab-state": STATE}) == (memory, [])
     write_state(config_map := {"data": {}}, memory)

@@ -77,6 +77,11 @@ rules:
   - apiGroups: [""]
     resources: [events, pods/eviction]
     verbs: [create]
+  {{- if eq "steered" (include "trimtab.flag" (list . "placement" "robust")) }}
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [update]
+  {{- end }}
   {{- end }}
   {{- with .Values.rbac.additionalRules }}
   {{- toYaml . | nindent 2 }}

@@ -149,6 +149,15 @@ SCALE_DOWN = (
     Flag("unremovable-node-recheck-timeout", DURATION, "How long a finding that a node's pods fit nowhere stands."),
 )
 
+CONSOLIDATION = (
+    Flag("consolidate", BOOLEAN, "Replace nodes by cheaper ones.", own=True),
+    Flag(
+        "consolidation-min-saving", values.PERCENT, "The least saving, in percent of what those nodes cost.", own=True
+    ),
+    Flag("consolidation-budget", values.PORTION, "Drain for it only while fewer managed nodes are out.", own=True),
+    Flag("consolidation-windows", values.WINDOWS, "Only at these times in UTC, like Mon-Fri 22:00-06:00.", own=True),
+)
+
 DRAINS = (
     Flag("max-bulk-soft-taint-count", whole(0), "Most soft taints to change in a loop; 0 turns them off."),
     Flag("max-bulk-soft-taint-time", DURATION, "Most time to spend on that."),
@@ -235,6 +244,7 @@ _DECISIONS = {
     "Headroom": HEADROOM,
     "Health": HEALTH,
     "Scale-down": SCALE_DOWN,
+    "Consolidation": CONSOLIDATION,
 }
 _IGNORED = tuple(flag for flags in IGNORED.values() for flag in flags)
 _RUN = Command(

@@ -8,8 +8,9 @@ from typing import Any
 
 from trimtab.model.duration import format_duration, parse_duration
 from trimtab.model.errors import BadInput
-from trimtab.model.policy import Band, Bounds
+from trimtab.model.policy import Band, Bounds, Portion
 from trimtab.model.profile import Profile
+from trimtab.model.window import parse_window
 
 EXPANDERS = ("cheapest", "least-waste", "least-nodes", "most-pods", "price", "priority", "random")
 
@@ -75,6 +76,12 @@ def _bands(text: str) -> tuple[Band, ...]:
     if len(bands) < len(matches):
         raise BadInput("write PRIORITY:SECONDS pairs, each priority once, like 0:60,10000:600")
     return tuple(Band(*each) for each in sorted(bands.items()))
+
+
+def _portion(text: str) -> Portion:
+    if not (match := re.fullmatch(r"([0-9]{1,9})|(100|[0-9]{1,2})%", text)):
+        raise BadInput("write a number of nodes, or a share of them like 10%")
+    return Portion(int(match[1] or match[2]), percent=not match[1])
 
 
 def _discounts(text: str) -> tuple[tuple[str, float], ...]:
@@ -149,6 +156,8 @@ BOUNDS = _bounds("MIN:MAX", "()")
 KIND_BOUNDS = _bounds("TYPE:MIN:MAX", "([^:]+):", repeats=True)
 BANDS = Type("PRIORITY:SECONDS,...", _bands, lambda _: "")
 DISCOUNTS = Type("[PATTERN=]PERCENT,...", _discounts, lambda _: "", joins=True)
+PORTION = Type("N|N%", _portion, lambda value: f"{value.amount}{'%' * value.percent}")
+WINDOWS = Type("WINDOW,...", lambda text: tuple(map(parse_window, _names(text))), lambda _: "", joins=True)
 PROFILE = Type("FILE", _profile, lambda _: "")
 TEXT = Type("TEXT", str)
 NAMES = Type("NAME,...", _names, ",".join, joins=True)

@@ -209,7 +209,7 @@ class Controller:
         self._reported = set(decision.plan.oddities)
         turn.notices.append(Planned(decision.plan, turn.memory))
         if self.policy.dry_run:
-            turn.remember(bookings=(), promises={}, launches={})
+            turn.remember(bookings=(), promises={}, replacement=None, settling=None, launches={})
         else:
             self._act(turn, removals, decision.plan)
         return True
@@ -229,7 +229,9 @@ class Controller:
         outdated = [each for each in decided.statuses if each.result(turn.now) != each.of.status]
         if outdated and not self._awaits(UpdateStatuses):
             self._ask(turn, UpdateStatuses(outdated, turn.now))
-        urgent = decided.scale_up or turn.memory.broken_drains != self.memory.broken_drains
+        urgent = decided.scale_up or any(
+            getattr(turn.memory, name) != getattr(self.memory, name) for name in ("broken_drains", "replacement")
+        )
         if urgent or (not self._awaits(SaveStatus) and self._pacing.take_save(turn.now)):
             self._ask(turn, SaveStatus(decided, turn.memory, turn.now))
 

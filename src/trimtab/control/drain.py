@@ -14,7 +14,7 @@ from trimtab.model.errors import Refused, TrimtabError
 from trimtab.model.memory import Phase, Removal
 from trimtab.model.pod import Pod
 from trimtab.model.reasons import Why
-from trimtab.plan.blockers import Evictions, displaced
+from trimtab.plan.blockers import Evictions, displaced, undisruptable
 
 
 class Drain:
@@ -62,6 +62,8 @@ class Drain:
     def _objection(self, removal: Removal, reading: Reading, pods: Sequence[Pod]) -> str:
         if reading.node.scale_down_disabled:
             return str(Why.ANNOTATED())
+        if removal.grounds == "consolidated" and (name := undisruptable(reading.node, pods)):
+            return f"{name} is annotated do-not-disrupt"
         expected = removal.pods if removal.phase is Phase.CHECKING else ()
         if newcomer := next((pod for pod in pods if pod.key not in expected), None):
             return f"{newcomer.key} has arrived on it"

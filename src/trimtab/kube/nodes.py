@@ -3,7 +3,7 @@
 from typing import Any
 
 from trimtab.kube import wire
-from trimtab.kube.pods import ANNOTATION
+from trimtab.kube.pods import ANNOTATION, do_not_disrupt
 from trimtab.kube.times import parse_time
 from trimtab.model.frozen import FrozenMap, intern
 from trimtab.model.node import Node
@@ -36,6 +36,7 @@ def decode_node(node: wire.Node) -> Node:
         foreign=meta.annotations.get("k8s.io/cluster-autoscaler-enabled") == "false",
         suspended="Suspended" in holds,
         scale_down_disabled=meta.annotations.get(ANNOTATION + "scale-down-disabled") == "true",
+        do_not_disrupt=do_not_disrupt(meta),
         deletion_delayed=any(key.startswith(f"delay-deletion.{ANNOTATION}") for key in meta.annotations),
     )
 

@@ -50,6 +50,7 @@ def decode_pod(pod: wire.Pod) -> Pod:
         deleted=parse_time(meta.deletion_timestamp) if meta.deletion_timestamp else None,
         safe_to_evict={"true": True, "false": False, "on-completion": False}.get(safety or ""),
         runs_to_completion=safety == "on-completion",
+        do_not_disrupt=do_not_disrupt(meta),
         evict_daemon=None if daemon_eviction is None else daemon_eviction == "true",
         local_volume=_local_volume(pod),
         gang=membership(meta, owner),
@@ -95,6 +96,10 @@ def _shape(pod: wire.Pod) -> Shape:
 def _owner(reference: wire.OwnerReference) -> Owner:
     custom = reference.api_version.rpartition("/")[0] not in ("", "apps", "batch", "extensions")
     return intern(Owner(reference.kind, reference.name, custom))
+
+
+def do_not_disrupt(meta: wire.Metadata) -> bool:
+    return meta.annotations.get("karpenter.sh/do-not-disrupt", "false") != "false"
 
 
 def _delay(meta: wire.Metadata) -> float:

@@ -10,7 +10,7 @@ from trimtab.kube.stored_gangs import read_gangs, write_gangs
 from trimtab.model.controls import Tiers
 from trimtab.model.errors import Refused
 from trimtab.model.lesson import Lessons
-from trimtab.model.memory import Booking, Memory
+from trimtab.model.memory import Booking, Memory, Replacement, Settling
 
 STATE_KEY, LESSONS_KEY = "trimtab-state", "trimtab-templates"
 _MOST_BOOKING_BYTES = 200_000
@@ -31,6 +31,8 @@ class _State(msgspec.Struct, rename="camel"):
     priorities: Tiers = ()
     resets_done: tuple[str, ...] = ()
     broken_drains: tuple[float, ...] = ()
+    replacement: Replacement | None = None
+    settling: Settling | None = None
 
 
 def read_state(data: Mapping[str, str]) -> tuple[Memory, list[str]]:
@@ -51,6 +53,8 @@ def read_state(data: Mapping[str, str]) -> tuple[Memory, list[str]]:
         lessons=lessons,
         bookings=tuple(Booking(each.group, each.nodes, each.seats) for each in state.bookings),
         priorities=state.priorities,
+        replacement=state.replacement,
+        settling=state.settling,
         resets_done=state.resets_done,
         broken_drains=state.broken_drains,
     )
@@ -61,7 +65,9 @@ def write_state(config_map: dict[str, Any], memory: Memory) -> None:
     bookings = [_StoredBooking(each.group, each.nodes, each.seats) for each in memory.bookings]
     while len(msgspec.json.encode(bookings)) > _MOST_BOOKING_BYTES:
         bookings = bookings[: len(bookings) // 2]
-    state = _State(1, bookings, memory.priorities, memory.resets_done, memory.broken_drains)
+    state = _State(
+        1, bookings, memory.priorities, memory.resets_done, memory.broken_drains, memory.replacement, memory.settling
+    )
     config_map["data"][STATE_KEY] = msgspec.json.encode(state).decode()
     config_map["data"][LESSONS_KEY] = encode_lessons(memory.lessons)
     write_gangs(config_map["data"], memory)

@@ -1,5 +1,6 @@
 """What the controller remembers between loops. Each field says what becomes of it in a restart."""
 
+import math
 from collections.abc import Mapping
 from enum import Enum
 from typing import Literal
@@ -94,6 +95,25 @@ class Unmovable(Struct, frozen=True):
     until: float
 
 
+class Replacement(Struct, frozen=True):
+    """Nodes that are being replaced by cheaper ones."""
+
+    nodes: tuple[str, ...]
+    added: dict[str, int]
+    """By group."""
+    saving: float
+    until: float
+    """When it is given up."""
+
+
+class Settling(Struct, frozen=True):
+    """The least that the fleet has cost under a workload, and how many replacements have been tried since."""
+
+    workload: str
+    cost: float
+    strikes: int
+
+
 class Resizing(Struct, frozen=True):
     """A resize that no listing has shown yet."""
 
@@ -121,7 +141,9 @@ class Phase(Enum):
 DRAINING = (Phase.TAINTING, Phase.SETTLING, Phase.CHECKING, Phase.EVICTING, Phase.HELD, Phase.BATCHED, Phase.CONFIRMING)
 """The phases in which a removal can still be called off."""
 
-Grounds = Literal["empty", "underutilized", "unready", "unregistered", "interrupted", "at-risk", "broken"]
+Grounds = Literal[
+    "empty", "underutilized", "unready", "unregistered", "interrupted", "at-risk", "broken", "consolidated"
+]
 
 
 class Removal(Struct, frozen=True):
@@ -167,6 +189,9 @@ class Memory(Struct, frozen=True, kw_only=True):
     put_off_since: Mapping[str, float] = {}
     """By group: since when the cloud has answered every resize with "try later"."""
     unmovable: Mapping[str, Unmovable] = {}
+    searched_at: float = -math.inf
+    passed_over: Mapping[str, float] = {}
+    """These two pace the search for cheaper nodes."""
     starting: frozenset[str] = frozenset()
     stillborn: frozenset[str] = frozenset()
     """Nodes that were watched through their whole start-up time, and never came to work."""
@@ -193,6 +218,8 @@ class Memory(Struct, frozen=True, kw_only=True):
     lessons: Lessons = {}
     priorities: Tiers = ()
     """From the last good priority ConfigMap."""
+    replacement: Replacement | None = None
+    settling: Settling | None = None
     resets_done: tuple[str, ...] = ()
     broken_drains: tuple[float, ...] = ()
     """When each recent drain of a broken node began."""

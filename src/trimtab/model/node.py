@@ -50,6 +50,7 @@ class Node(Struct, frozen=True, gc=False):
     """Said to be no instance of this cloud, so that its health is none of our business."""
     suspended: bool = False
     scale_down_disabled: bool = False
+    do_not_disrupt: bool = False
     deletion_delayed: bool = False
     """Some controller has asked for time before the instance ends."""
     fault: str = ""

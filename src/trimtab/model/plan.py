@@ -10,7 +10,7 @@ from trimtab.model.controls import Pause, Priorities
 from trimtab.model.custom import StatusUpdate
 from trimtab.model.frozen import NO_RESOURCES, Resources
 from trimtab.model.group import NodeGroup, Oddity
-from trimtab.model.memory import Booking, Grounds, Memory
+from trimtab.model.memory import Booking, Grounds, Memory, Replacement
 from trimtab.model.node import Node
 from trimtab.model.reasons import Reason
 
@@ -154,6 +154,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     nodes: Mapping[Health, int]
     oddities: Sequence[Oddity]
     candidates: Sequence[Candidate] = ()
+    replacement: Replacement | None = None
     steer: Sequence[Steer] = ()
     halt: Reason | None = None
     """Why nothing is scaled in either direction: the cluster is unhealthy."""

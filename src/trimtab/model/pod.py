@@ -135,6 +135,7 @@ class Pod(Struct, frozen=True, gc=False):
     safe_to_evict: bool | None = None
     runs_to_completion: bool = False
     """Its node may count as unneeded, but stays until it has ended."""
+    do_not_disrupt: bool = False
     evict_daemon: bool | None = None
     local_volume: str = ""
     """A volume whose data an eviction would lose."""

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from trimtab.model.group import NodeGroup
 from trimtab.model.profile import Profile
+from trimtab.model.window import Window
 
 
 class Bounds(NamedTuple):
@@ -14,6 +15,14 @@ class Bounds(NamedTuple):
     most: int
     kind: str = ""
     """Of accelerator, as the nodes' label names it."""
+
+
+class Portion(NamedTuple):
+    amount: int
+    percent: bool
+
+    def of(self, whole: int) -> int:
+        return -(-self.amount * whole // 100) if self.percent else self.amount
 
 
 class Band(NamedTuple):
@@ -119,6 +128,11 @@ class Policy(Struct, frozen=True, kw_only=True):
     evict_in_turn: bool = False
     min_replica_count: int = 0
     unremovable_node_recheck_timeout: float = 300
+
+    consolidate: bool = False
+    consolidation_min_saving: float = 10
+    consolidation_budget: Portion = Portion(10, percent=True)
+    consolidation_windows: tuple[Window, ...] = ()
 
     # How they go.
     max_bulk_soft_taint_count: int = 10

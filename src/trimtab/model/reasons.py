@@ -77,6 +77,7 @@ class Why(Enum):
     SPARE = "NeededByBuffer", "CapacityBuffer {} would lose spare room"
     DESTINATION = "ReceivesMovedPods", "it takes pods from {}"
     REPLACING = "AwaitingReplacement", "it is to be replaced, once there is a node for {}"
+    DISRUPTED = "ConsolidationBudget", "it is to be replaced, but only {} nodes may be out at once"
     TIED = "TiedByAffinity", "{} is tied by pod affinity to a pod that is being placed or moved"
     NO_PLACE = "NoPlaceToMovePods", "{} fits on no other node"
     IMMOVABLE = "UnsupportedConstraint", "{} stays, since trimtab cannot evaluate {}"

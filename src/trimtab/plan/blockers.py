@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from trimtab.model.node import Node
 from trimtab.model.objects import Budget
 from trimtab.model.pod import Pod, Role
 from trimtab.model.policy import Policy
@@ -23,6 +24,11 @@ def displaced(pods: Iterable[Pod], policy: Policy, now: float) -> list[Pod]:
         for pod in pods
         if pod.role is Role.WORKLOAD and pod.priority >= cutoff and not (pod.finished or pod.overstays(now))
     ]
+
+
+def undisruptable(node: Node, pods: Iterable[Pod]) -> str:
+    """The name of whatever has asked not to be moved for a mere saving."""
+    return node.key if node.do_not_disrupt else next((pod.key for pod in pods if pod.do_not_disrupt), "")
 
 
 class Evictions:

@@ -6,52 +6,34 @@ from trimtab.model.group import Oddity
 from trimtab.model.memory import Memory
 from trimtab.model.plan import Candidate, Decision, GiveUp, Health, Plan, ScaleDown
 from trimtab.model.policy import Policy
-from trimtab.plan.backlog import gather
-from trimtab.plan.brakes import Brakes
-from trimtab.plan.buffers import Buffers
-from trimtab.plan.evacuation import evacuations
+from trimtab.plan.consolidation import Consolidation
+from trimtab.plan.draft import Drafts
 from trimtab.plan.fleet import survey
-from trimtab.plan.gangs import enlist
-from trimtab.plan.misfits import find_misfits
 from trimtab.plan.outlook import Outlook
 from trimtab.plan.overdue import give_up, note_overdue, note_stillborn
-from trimtab.plan.provisioning import Requests
-from trimtab.plan.quotas import Quotas
-from trimtab.plan.ranking import rank, tiers_in_force
+from trimtab.plan.ranking import tiers_in_force
 from trimtab.plan.scale_down import Shrink
-from trimtab.plan.scale_up import grow
 from trimtab.plan.spare import Spare
 from trimtab.plan.steering import steer
-from trimtab.plan.totals import Totals
 from trimtab.state.snapshot import Snapshot
 
 
 def plan(snapshot: Snapshot, memory: Memory, policy: Policy, now: float) -> Decision:
     fleet = survey(snapshot, memory, policy, now)
     memory = note_stillborn(fleet, note_overdue(fleet, memory, policy, now), policy, now)
-    quotas, buffers = Quotas(snapshot, fleet, policy), Buffers(snapshot, policy, now)
-    brakes, totals = Brakes(fleet, snapshot.controls, policy, now), Totals(fleet, snapshot.vendors, policy, quotas.caps)
-    leaving = evacuations(snapshot, fleet, brakes, memory, policy, now)
-    roster = enlist(snapshot, memory, policy, now)
-    requests = Requests(roster, snapshot, memory, policy, now)
-    fleet.oddities += roster.oddities
-    movers = [pod for each in leaving.values() for pod in each.pods]
-    backlog = gather(snapshot, movers, memory, policy, now, roster.apart)
-    waiting = [*backlog.batches, *(batch for gang in roster.gangs for batch in gang.batches)]
-    memory = replace(
-        memory,
-        lessons=fleet.lessons,
-        misfits=find_misfits(snapshot, fleet, [*waiting, *buffers.batches.values()], memory, policy, now),
-        priorities=tiers_in_force(snapshot.priorities, memory.priorities),
-    )
-    ranking = rank(fleet, snapshot.priorities, memory.priorities) if "priority" in policy.expander else None
-    outlook = Outlook(snapshot, memory, policy, now, fleet, brakes, totals, leaving, ranking.ranks if ranking else {})
+    memory = replace(memory, lessons=fleet.lessons, priorities=tiers_in_force(snapshot.priorities, memory.priorities))
+    drafts = Drafts(snapshot, fleet, memory, policy, now)
+    chosen = Consolidation(drafts)
 
-    spare = Spare(outlook, grow(outlook, backlog.batches, roster.gangs), waiting, buffers.batches)
-    growth = spare.growth
+    outlook, backlog, spare, shrink = chosen.draft.outlook, chosen.draft.backlog, chosen.draft.spare, chosen.shrink
+    quotas, buffers, requests, brakes, growth = (
+        drafts.quotas,
+        drafts.buffers,
+        drafts.requests,
+        drafts.brakes,
+        spare.growth,
+    )
     requests.answer(growth.muster)
-    shrink = Shrink(outlook, growth, spare)
-    shrink.run()
     abandoned = _abandoned(outlook)
 
     decided = Plan(
@@ -61,7 +43,7 @@ def plan(snapshot: Snapshot, memory: Memory, policy: Policy, now: float) -> Deci
         unforeseen=backlog.unforeseen,
         scale_up=growth.scale_up,
         seated=growth.seating.seated,
-        unplaced=sorted([*backlog.held, *roster.held, *growth.unplaced], key=lambda each: each.pods[0]),
+        unplaced=sorted([*backlog.held, *drafts.roster.held, *growth.unplaced], key=lambda each: each.pods[0]),
         lower_bound=growth.lower_bound,
         scale_down=shrink.due,
         kept=shrink.kept,
@@ -74,6 +56,7 @@ def plan(snapshot: Snapshot, memory: Memory, policy: Policy, now: float) -> Deci
         nodes=brakes.census,
         oddities=[
             *fleet.oddities,
+            *drafts.roster.oddities,
             *quotas.oddities,
             *buffers.oddities,
             *spare.oddities,
@@ -82,14 +65,15 @@ def plan(snapshot: Snapshot, memory: Memory, policy: Policy, now: float) -> Deci
         halt=brakes.halt,
         pauses=brakes.pauses,
         cooling_down=shrink.timers.cooling_down,
-        capacity=totals.capacity,
+        capacity=outlook.totals.capacity,
         assumed_labels=fleet.assumed,
-        ranking=ranking,
+        ranking=drafts.ranking,
+        replacement=chosen.replacement,
         unplaced_spare=spare.unplaced,
         statuses=[*quotas.statuses, *buffers.statuses, *requests.statuses],
     )
     memory = replace(
-        growth.muster.remembered(memory),
+        chosen.remembered(growth.muster.remembered(outlook.memory)),
         request_retries=requests.retries,
         bookings=growth.bookings,
         promises=growth.promises,
@@ -115,13 +99,11 @@ def _leftovers(outlook: Outlook) -> list[ScaleDown]:
 
 
 def _candidates(outlook: Outlook, shrink: Shrink, spare: Spare) -> list[Candidate]:
-    wanted = shrink.timers.unneeded_since if outlook.policy.max_bulk_soft_taint_count else {}
-    members, removals = outlook.fleet.members, outlook.memory.removals
-    if len(shielded := spare.shielded) and any(
-        m.host.workloads for m in members if m.name in wanted or m.instance in removals
-    ):
-        wanted = {
-            members[row].name: 0.0 for row in shielded
-        } | wanted  # With no time, since they are not counting down.
+    members, removals, unneeded = outlook.fleet.members, outlook.memory.removals, shrink.timers.unneeded_since
+    # Evicted pods should land neither on spare room nor on a node that is next in line. No timer runs for those.
+    shielded = list(outlook.evacuations)
+    if len(spare.shielded) and any(m.host.workloads for m in members if m.name in unneeded or m.instance in removals):
+        shielded += spare.shielded.tolist()
+    wanted = {members[row].name: 0.0 for row in shielded} | unneeded if outlook.policy.max_bulk_soft_taint_count else {}
     nodes = (each.host.node for each in members if each.group and each.health is not Health.LEAVING)
     return [Candidate(node, wanted.get(node.key)) for node in nodes if node.key in wanted or node.candidate_taint]

@@ -38,7 +38,7 @@ class Shrink:
             for instance in pool.group.instances
             if instance.id in self._memory.removals and not instance.leaving
         )
-        self._needed = {seat.node: Why.AWAITED(seat.pods[0]) for seat in self._seated} | growth.muster.held
+        self.needed = {seat.node: Why.AWAITED(seat.pods[0]) for seat in self._seated} | growth.muster.held
         self._uprooted: set[PodSelector] = set()
         self._usable = sum(member.usable for member in self._fleet.members)
         self._destinations = rows_of([])
@@ -77,8 +77,13 @@ class Shrink:
     def _evacuate(self, evacuation: Evacuation, seats: dict[str, str]) -> Reason | None:
         member, group, pods = evacuation.member, evacuation.group, self._displaced(evacuation.member)
         if evacuation.grounds != "interrupted":
+            if member.health is Health.LEAVING:
+                self._evictions.promise(evacuation.pods)
+                return Why.LEAVING()
             homeless = next((Why.REPLACING(pod.key) for pod in evacuation.pods if pod.key not in seats), None)
             reason = homeless or self._evictions.blocker(pods) or self._outlook.totals.objection(member)
+            if evacuation.grounds == "consolidated":
+                reason = reason or self._at_minimum(group) or self._over_budget()
             if reason := reason or self.timers.before_evacuating(member, group):
                 return reason
         self._take(member, group, pods)
@@ -91,11 +96,11 @@ class Shrink:
         grounds = _grounds(member, pods)
         # At the minimum, the cloud launches another in a broken node's place. That is tried once in a while.
         replaceable = grounds == "broken" and group.name not in self._memory.backoffs
-        if group.size - self._going[group.name] <= group.min_size and not replaceable:
-            return Why.GROUP_AT_MIN(group.name, group.min_size)
+        if (reason := self._at_minimum(group)) and not replaceable:
+            return reason
         finishing = [pod for pod in pods if pod.runs_to_completion]
         pods = [pod for pod in pods if not pod.runs_to_completion]
-        reason = self._needed.get(member.name) or self._outlook.totals.objection(member)
+        reason = self.needed.get(member.name) or self._outlook.totals.objection(member)
         reason = reason or self._evictions.orphan(member.host.pods.values()) or self._evictions.blocker(pods)
         moves = reason or self._tie(pods) or self._move_unless_just_tried(member, pods)
         if isinstance(moves, Reason):
@@ -106,6 +111,19 @@ class Shrink:
             return reason
         self.due.append(ScaleDown(member.host.node, group, member.instance, moves, grounds))
         return None
+
+    def _at_minimum(self, group: NodeGroup) -> Reason | None:
+        return (
+            Why.GROUP_AT_MIN(group.name, group.min_size)
+            if group.size - self._going[group.name] <= group.min_size
+            else None
+        )
+
+    def _over_budget(self) -> Reason | None:
+        managed = [member for member in self._fleet.members if member.group]
+        out = len(self.due) + sum(member.health in (Health.LEAVING, Health.UNREADY) for member in managed)
+        most = self._policy.consolidation_budget.of(len(managed))
+        return Why.DISRUPTED(most) if out >= most else None
 
     def _take(self, member: Member, group: NodeGroup, pods: Sequence[Pod]) -> None:
         self._evictions.promise(pods)
@@ -163,7 +181,7 @@ class Shrink:
             return reason
         self._uprooted.update(selector for shape in samples for selector in shape.matched)
         for move in moves:
-            self._needed.setdefault(move.to, Why.DESTINATION(member.name))
+            self.needed.setdefault(move.to, Why.DESTINATION(member.name))
         return moves
 
 

@@ -46,6 +46,10 @@ def plan_document(
             }
             for each in plan.scale_down
         ],
+        "replace": [
+            {"nodes": list(each.nodes), "add": each.added, "hourlySaving": _dollars(each.saving)}
+            for each in filter(None, [plan.replacement])
+        ],
         "kept": [{"node": each.node, **_reason(each.reason)} for each in plan.kept],
         "cost": {
             "added": _dollars(added),

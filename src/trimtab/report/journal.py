@@ -7,6 +7,7 @@ from trimtab.model import notices
 from trimtab.model.controls import Pause
 from trimtab.model.duration import format_duration
 from trimtab.model.group import Oddity
+from trimtab.model.memory import Replacement
 from trimtab.model.notices import Notice
 from trimtab.model.plan import Plan, ScaleUp
 from trimtab.report.terminal import some
@@ -27,6 +28,7 @@ class Journal:
         self._unplaced: set[tuple[object, ...]] = set()
         self._failures: dict[type, tuple[str, int]] = {}
         self._pauses: list[Pause] = []
+        self._replacement: Replacement | None = None
         self._plans = 0
         self._holding = self._halted = False
 
@@ -75,6 +77,10 @@ class Journal:
         self._note_pauses(list(plan.pauses))
         for purchase in () if self._dry_run else plan.scale_up:
             log_purchase("adding nodes", purchase)
+        if (new := plan.replacement) and new != self._replacement:
+            said = "would replace nodes" if self._dry_run else "replacing nodes"
+            log.info(said, nodes=some(new.nodes), saving_usd_per_hour=round(new.saving, 4))
+        self._replacement = new
         self._note_unplaced(plan)
 
     def _note_pauses(self, pauses: list[Pause]) -> None:

@@ -14,6 +14,7 @@ def plan_text(plan: Json) -> str:
         "No purchase needed": _seated(plan),
         "Cannot place": _unplaced(plan),
         "Remove": _removed(plan),
+        "Replace": _replaced(plan),
         "Keep": _kept(plan),
         "Warnings": _capped([[each] for each in plan["warnings"] if "in no managed node group" not in each]),
         "Assumed": columns([[each] for each in plan["assumptions"]]),
@@ -70,6 +71,17 @@ def _removed(plan: Json) -> list[str]:
     )
 
 
+def _replaced(plan: Json) -> list[str]:
+    return columns(
+        [
+            f"~ {some(each['nodes'], 3)}",
+            "by " + (", ".join(f"{count} x {group}" for group, count in each["add"].items()) or "room on other nodes"),
+            f"saves {per_hour(each['hourlySaving'], estimated=plan['cost']['estimated'])}",
+        ]
+        for each in plan["replace"]
+    )
+
+
 def _kept(plan: Json) -> list[str]:
     # Busy nodes are the least surprising, so they are the ones left out of a long list.
     kept = sorted(plan["kept"], key=lambda each: each["reason"] in ("NotUnderutilized", "NotAutoscaled"))
@@ -89,5 +101,8 @@ def _summary(plan: Json) -> str:
     if removed:
         saving = per_hour(cost["removed"], estimated=cost["estimated"])
         parts.append(f"remove {counted(removed, 'node')} to save {saving}")
+    for each in plan["replace"]:
+        saving = per_hour(each["hourlySaving"], estimated=cost["estimated"])
+        parts.append(f"replace {counted(len(each['nodes']), 'node')} to save {saving} in all")
     pods = f"{counted(plan['pendingPods'], 'pod')} pending, {len(plan['unplaced']):,} unplaced."
     return f"Plan: {', '.join(parts) or 'no change'}. {pods}"

@@ -78,9 +78,11 @@ class Master:
         rounds = 16
         while self._left.any():
             self._narrow()
-            while rounds and self._add(*self._swapped()) | (rounds % 3 == 1 and self._add(*self._filled())):
+            for turn in range(rounds):
+                swapped = self._add(*self._swapped())
+                if not (((turn % 3 == 0 or not swapped) and self._add(*self._filled())) or swapped):
+                    break
                 self._solve()
-                rounds -= 1
             if self._amounts.max(initial=0) < 1e-6:
                 return
             whole, rounds = np.floor(self._amounts + 1e-6).astype(np.int64), 1

@@ -1,0 +1,70 @@
+"""Both directions of scaling, worked out for one choice of nodes to evacuate."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from trimtab.model.memory import Memory
+from trimtab.model.policy import Policy
+from trimtab.plan.backlog import Backlog, gather
+from trimtab.plan.brakes import Brakes
+from trimtab.plan.buffers import Buffers
+from trimtab.plan.evacuation import Evacuation, evacuations
+from trimtab.plan.fleet import Fleet
+from trimtab.plan.gangs import enlist
+from trimtab.plan.misfits import find_misfits
+from trimtab.plan.outlook import Outlook
+from trimtab.plan.provisioning import Requests
+from trimtab.plan.quotas import Quotas
+from trimtab.plan.ranking import rank
+from trimtab.plan.scale_down import Shrink
+from trimtab.plan.scale_up import grow
+from trimtab.plan.spare import Spare
+from trimtab.plan.totals import Totals
+from trimtab.state.snapshot import Snapshot
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    outlook: Outlook
+    backlog: Backlog
+    spare: Spare
+    """With the purchase."""
+
+    def shrink(self) -> Shrink:
+        """Once at most: it uses the draft's trial up."""
+        shrink = Shrink(self.outlook, self.spare.growth, self.spare)
+        shrink.run()
+        return shrink
+
+
+class Drafts:
+    """What they all share."""
+
+    def __init__(self, snapshot: Snapshot, fleet: Fleet, memory: Memory, policy: Policy, now: float) -> None:
+        self.snapshot, self.fleet, self.memory, self.policy, self.now = snapshot, fleet, memory, policy, now
+        self.quotas, self.buffers = Quotas(snapshot, fleet, policy), Buffers(snapshot, policy, now)
+        self.brakes = Brakes(fleet, snapshot.controls, policy, now)
+        self.roster = enlist(snapshot, memory, policy, now)
+        self.requests = Requests(self.roster, snapshot, memory, policy, now)
+        self.ranking = rank(fleet, snapshot.priorities, memory.priorities) if "priority" in policy.expander else None
+        self.leaving = evacuations(snapshot, fleet, self.brakes, memory, policy, now)
+
+    def draft(self, replaced: Mapping[int, Evacuation]) -> Draft:
+        snapshot, fleet, policy, now, gangs = self.snapshot, self.fleet, self.policy, self.now, self.roster.gangs
+        leaving = {**replaced, **self.leaving}
+        movers = [pod for each in leaving.values() for pod in each.pods]
+        backlog = gather(snapshot, movers, self.memory, policy, now, self.roster.apart)
+        waiting = [*backlog.batches, *(batch for gang in gangs for batch in gang.batches)]
+        misfits = find_misfits(snapshot, fleet, [*waiting, *self.buffers.batches.values()], self.memory, policy, now)
+        totals, ranks = (
+            Totals(fleet, snapshot.vendors, policy, self.quotas.caps),
+            self.ranking.ranks if self.ranking else {},
+        )
+        outlook = Outlook(
+            snapshot, replace(self.memory, misfits=misfits), policy, now, fleet, self.brakes, totals, leaving, ranks
+        )
+        return Draft(
+            outlook, backlog, Spare(outlook, grow(outlook, backlog.batches, gangs), waiting, self.buffers.batches)
+        )

@@ -1,0 +1,44 @@
+"""New nodes and the scheduler's own order: a sturdier purchase, or pods steered to their nodes."""
+
+import pytest
+from msgspec.structs import asdict
+
+from tests.builders import GPU, TAG, bought, decide, group, pod, pods
+from tests.control.worlds import pending, sizes, world_of
+from tests.flags.cases import policy
+from trimtab.model.controls import Controls, Pause
+
+COVERED = {"placement"}
+HELD = {TAG + "taint/trimtab/steering": ":NoSchedule"}
+
+
+def small_pods_first(flags):
+    """The large node comes first, and the small pod is ahead in the queue."""
+    groups = group("a-large", "g5.4xlarge", price=2, tags=HELD), group("b-small", "g5.xlarge", price=1, tags=HELD)
+    world = world_of(*groups, **asdict(policy(flags)))
+    world.cluster.deploy(pod("small", {GPU: 1, "cpu": 1}), 1)
+    world.cluster.deploy(pod("large", {GPU: 1, "cpu": 12}), 1)
+    return world
+
+
+@pytest.mark.parametrize(("placement", "nodes"), [("tight", 3), ("steered", 2)])
+def test_steering_keeps_a_small_pod_off_the_node_that_was_bought_for_a_large_one(placement, nodes):
+    world = small_pods_first(f"--placement={placement}")
+    world.run(300)
+    assert (sum(sizes(world).values()), pending(world)) == (nodes, [])
+
+
+def test_a_held_node_waits_for_its_devices_and_is_let_go_even_under_a_pause():
+    world = small_pods_first("--placement=steered")
+    world.run(70)
+    assert [each.held for each in world.cluster.nodes.values()] == [True, True]
+    world.cluster.put(Controls(pauses=(Pause("up"), Pause("down"))))
+    world.run(40)
+    assert ([each.held for each in world.cluster.nodes.values()], pending(world)) == ([False, False], [])
+
+
+def test_by_default_a_packing_that_any_other_order_breaks_gives_way_to_one_that_holds():
+    groups = [group("large", "g5.4xlarge", price=1.1, max_size=99), group("small", "g5.xlarge", price=1, max_size=99)]
+    waiting = pods(10, {GPU: 1, "cpu": 1}, "small"), pods(10, {GPU: 1, "cpu": 12}, "large")
+    assert bought(decide(groups, *waiting, placement="tight")) == {"large": 10, "small": 10}
+    assert bought(decide(groups, *waiting)).get("small", 0) <= 3
