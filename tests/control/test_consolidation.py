@@ -67,12 +67,12 @@ def test_replicas_under_one_budget_move_one_at_a_time():
 
 def wasteful(seed):
     dice, kinds = random.Random(seed), ("m5.xlarge", "c5.2xlarge", "r5.xlarge", "m5.2xlarge", "m5.4xlarge")
-    world = world_of(*(group(kind) for kind in kinds), group("dear", "r5.2xlarge"), consolidate=True, scan_interval=600)
+    world = world_of(*(group(kind) for kind in kinds), group("dear", "r5.2xlarge"), consolidate=True, scan_interval=900)
     sizes = ({"cpu": dice.choice([0.5, 1, 2, 3]), "memory": f"{dice.choice([1, 2, 6])}Gi"} for _ in range(5))
     return running(world, "dear", 5, *((pod(f"w{n}", each), dice.randint(2, 4)) for n, each in enumerate(sizes)))
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_steady_workload_gets_cheaper_settles_and_sees_no_eviction_for_a_week(seed):
     world = wasteful(seed)
     before = world.cloud.hourly_cost

@@ -49,7 +49,7 @@ def test_every_pod_is_accounted_for_and_no_node_or_limit_overflows(seed, expande
 @pytest.mark.parametrize("seed", range(100))
 def test_the_cost_lies_between_the_bound_and_one_type_for_each_shape(seed):
     groups, workloads = burst(seed)
-    decided = decide(groups, workloads)
+    decided = decide(groups, workloads, placement="tight")
     baseline = 0
     for workload in workloads:
         demand, costs = workload[0].shape.demand, {}

@@ -48,9 +48,7 @@ def buy_cheapest(order: Order, policy: Policy) -> None:
     if optimum.is_within_reach(order, greedy) and (
         any(best.left) or best.cost > _NEAR * plain_bound(order, order.left)
     ):
-        results.append(_tried(order, greedy, optimum.Optimum(order, greedy, by_tier=False).buy))
-        if any(results[-1].left) and len(best.left) > 1:
-            results.append(_tried(order, greedy, optimum.Optimum(order, greedy, by_tier=True).buy))
+        results.append(_tried(order, greedy, optimum.Optimum(order, greedy).buy))
         best = _best(results)
     if policy.placement == "robust" and _may_be_broken(order, greedy, best):
         best = _sturdiest(order, greedy, best, results)
@@ -93,11 +91,7 @@ def _sturdiest(order: Order, greedy: Greedy, tight: _Result, results: Sequence[_
     rounds = min(_SEARCH_STEPS // int(problem.counts.sum()), _MOST_ROUNDS)
     found = binding.improved(tight.bought[groups], order.plain[groups].astype(np.int64), rounds)
     sturdy = _tried(order, greedy, partial(_buy_these, order, greedy, np.repeat(groups, found)))
-    # However sturdy, nothing is bought that is dearer than one type for each shape.
-    apart = np.where(
-        problem.fits > 0, -(-problem.counts[:, None] // np.maximum(problem.fits, 1)) * problem.price, np.inf
-    )
-    rivals = [tight, *(e for e in (*rivals, sturdy) if e.left == tight.left and e.cost <= apart.min(axis=1).sum())]
+    rivals = [tight, *(each for each in (*rivals, sturdy) if each.left == tight.left and each is not tight)]
     costs = binding.costs(np.array([each.bought[groups] for each in rivals]))
     costs[1:] *= _WORTH_THE_SLACK
     return rivals[int(costs.argmin())]

@@ -12,7 +12,6 @@ from trimtab.state.table import Ints, Mask
 
 WORK = ((24, 10, 7), (64, 10, 5), (160, 10, 2), (300, 8, 0))
 """Up to so many shapes: the quick and the thorough rounds. With more, there is only the greedy pass."""
-_MOST_TIERS = 4
 
 
 def is_within_reach(order: Order, greedy: Greedy) -> bool:
@@ -24,25 +23,20 @@ def is_within_reach(order: Order, greedy: Greedy) -> bool:
 class Optimum:
     """`buy` solves when it is first called, and after that buys the same again."""
 
-    def __init__(self, order: Order, greedy: Greedy, *, by_tier: bool) -> None:
+    def __init__(self, order: Order, greedy: Greedy) -> None:
         self._order, self._greedy = order, greedy
-        # Where limits bind, each of the highest priorities is served before the next is looked at.
-        floors = np.unique(order.priority)[::-1][:-1][: (_MOST_TIERS - 1) * by_tier]
-        self._tiers = [*(order.priority >= floor for floor in floors), np.ones(len(order.batches), bool)]
-        self._solved: dict[int, list[tuple[int, int, dict[int, int]]]] = {}
+        self._solved: list[tuple[int, int, dict[int, int]]] | None = None
 
     def buy(self) -> None:
-        order, greedy = self._order, self._greedy
-        for number, tier in enumerate(self._tiers):
-            turns = [batch for batch in greedy.turns() if tier[batch]]
-            greedy.run([batch for batch in turns if not greedy.sociable[batch]])
-            for batch in turns:
-                order.top_up(batch)
-            if number not in self._solved:
-                self._solved[number] = self._solve(np.flatnonzero(tier & greedy.sociable & (order.left > 0)))
-            for group, nodes, seats in self._solved[number]:
-                order.buy(group, nodes, seats)
-            greedy.run(turns)
+        order, greedy, turns = self._order, self._greedy, self._greedy.turns()
+        greedy.run([batch for batch in turns if not greedy.sociable[batch]])
+        for batch in turns:
+            order.top_up(batch)
+        if self._solved is None:
+            self._solved = self._solve(np.flatnonzero(greedy.sociable & (order.left > 0)))
+        for group, nodes, seats in self._solved:
+            order.buy(group, nodes, seats)
+        greedy.run(turns)
 
     def _solve(self, batches: Ints) -> list[tuple[int, int, dict[int, int]]]:
         order, headroom = self._order, self._order.headroom
@@ -60,6 +54,7 @@ class Optimum:
         rules = Rules(
             weights=np.vstack([weights[:, groups], np.eye(len(groups), dtype=np.int64)[scarce]]),
             room=np.concatenate([room, headroom[groups[scarce]]]),
+            priority=order.priority[batches],
             needs_devices=needs_devices,
             has_devices=~order.plain[groups],
         )

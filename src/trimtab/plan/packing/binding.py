@@ -12,8 +12,8 @@ from trimtab.plan.packing.problem import Problem
 from trimtab.state.table import Floats, Ints
 
 _NO_NODE = -1
-_LATE = 1.25
-"""What a pod that is left over costs, as a multiple of its worth: a second purchase is small, and packs loosely."""
+_LATE = 1.2
+"""What a pod that is left over costs, as a multiple of its worth: a second purchase is broken up in its turn."""
 _NEIGHBOURS, _QUICK_RUNS, _CAREFUL_RUNS = 15, 3, 12
 
 
@@ -22,6 +22,7 @@ class Binding:
 
     def __init__(self, problem: Problem, priority: Ints, worth: Floats) -> None:
         self._problem, self._worth, self._dice = problem, worth, np.random.default_rng(0)
+        self._alone = np.where(problem.fits > 0, problem.price, problem.price.max()).min(axis=1)
         self._precedence = np.unique(priority, return_inverse=True)[1] + 1
 
     def costs(self, purchases: Ints, runs: int = _CAREFUL_RUNS) -> Floats:
@@ -30,8 +31,10 @@ class Binding:
         for index, purchase in enumerate(purchases):
             nodes = np.repeat(np.arange(len(purchase)), purchase)
             arrivals[index, :, : len(nodes)] = self._dice.permuted(np.tile(nodes, (runs, 1)), axis=1)
-        late = self._left_over(arrivals.reshape(len(purchases) * runs, -1)) @ self._worth
-        costs: Floats = purchases @ self._problem.price + _LATE * late.reshape(-1, runs).mean(axis=1)
+        left = self._left_over(arrivals.reshape(len(purchases) * runs, -1))
+        # Its last node is half empty, on average.
+        late = _LATE * left @ self._worth + ((left > 0) * self._alone).max(axis=1) / 2
+        costs: Floats = purchases @ self._problem.price + late.reshape(-1, runs).mean(axis=1)
         return costs
 
     def improved(self, purchase: Ints, kinds: Ints, rounds: int) -> Ints:

@@ -18,6 +18,8 @@ from trimtab.state.table import Floats, Ints, Mask
 _TRIES, _FAVOURITES, _NEW_PATTERNS = 160, 8, 60
 _WIDEST_STEP, _NARROWEST_STEP = 0.1, 0.005
 _SEARCHES, _WIDTH = 5, 30
+_URGENCY, _MOST_TIERS = 20, 4
+"""A pod counts as so many of the next lower priority, among the highest few."""
 _LOTS = 1 << 40
 
 
@@ -26,8 +28,9 @@ class Rules:
     weights: Ints
     """By limit and group: what a node takes of that limit."""
     room: Ints
+    priority: Ints
     needs_devices: Mask
-    """By shape."""
+    """These two are by shape."""
     has_devices: Mask
     """By group. Such a node is bought only if it carries a pod that needs it."""
 
@@ -74,7 +77,9 @@ class Master:
     def dive(self) -> Iterator[tuple[int, Pattern]]:
         """Whole nodes, each with how many of it."""
         # From here on a pod goes without only if the limits leave no way.
-        self._program.set_costs(np.full(len(self._left), 1000 * self._problem.price.max()))
+        tiers = np.unique(self._rules.priority, return_inverse=True)[1]
+        urgency = _URGENCY ** np.maximum(tiers - max(tiers.max() - _MOST_TIERS + 1, 0), 0)
+        self._program.set_costs(100 * self._problem.price.max() * urgency)
         rounds = 16
         while self._left.any():
             self._narrow()
