@@ -6,9 +6,10 @@ import numpy as np
 
 from trimtab.plan.greedy import Greedy
 from trimtab.plan.order import Order
-from trimtab.plan.packing.columns import Master, Rules
-from trimtab.plan.packing.problem import Pattern, Problem
-from trimtab.state.table import Ints, Mask
+from trimtab.plan.packing.columns import Master
+from trimtab.plan.packing.exact import solve_exactly
+from trimtab.plan.packing.problem import Pattern, Problem, Rules
+from trimtab.state.table import Floats, Ints, Mask
 
 WORK = ((24, 10, 7), (64, 10, 5), (160, 10, 2), (300, 8, 0))
 """Up to so many shapes: the quick and the thorough rounds. With more, there is only the greedy pass."""
@@ -58,10 +59,15 @@ class Optimum:
             needs_devices=needs_devices,
             has_devices=~order.plain[groups],
         )
-        master = Master(problem.among(groups), rules)
-        worth = master.explore(*next(rounds for most, *rounds in WORK if len(batches) <= most))
-        order.worth[batches] = worth
-        return [(int(groups[pattern[0]]), nodes, _seats(batches, pattern)) for nodes, pattern in master.dive()]
+        problem = problem.among(groups)
+        order.worth[batches], purchase = solve_exactly(problem, rules) or _generate_columns(problem, rules)
+        return [(int(groups[pattern[0]]), nodes, _seats(batches, pattern)) for nodes, pattern in purchase]
+
+
+def _generate_columns(problem: Problem, rules: Rules) -> tuple[Floats, list[tuple[int, Pattern]]]:
+    master = Master(problem, rules)
+    worth = master.explore(*next(rounds for most, *rounds in WORK if len(problem.counts) <= most))
+    return worth, list(master.dive())
 
 
 def _thrifty(problem: Problem, needs_devices: Mask, plain: Mask, growable: Mask) -> Ints:

@@ -5,15 +5,15 @@ carries more worth than it costs is a new pattern. Work is counted in rounds, ne
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from trimtab.plan.packing.farley import sweep
 from trimtab.plan.packing.filling import fill
 from trimtab.plan.packing.lp import Program
-from trimtab.plan.packing.problem import Pattern, Problem
-from trimtab.state.table import Floats, Ints, Mask
+from trimtab.plan.packing.problem import Pattern, Problem, Rules
+from trimtab.state.table import Floats, Ints
 
 _TRIES, _FAVOURITES, _NEW_PATTERNS = 160, 8, 60
 _WIDEST_STEP, _NARROWEST_STEP = 0.1, 0.005
@@ -23,26 +23,12 @@ _URGENCY, _MOST_TIERS = 20, 4
 _LOTS = 1 << 40
 
 
-@dataclass(frozen=True)
-class Rules:
-    weights: Ints
-    """By limit and group: what a node takes of that limit."""
-    room: Ints
-    priority: Ints
-    needs_devices: Mask
-    """These two are by shape."""
-    has_devices: Mask
-    """By group. Such a node is bought only if it carries a pod that needs it."""
-
-
 class Master:
     """Its variables are, in order: pods that go without, pods in surplus, swaps, and patterns."""
 
     def __init__(self, problem: Problem, rules: Rules) -> None:
         self._problem, self._rules, self._dice = problem, rules, np.random.default_rng(0)
         self._left, self._room = problem.counts.copy(), rules.room.copy()
-        self._unit = rules.weights.max(axis=1, initial=1)
-        """Of each limit in the program, so that bytes and nodes are of like size."""
         caps, shapes = problem.caps(self._left), len(self._left)
         each = np.where(caps > 0, problem.price[:, None] / np.maximum(caps, 1), np.inf)
         self.worth: Floats = each.min(axis=0) * 0.85
@@ -127,7 +113,7 @@ class Master:
         groups = np.concatenate([able, tries])
         firsts = np.concatenate([np.full(len(able), -1), self._dice.choice(np.flatnonzero(self._left), len(tries))])
         seats = fill(self._problem, groups, firsts, self._left, self.worth, self._dice)
-        merit = seats @ self.worth / self._costs[groups] * self._is_allowed(groups, seats)
+        merit = seats @ self.worth / self._costs[groups] * self._rules.allow(groups, seats)
         self._merit[:] = 0
         np.maximum.at(self._merit, groups, merit)
         best = np.argsort(-merit, kind="stable")[: min(np.count_nonzero(merit > 0.998), _NEW_PATTERNS)]
@@ -150,14 +136,10 @@ class Master:
         )
         return likely[found.groups], found.seats
 
-    def _is_allowed(self, groups: Ints, seats: Ints) -> Mask:
-        allowed: Mask = seats[:, self._rules.needs_devices].any(axis=1) | ~self._rules.has_devices[groups]
-        return allowed & seats.any(axis=1)
-
     def _add(self, groups: Ints, seats: Ints) -> bool:
         fresh = []
         keys = np.column_stack([groups, seats]).astype(np.int32)
-        for index in np.flatnonzero(self._is_allowed(groups, seats)).tolist():
+        for index in np.flatnonzero(self._rules.allow(groups, seats)).tolist():
             if (key := keys[index].tobytes()) not in self._known:
                 self._known.add(key)
                 fresh.append(index)
@@ -165,13 +147,17 @@ class Master:
             return False
         groups, seats = groups[fresh], seats[fresh]
         self._groups, self._seats = np.concatenate([self._groups, groups]), np.concatenate([self._seats, seats])
-        columns = np.column_stack([seats, -self._rules.weights.T[groups] / self._unit]).astype(np.float64)
+        columns = np.column_stack([seats, -self._rules.weights.T[groups] / self._rules.unit]).astype(np.float64)
         self._program.add(self._problem.price[groups], columns)
         return True
 
     def _floors(self) -> Floats:
-        return np.concatenate([self._left, -self._room / self._unit]).astype(np.float64)
+        return np.concatenate([self._left, -self._room / self._rules.unit]).astype(np.float64)
 
     def _solve(self) -> None:
         (amounts, duals), shapes = self._program.solve(), len(self._left)
-        self._amounts, self.worth, self._tolls = amounts[self._aids :], duals[:shapes], duals[shapes:] / self._unit
+        self._amounts, self.worth, self._tolls = (
+            amounts[self._aids :],
+            duals[:shapes],
+            duals[shapes:] / self._rules.unit,
+        )

@@ -11,7 +11,7 @@ from itertools import combinations
 import numpy as np
 
 from trimtab.plan.packing.lp import Program
-from trimtab.plan.packing.problem import room
+from trimtab.plan.packing.problem import branches, room
 from trimtab.state.table import Floats, Ints
 
 _CELLS, _MOST_CELLS = 100, 30_000
@@ -46,9 +46,7 @@ class Knapsack:
         free, value, seats = self._supply[None], np.zeros(1), np.zeros((1, self._all), np.int64)
         dropped = floor
         for turn, (demand, worth) in enumerate(zip(self._demand, self._worth, strict=True)):
-            ways = np.minimum(room(free, demand), self._caps[turn]).astype(np.int64) + 1
-            parent = np.repeat(np.arange(len(ways)), ways)
-            count = np.arange(len(parent)) - (ways.cumsum() - ways)[parent]
+            parent, count = branches(free, demand, self._caps[turn])
             free, value = free[parent] - count[:, None] * demand, value[parent] + count * worth
             gain = free @ self.rates + tails[turn]
             for pair, cell, rates, table in tables:

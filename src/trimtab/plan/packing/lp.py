@@ -4,6 +4,19 @@ import numpy as np
 
 from trimtab.state.table import Floats
 
+_OPTIONS: dict[str, bool | int | float | str] = {
+    "output_flag": False,
+    "presolve": "off",
+    "threads": 1,
+    "mip_max_nodes": 100,
+    "mip_rel_gap": 1e-5,
+    # Each of these takes longer than a whole search does here.
+    "mip_heuristic_run_feasibility_jump": False,
+    "mip_heuristic_run_rens": False,
+    "mip_heuristic_run_rins": False,
+    "mip_heuristic_run_root_reduced_cost": False,
+}
+
 
 class Program:
     """Minimise cost, with each row's sum at or above its floor, and no variable below zero."""
@@ -12,7 +25,7 @@ class Program:
         import highspy  # Slow to import, and most decisions do without.
 
         self._highs = highspy.Highs()  # type: ignore[no-untyped-call]
-        for option, value in (("output_flag", False), ("presolve", "off"), ("solver", "simplex"), ("threads", 1)):
+        for option, value in _OPTIONS.items():
             self._highs.setOptionValue(option, value)
         none = np.zeros(0, np.int32)
         self._highs.addRows(len(floors), floors, np.full(len(floors), np.inf), 0, none, none, floors[:0])
@@ -43,3 +56,11 @@ class Program:
         self._highs.run()
         solution = self._highs.getSolution()
         return np.nan_to_num(solution.col_value), np.maximum(np.nan_to_num(solution.row_dual), 0)
+
+    def solve_whole(self) -> Floats:
+        """The best whole-number variables that a search of bounded size finds."""
+        variables = np.arange(self._highs.getNumCol(), dtype=np.int32)
+        self._highs.changeColsIntegrality(len(variables), variables, np.ones(len(variables), np.uint8))
+        amounts: Floats = self.solve()[0].round()
+        self._highs.changeColsIntegrality(len(variables), variables, np.zeros(len(variables), np.uint8))
+        return amounts

@@ -59,6 +59,35 @@ class Problem:
         return np.array(sorted(kept), np.int64)
 
 
+@dataclass(frozen=True)
+class Rules:
+    weights: Ints
+    """By limit and group: what a node takes of that limit."""
+    room: Ints
+    priority: Ints
+    needs_devices: Mask
+    """These two are by shape."""
+    has_devices: Mask
+    """By group. Such a node is bought only if it carries a pod that needs it."""
+
+    @cached_property
+    def unit(self) -> Ints:
+        """Of each limit in a program, so that bytes and nodes are of like size."""
+        unit: Ints = self.weights.max(axis=1, initial=1)
+        return unit
+
+    def allow(self, groups: Ints, seats: Ints) -> Mask:
+        allowed: Mask = (seats[:, self.needs_devices].any(axis=1) | ~self.has_devices[groups]) & seats.any(axis=1)
+        return allowed
+
+
+def branches(free: Floats, demand: Floats, cap: int) -> tuple[Ints, Ints]:
+    """Every number of such pods that each part-filled node could take: which node, and how many."""
+    ways = np.minimum(room(free, demand), cap).astype(np.int64) + 1
+    parent = np.repeat(np.arange(len(ways)), ways)
+    return parent, np.arange(len(parent)) - (ways.cumsum() - ways)[parent]
+
+
 def room(free: Floats, demand: Floats) -> Floats:
     """How many times each row of `demand` goes into its row of `free`."""
     times: Floats = np.where(demand > 0, free // np.maximum(demand, 1), np.inf).min(axis=-1)
