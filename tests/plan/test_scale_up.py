@@ -162,7 +162,7 @@ def test_a_later_node_does_not_make_earlier_ones_redundant():
 
 
 def test_a_full_group_spills_into_the_next():
-    decided = decide([group("small", "m5.xlarge", price=0.1, max_size=2), LARGE], pods(4, {"cpu": 3}))
+    decided = decide([group("small", "m5.xlarge", price=0.1, max_size=2), LARGE], pods(7, {"cpu": 3}))
     assert bought(decided) == {"small": 2, "large": 1}
 
 
