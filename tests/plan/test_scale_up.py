@@ -218,3 +218,11 @@ def test_pods_that_buy_nothing(waiting):
     settings = {"memory": Memory(), "new_pod_scale_up_delay": 30}
     assert bought(decide([SMALL], waiting, **settings)) == {}
     assert bought(decide([SMALL], pod("p", priority=-10, age=30), **settings)) == {"small": 1}
+
+
+def test_the_limit_on_one_loop_delays_a_purchase_and_makes_it_no_dearer():
+    groups = [group("small", "m5.xlarge", price=0.1), group("large", "m5.4xlarge", price=2)]
+    waiting = pods(6, {"cpu": 3}), pod("urgent", {"cpu": 2.5}, priority=10)
+    decided = decide(groups, *waiting, max_nodes_per_scaleup=2)
+    assert bought(decided) == {"small": 2}
+    assert ["ns/urgent"] in decided.scale_up[0].nodes

@@ -1,7 +1,7 @@
 """Groups that differ only in where they are, and how to grow them evenly."""
 
 import heapq
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from trimtab.model.node import HOSTNAME, OLDER_LABELS, REGION, ZONE
 from trimtab.model.policy import Policy
@@ -52,6 +52,19 @@ def similar(a: Pool, b: Pool, policy: Policy) -> bool:
         and _within(policy.max_free_difference_ratio, first.free(name), second.free(name))
         for name in first.node.allocatable.keys() | second.node.allocatable.keys()
     )
+
+
+class Peers:
+    def __init__(self, pools: Sequence[Pool], policy: Policy) -> None:
+        self._pools, self._policy = pools, policy
+        self._known: dict[int, list[int]] = {}
+
+    def of(self, group: int) -> list[int]:
+        """Itself, and the groups like it."""
+        if group not in self._known:
+            pool, others = self._pools[group], enumerate(self._pools)
+            self._known[group] = [i for i, other in others if other is pool or similar(pool, other, self._policy)]
+        return self._known[group]
 
 
 def share_out(nodes: int, sizes: Mapping[int, int], headroom: Mapping[int, int]) -> list[int]:

@@ -14,7 +14,7 @@ _SEARCHES, _WIDTH = 12, 300
 def lower_bound(order: Order) -> float:
     """For the pods on the nodes bought."""
     plain, batches = plain_bound(order, order.newly_housed), np.flatnonzero(order.newly_housed * order.worth)
-    if not len(batches) or order.prepaid.any() or order.price.min() <= 0:
+    if not len(batches) or order.limits.prepaid.any() or order.price.min() <= 0:
         return plain
     problem = replace(order.problem(batches, order.newly_housed), fits=order.widest_fits[batches], price=order.price)
     problem = problem.among(problem.contenders(np.ones(len(order.pools), bool)))
@@ -27,7 +27,7 @@ def plain_bound(order: Order, counts: Ints) -> float:
     batches = np.flatnonzero(counts * order.widest_fits.any(axis=1))
     if not len(batches):
         return 0.0
-    able, price = order.widest_fits[batches] > 0, order.price * (order.prepaid == 0)
+    able, price = order.widest_fits[batches] > 0, order.price * (order.limits.prepaid == 0)
     bound = np.where(able, price, np.inf).min(axis=1).max()
     for resource in range(order.demand.shape[1]):
         rate = np.where(able, price / np.maximum(order.supply[:, resource], 1), np.inf).min(axis=1)

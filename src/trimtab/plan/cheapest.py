@@ -12,9 +12,9 @@ from functools import partial
 import numpy as np
 
 from trimtab.model.policy import Policy
-from trimtab.plan import optimum
 from trimtab.plan.bound import plain_bound
 from trimtab.plan.greedy import Greedy
+from trimtab.plan.optimum import Optimum, is_within_reach
 from trimtab.plan.order import Order
 from trimtab.plan.packing.binding import Binding
 from trimtab.state.table import Ints
@@ -38,21 +38,23 @@ class _Result:
 
 
 def buy_cheapest(order: Order, policy: Policy) -> None:
-    greedy = Greedy(order)
-    ways = greedy.ways()
-    if len(ways) == 1 and not optimum.is_within_reach(order, greedy):
-        ways[0]()
-        return
+    with order.limits.unpaced():
+        way = _choose(order, Greedy(order), policy)
+    way()
+
+
+def _choose(order: Order, greedy: Greedy, policy: Policy) -> Way:
+    ways, within_reach = greedy.ways(), is_within_reach(order, greedy)
+    if len(ways) == 1 and not within_reach:
+        return ways[0]
     results = [_tried(order, greedy, way) for way in ways]
     best = _best(results)
-    if optimum.is_within_reach(order, greedy) and (
-        any(best.left) or best.cost > _NEAR * plain_bound(order, order.left)
-    ):
-        results.append(_tried(order, greedy, optimum.Optimum(order, greedy).buy))
+    if within_reach and (any(best.left) or best.cost > _NEAR * plain_bound(order, order.left)):
+        results.append(_tried(order, greedy, Optimum(order, greedy).buy))
         best = _best(results)
     if policy.placement == "robust" and _may_be_broken(order, greedy, best):
         best = _sturdiest(order, greedy, best, results)
-    best.way()
+    return best.way
 
 
 def _tried(order: Order, greedy: Greedy, way: Way) -> _Result:

@@ -67,7 +67,9 @@ def expand(order: Order, outlook: Outlook) -> None:
 
     def prepaid_first() -> None:
         # Nor is reserved hardware spent on pods that have no use for it.
-        with order.only(order.plain | np.array([[batch.wants_devices] for batch in order.batches]), order.prepaid):
+        with order.only(
+            order.plain | np.array([[batch.wants_devices] for batch in order.batches]), order.limits.prepaid
+        ):
             buy()
         buy()
 
@@ -77,7 +79,7 @@ def expand(order: Order, outlook: Outlook) -> None:
             return order.left_by_priority
 
     ranked = outlook.policy.expander[0] == "priority" and outlook.ranks
-    (min(prepaid_first, buy, key=left_over) if order.prepaid.any() and not ranked else buy)()
+    (min(prepaid_first, buy, key=left_over) if order.limits.prepaid.any() and not ranked else buy)()
 
 
 def _cheapest_by_rank(order: Order, outlook: Outlook) -> None:
@@ -142,7 +144,7 @@ class _Chain:
             nodes=nodes,
             pods=sum(placed.values()),
             waste=waste,
-            cost=max(nodes - max(int(self._order.prepaid[group] - self._order.bought[group]), 0), 0)
+            cost=max(nodes - max(int(self._order.limits.prepaid[group] - self._order.bought[group]), 0), 0)
             * pool.group.price.hourly,
             worth=sum(count * float(self._worth[batch]) for batch, count in placed.items()),
             devices=nodes * max(devices, pool.has_devices),

@@ -1,7 +1,8 @@
 """How many more nodes each group may have. Every expander buys through this."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -32,7 +33,8 @@ class Limits:
         room = [
             0 if closed else max(g.max_size - g.size, 0) for g, closed in zip(self._groups, self._closed, strict=True)
         ]
-        self._room: Ints = np.minimum(rows_of(room) + ignored, self._per_loop)
+        self._room: Ints = rows_of(room) + ignored
+        self._pace: Ints = np.full(len(pools), self._per_loop)
 
         # The limits that groups share: the cluster's totals, and then the one on this loop.
         self._weights: Ints = np.column_stack([self._totals.of_new, np.ones(len(pools), np.int64)])
@@ -42,14 +44,14 @@ class Limits:
 
     def spend(self, bought: Ints, held_back: Ints | None = None) -> None:
         """Go on from an earlier purchase of this loop, and without that much of each total."""
-        self._room, self.sizes = self._room - bought, self.sizes + bought
+        self._room, self._pace, self.sizes = self._room - bought, self._pace - bought, self.sizes + bought
         self.prepaid = np.maximum(self.prepaid - bought, 0)
         aside = 0 if held_back is None else np.append(held_back, 0)
         self._left = np.maximum(self._left - bought @ self._weights - aside, 0)
 
     def headroom(self, bought: Ints) -> Ints:
         """For each group, were it the only one to grow further."""
-        room: Ints = self._room - bought
+        room: Ints = np.minimum(self._room, self._pace) - bought
         left = self._left - bought @ self._weights
         for limit in np.flatnonzero(left // np.maximum(self._heaviest, 1) < room.max(initial=0)):
             weights = self._weights[:, limit]
@@ -62,6 +64,14 @@ class Limits:
         narrower._closed = [why or groups.get(g.name) for g, why in zip(self._groups, self._closed, strict=True)]
         narrower._room = self._room * np.array([group.name not in groups for group in self._groups])
         return narrower
+
+    @contextmanager
+    def unpaced(self) -> Iterator[None]:
+        """Without the limit on one loop. That only delays a purchase, and is no reason for larger, dearer nodes."""
+        paced = self._pace, self._left
+        self._pace, self._left = np.full(len(self._pace), PLENTY), np.append(self._left[:-1], PLENTY)
+        yield
+        self._pace, self._left = paced
 
     def shared(self, bought: Ints, nodes: int) -> tuple[Ints, Ints]:
         """The shared limits that so many more nodes could reach: what a node of each group takes, and what is left."""

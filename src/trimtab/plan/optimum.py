@@ -47,7 +47,7 @@ class Optimum:
         needs_devices = np.array([order.batches[batch].wants_devices for batch in batches])
         problem = order.problem(batches, order.left)
         problem = replace(problem, fits=_thrifty(problem, needs_devices, order.plain, headroom > 0))
-        weights, room = order.shared_limits(int(problem.counts.sum()))
+        weights, room = order.limits.shared(order.bought, int(problem.counts.sum()))
         # A cheaper group stands in for another only if it cannot run out, and takes no more of any limit.
         plentiful = headroom >= problem.caps(problem.counts).astype(bool) @ problem.counts
         groups = problem.contenders(plentiful, order.plain.astype(np.int64), -weights.T)
@@ -61,6 +61,8 @@ class Optimum:
         )
         problem = problem.among(groups)
         order.worth[batches], purchase = solve_exactly(problem, rules) or _generate_columns(problem, rules)
+        # The most urgent first, should this loop not be allowed all of it.
+        purchase.sort(key=lambda each: -rules.priority[each[1][1] > 0].max())
         return [(int(groups[pattern[0]]), nodes, _seats(batches, pattern)) for nodes, pattern in purchase]
 
 

@@ -15,7 +15,7 @@ from trimtab.model.memory import Booking
 from trimtab.model.plan import ScaleUp, Unplaced
 from trimtab.model.reasons import Reason, Why
 from trimtab.plan.backlog import Batch
-from trimtab.plan.balance import share_out, similar
+from trimtab.plan.balance import Peers, share_out
 from trimtab.plan.coupling import is_coupled, on_one_host, wide_keys
 from trimtab.plan.limits import Limits
 from trimtab.plan.outlook import Outlook
@@ -32,9 +32,8 @@ class Order:
         misfits = {key: each.reason for key, each in outlook.memory.misfits.items()}
         self.pools, self.batches = seating.fleet.pools, batches
         self.trial, self.templates = trial, templates = seating.trial, seating.templates
-        self._seating, self._limits, self._misfits, self._policy = seating, limits, misfits, outlook.policy
+        self._seating, self.limits, self._misfits = seating, limits, misfits
         self._balance, self._most = outlook.policy.balance_similar_node_groups, np.full(len(self.pools), PLENTY)
-        self.prepaid = limits.prepaid
         names = sorted({name for batch in batches for name in batch.shape.demand})
         self.demand: Ints = np.array([[b.shape.demand.get(name, 0) for name in names] for b in batches], np.int64)
         """By batch and resource."""
@@ -60,7 +59,7 @@ class Order:
         self._rows: Ints = rows_of([])
         self._groups: Ints = rows_of([])
         self._placed: list[tuple[int, Placement]] = []
-        self._peers: dict[int, list[int]] = {}
+        self._peers = Peers(self.pools, outlook.policy)
         if outlook.policy.enforce_node_group_min_size:  # These are bought anyway, so pods go to them first.
             self._add(limits.shortfall())
         self._untouched, self._seeds = self._save(), rows_of([])
@@ -70,7 +69,7 @@ class Order:
         return self._headroom(self.bought)
 
     def _headroom(self, bought: Ints) -> Ints:
-        room: Ints = np.minimum(self._limits.headroom(bought), np.maximum(self._most - bought, 0))
+        room: Ints = np.minimum(self.limits.headroom(bought), np.maximum(self._most - bought, 0))
         return room
 
     @property
@@ -95,9 +94,6 @@ class Order:
         asked = self.demand[batches].any(axis=0)
         demand, supply = (each[:, asked].astype(np.float64) for each in (self.demand[batches], self.supply))
         return Problem(counts[batches], demand, supply, self.fits[batches], self.price + NEARLY_FREE)
-
-    def shared_limits(self, nodes: int) -> tuple[Ints, Ints]:
-        return self._limits.shared(self.bought, nodes)
 
     @property
     def cost(self) -> float:
@@ -141,7 +137,7 @@ class Order:
     def buy_used(self, groups: Ints, batches: Sequence[int]) -> None:
         """Add a node of each group given, as far as the limits allow, and keep those that the batches fill."""
         turn = np.tril(groups[:, None] == groups).sum(axis=1)
-        groups = self._limits.trim(groups[turn <= self.headroom[groups]], self.bought)
+        groups = self.limits.trim(groups[turn <= self.headroom[groups]], self.bought)
         while len(groups):
             saved, rows = self._save(), self._add(self._balanced(groups, None))
             used = [self._place(batch, self.rows_for(batch), None).rows for batch in batches if self.left[batch]]
@@ -156,7 +152,7 @@ class Order:
         shape = self.batches[batch].shape
         if not (wide_keys(shape) or (shape.storage and shape.storage.unbound)):  # Else the zones were chosen.
             groups = self._balanced(groups, {batch: 1})
-        groups = self._limits.trim(groups, self.bought)
+        groups = self.limits.trim(groups, self.bought)
         while len(groups):
             saved = self._save()
             rows = self._add(groups)
@@ -189,18 +185,10 @@ class Order:
         for group, nodes in Counter(groups.tolist()).items():
             bought = self.bought + np.bincount(rows_of(chosen), minlength=len(self.pools))
             headroom = self._headroom(bought)
-            peers = [peer for peer in self._similar_to(group) if peer == group or self._stands_in(peer, group, seats)]
-            sizes = {peer: int(self._limits.sizes[peer] + bought[peer]) for peer in peers}
+            peers = [peer for peer in self._peers.of(group) if peer == group or self._stands_in(peer, group, seats)]
+            sizes = {peer: int(self.limits.sizes[peer] + bought[peer]) for peer in peers}
             chosen += share_out(nodes, sizes, {peer: int(headroom[peer]) for peer in peers})
-        return self._limits.trim(rows_of(chosen), self.bought)
-
-    def _similar_to(self, group: int) -> list[int]:
-        if group not in self._peers:
-            pool = self.pools[group]
-            self._peers[group] = [
-                i for i, other in enumerate(self.pools) if other is pool or similar(pool, other, self._policy)
-            ]
-        return self._peers[group]
+        return self.limits.trim(rows_of(chosen), self.bought)
 
     def _stands_in(self, peer: int, group: int, seats: Mapping[int, int] | None) -> bool:
         if seats is None:
@@ -266,7 +254,7 @@ class Order:
             local = self.trial.refusal(on_one_host(batch.shape), row)
             return local or self._misfits.get((self.pools[group].group.name, batch.digest)) or Why.NO_GAIN()
         if not self.headroom[group]:
-            return self._limits.refusal(group, self.bought)
+            return self.limits.refusal(group, self.bought)
         with self.trial.what_if():
             (new,) = self.trial.add_nodes(rows_of([row]))
             return self.trial.refusal(batch.shape, int(new)) or Why.NO_GAIN()
