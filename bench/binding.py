@@ -34,6 +34,11 @@ class Case(NamedTuple):
     groups: int
     seed: int
 
+    @property
+    def arrival(self) -> str:
+        """Each burst meets both orders, one with each set of groups. Both with both would take twice as long."""
+        return ARRIVALS[(self.seed + bursts.GROUP_COUNTS.index(self.groups)) % 2]
+
     def inputs(self) -> tuple[Burst, Sequence[Offer]]:
         return bursts.burst(self.workload, self.pods, self.seed), bursts.offers(self.groups)
 
@@ -97,7 +102,7 @@ def run() -> list[Figure]:
         for case in cases():
             print(f"binding: {case}", file=sys.stderr)
             optimum = relaxed(*case.inputs()).least
-            results += [measure(stage, case, *how, optimum) for how in itertools.product(METHODS, ARRIVALS)]
+            results += [measure(stage, case, method, case.arrival, optimum) for method in METHODS]
     return figures(results)
 
 
