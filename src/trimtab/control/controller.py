@@ -69,6 +69,7 @@ class Controller:
         turn = Turn(now, self.policy, self.memory)
         removals = Removals(turn, self.store)
         arrivals, held_changes, controls = self.store.arrivals, self.store.held_changes, self.store.controls
+        retries = self.store.retries
 
         # The brake is applied before any answer can lead to a write, and even while no plan can be made.
         for each in inputs:
@@ -80,7 +81,9 @@ class Controller:
         self._brake(turn, removals)
         if self.store.arrivals != arrivals and self.policy.frequent_loops_enabled:
             self._pacing.await_burst(now)
-        if self.store.controls != controls or self.store.held_changes != held_changes:
+        if self.store.held_changes != held_changes or self.store.retries != retries:
+            self._pacing.await_lull(now, begin=self.store.held_changes != held_changes)
+        if self.store.controls != controls:
             self._pacing.decide_by(now)
         decided = self._is_time_to_decide(turn, removals) and self._decide(turn, removals)
         removals.advance(decided=decided)

@@ -66,7 +66,8 @@ class KubeCluster:
         failures: list[TrimtabError] = []
         for each in held:
             try:
-                for pod in each.pods:
+                # The second pass restores what the scheduler wiped during the first.
+                for pod in [*each.pods] * 2:
                     namespace, _, name = pod.partition("/")
                     with suppress(NotFound, Conflict):
                         self._edit(f"{POD.path(namespace)}/{name}", partial(_nominate, node=each.node), "/status")

@@ -5,8 +5,8 @@ cause a second one. So each purchase leaves a booking, and bookings are seated f
 """
 
 import copy
-from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -110,11 +110,37 @@ class Seating:
         """One for each node that has been given a pod."""
         return list(self._taken.values())
 
+    def _outstanding(self, bookings: Sequence[Booking], waiting: Mapping[str, int]) -> list[Booking]:
+        """Without those whose nodes have come and filled. The pods that no longer wait tell which those are."""
+        gone = Counter({digest: -count for digest, count in waiting.items()})
+        come = Counter({group: -len(rows) for group, rows in self._fresh.items()})
+        for booking in bookings:
+            gone.update({digest: each * booking.nodes for digest, each in booking.seats.items()})
+            come[booking.group] += booking.nodes
+
+        def likeness(booking: Booking) -> tuple[float, int]:
+            seats = sum(min(each, max(gone[digest], 0)) for digest, each in booking.seats.items())
+            return seats / sum(booking.seats.values()), seats
+
+        left = list(bookings)
+        while suspects := [i for i, each in enumerate(left) if each.nodes and come[each.group] > 0]:
+            index = max(suspects, key=lambda i: likeness(left[i]))
+            booking = left[index]
+            if not likeness(booking)[1]:
+                break
+            whole = min(gone[digest] // each for digest, each in booking.seats.items())
+            nodes = max(min(whole, booking.nodes, come[booking.group]), 1)
+            gone.subtract({digest: each * nodes for digest, each in booking.seats.items()})
+            come[booking.group] -= nodes
+            left[index] = replace(booking, nodes=booking.nodes - nodes)
+        return left
+
     def _match(
         self, bookings: Sequence[Booking], batches: dict[str, Batch]
     ) -> tuple[tuple[Booking, ...], dict[str, dict[int, int]]]:
         """Give each booking its rows. Returns those that got any, and by shape the seats on each row."""
         waiting = defaultdict(int, {digest: batch.left for digest, batch in batches.items()})
+        bookings = self._outstanding(bookings, waiting)
         booked: dict[str, dict[int, int]] = defaultdict(dict)
         held = [0] * len(bookings)
         # Whole nodes first: a booking whose node has come and filled must not take another's pods.

@@ -66,6 +66,8 @@ class Store:
         self.cloud = Listing()
         self.arrivals = 0
         """How many pods have ever become pending."""
+        self.retries = 0
+        """How often the scheduler has tried a waiting pod again, in vain."""
         self.held_changes = 0
         """How often a node that waits to be let go has been heard of."""
 
@@ -150,6 +152,7 @@ class Store:
         if isinstance(new, Pod):
             new = profiled(new, self._policy.scheduler_config_file)
         if old == new:
+            self.retries += kind is Pod and new is not None and self._waits(new)
             return
         if new is None:
             del objects[key]
