@@ -42,3 +42,10 @@ def test_by_default_a_packing_that_any_other_order_breaks_gives_way_to_one_that_
     waiting = pods(10, {GPU: 1, "cpu": 1}, "small"), pods(10, {GPU: 1, "cpu": 12}, "large")
     assert bought(decide(groups, *waiting, placement="tight")) == {"large": 10, "small": 10}
     assert bought(decide(groups, *waiting)).get("small", 0) <= 3
+
+
+def test_a_node_whose_plugin_waits_behind_the_taint_is_let_go_long_before_it_counts_as_broken():
+    world = small_pods_first("--placement=steered")
+    world.cloud.plugin_delay = float("inf")
+    world.run(60 + 320)
+    assert [each.held for each in world.cluster.nodes.values()] == [False, False]

@@ -9,6 +9,7 @@ from trimtab.model.controls import Controls, Pause
 from trimtab.model.errors import BadInput
 from trimtab.model.group import Price
 from trimtab.model.memory import Memory, Replacement
+from trimtab.model.policy import Bounds
 from trimtab.model.window import parse_window
 
 WEB = {"app": "web"}
@@ -76,6 +77,10 @@ KEPT = {
     "scale-down being off": {"scale_down_enabled": False},
     "the group's minimum": {"groups": [big(min_size=1), SMALL]},
     "a reservation": {"groups": [big(reserved=1), SMALL]},
+    "a minimum of cores": {"cores_total": Bounds(20, 1000)},
+    "drains being off": {"max_drain_parallelism": 0},
+    "a window that is about to close": {"consolidation_windows": (parse_window("07:00-08:05"),)},
+    "an image that may be for one architecture": {"groups": [big(), group("arm", "g5g.xlarge", price=1)]},
     "no room to launch first": {"max_nodes_total": 1},
     "a small saving on estimated prices": {"groups": [big(), replace(SMALL, price=Price(4, estimated=True))]},
 }
@@ -87,8 +92,15 @@ def test_nothing_is_bought_or_moved_against(how):
     assert (decided.replacement, bought(decided), removed(decided)) == (None, {}, [])
 
 
-@pytest.mark.parametrize("brake", [budget("web", 0, **WEB), Controls(pauses=(Pause("down", "big"),))])
-def test_nor_against_a_budget_or_a_pause(brake):
+@pytest.mark.parametrize(
+    "brake",
+    [
+        budget("web", 0, **WEB),
+        Controls(pauses=(Pause("down", "big"),)),
+        pod("agent", on="n", owner="DaemonSet", annotations=UNDISRUPTED),
+    ],
+)
+def test_nor_against_a_budget_a_pause_or_a_daemon(brake):
     assert one_small_job(brake).replacement is None
 
 
@@ -128,3 +140,12 @@ def test_a_window_is_open_at_these_hours_of_the_week(window, open_hours):
 def test_a_misspelt_window_is_refused(window):
     with pytest.raises(BadInput, match="like 22:00-06:00"):
         parse_window(window)
+
+
+@pytest.mark.parametrize(("balance", "replaced"), [(False, True), (True, False)])
+def test_a_cheaper_zone_does_not_empty_a_dearer_one_that_it_is_balanced_with(balance, replaced):
+    groups = [group("a", "m5.xlarge", price=0.1), group("b", "m5.xlarge", zones="b", members="n", price=0.2)]
+    decided = decide(
+        groups, node("n", zone="b"), pod("p", {"cpu": 3}, on="n"), consolidate=True, balance_similar_node_groups=balance
+    )
+    assert bool(decided.replacement) == replaced

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.builders import GPU, NOW, TAG, bought, daemon_set, decide, group, node, pod, pods, refusals
+from tests.builders import GPU, NOW, TAG, ZONE, bought, daemon_set, decide, group, node, pod, pods, refusals, spread
 from trimtab.model.memory import Backoff, Memory
 from trimtab.model.taint import Taint
 
@@ -226,3 +226,20 @@ def test_the_limit_on_one_loop_delays_a_purchase_and_makes_it_no_dearer():
     decided = decide(groups, *waiting, max_nodes_per_scaleup=2)
     assert bought(decided) == {"small": 2}
     assert ["ns/urgent"] in decided.scale_up[0].nodes
+
+
+def test_a_limit_on_nodes_goes_furthest_for_pods_that_spread_too():
+    waiting = pods(12, {"cpu": 1.2}, labels={"app": "web"}, topologySpreadConstraints=spread(app="web"))
+    assert bought(decide([group("m5.large", price=0.01), group("m5.4xlarge")], waiting, max_nodes_total=2)) == {
+        "m5.4xlarge": 1
+    }
+
+
+def test_balancing_gives_way_where_it_would_leave_pods_pending():
+    groups = [group(zone, "m5.xlarge", zones=zone, max_size=4) for zone in "ab"]
+    waiting = pods(4, {"cpu": 3}, "free", priority=1), pods(4, {"cpu": 3}, nodeSelector={ZONE: "us-east-1b"})
+    assert bought(decide(groups, *waiting, balance_similar_node_groups=True)) == {"a": 4, "b": 4}
+
+
+def test_a_pod_that_must_take_an_accelerator_node_takes_a_reserved_one():
+    assert bought(decide([group("open", "g5.xlarge"), group("paid", "g5.xlarge", reserved=2)], pod("p"))) == {"paid": 1}

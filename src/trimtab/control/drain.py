@@ -62,7 +62,7 @@ class Drain:
     def _objection(self, removal: Removal, reading: Reading, pods: Sequence[Pod]) -> str:
         if reading.node.scale_down_disabled:
             return str(Why.ANNOTATED())
-        if removal.grounds == "consolidated" and (name := undisruptable(reading.node, pods)):
+        if removal.grounds == "consolidated" and (name := undisruptable(reading.node, reading.pods)):
             return f"{name} is annotated do-not-disrupt"
         expected = removal.pods if removal.phase is Phase.CHECKING else ()
         if newcomer := next((pod for pod in pods if pod.key not in expected), None):

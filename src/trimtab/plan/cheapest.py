@@ -39,12 +39,21 @@ class _Result:
 
 def buy_cheapest(order: Order, policy: Policy) -> None:
     with order.limits.unpaced():
-        way = _choose(order, Greedy(order), policy)
-    way()
+        way = _choose(order, Greedy(order, order.price), policy)
+    if policy.balance_similar_node_groups:  # That may take a group's last nodes from pods that can go nowhere else.
+        order.unless_more_fit(way, partial(order.unbalanced, way))
+    else:
+        way()
 
 
 def _choose(order: Order, greedy: Greedy, policy: Policy) -> Way:
     ways, within_reach = greedy.ways(), is_within_reach(order, greedy)
+    weights, _ = order.limits.shared(order.bought, int(order.left.sum()))
+    if not greedy.sociable.all():  # The optimiser weighs limits only for the others.
+        # Price a node by what it takes of a limit, and the greedy pass makes that limit go furthest.
+        ways += [
+            Greedy(order, each / each.max() * order.price.max() + order.price / 1000).ways()[0] for each in weights[:2]
+        ]
     if len(ways) == 1 and not within_reach:
         return ways[0]
     results = [_tried(order, greedy, way) for way in ways]

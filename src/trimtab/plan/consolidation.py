@@ -11,7 +11,11 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from trimtab.model.memory import Memory, Replacement, Settling
+from trimtab.model.node import ARCH, OS, Node
 from trimtab.model.plan import Health, hourly_cost
+from trimtab.model.pod import Pod
+from trimtab.model.selector import equal_to
+from trimtab.plan.balance import similar
 from trimtab.plan.bargains import promising
 from trimtab.plan.blockers import Evictions, displaced, undisruptable
 from trimtab.plan.draft import Draft, Drafts
@@ -35,8 +39,7 @@ class Consolidation:
         self._members = [member for member in drafts.fleet.members if member.group]
         self._changes: dict[str, object] = {}
         self.replacement = drafts.memory.replacement
-        windows = self._policy.consolidation_windows
-        self._allowed = self._policy.consolidate and (not windows or any(each.is_open(self._now) for each in windows))
+        self._allowed = self._policy.consolidate and self._is_open(self._now)
         if not (draft := self._resumed()):
             self.replacement, draft = None, drafts.draft({})
         self.draft, self.shrink = draft, draft.shrink()
@@ -46,6 +49,10 @@ class Consolidation:
 
     def remembered(self, memory: Memory) -> Memory:
         return replace(memory, replacement=self.replacement, **self._changes)
+
+    def _is_open(self, at: float) -> bool:
+        windows = self._policy.consolidation_windows
+        return not windows or any(each.is_open(at) for each in windows)
 
     def _resumed(self) -> Draft | None:
         under_way = self.replacement
@@ -66,7 +73,10 @@ class Consolidation:
             return False
         busy = memory.replacement or memory.removals or any(pool.upcoming for pool in fleet.pools)
         waiting = self.shrink.timers.cooling_down or self._now < memory.searched_at + _SEARCH_EVERY
-        return not (busy or waiting) and self._policy.consolidation_budget.of(len(self._members)) > 0
+        can_drain = self._policy.max_drain_parallelism > 0 and self._is_open(
+            self._now + self._policy.max_node_provision_time
+        )
+        return can_drain and not (busy or waiting or self.shrink.over_budget())
 
     def _search(self, shrink: Shrink) -> tuple[Draft, Replacement] | None:
         drafts, memory, now = self._drafts, self._drafts.memory, self._now
@@ -103,7 +113,12 @@ class Consolidation:
     def _evacuation(self, member: Member) -> Evacuation:
         assert member.group
         pods = displaced(member.host.sorted_pods(), self._policy, self._now)
-        return Evacuation(member, member.group, "consolidated", [pod for pod in pods if pod.deleted is None])
+        return Evacuation(
+            member,
+            member.group,
+            "consolidated",
+            [_on_like(member.host.node, pod) for pod in pods if pod.deleted is None],
+        )
 
     def _is_barred(self, each: Evacuation) -> bool:
         member, node = each.member, each.member.host.node
@@ -112,7 +127,11 @@ class Consolidation:
             or not self._policy.scale_down_enabled
             or self._drafts.brakes.on("down", each.group)
         )
-        return bool(held or member.twinned or undisruptable(node, each.pods))
+        return bool(
+            held
+            or member.twinned
+            or undisruptable(node, [*member.host.pods.values(), *member.host.expendable.values()])
+        )
 
     def _may_go(self, each: Evacuation, evictions: Evictions, shrink: Shrink) -> bool:
         member, host = each.member, each.member.host
@@ -133,6 +152,8 @@ class Consolidation:
             groups[g].size + added[g] - n < groups[g].min_size for g, n in going.items()
         ):
             return None
+        if draft.outlook.totals.objection(*(each.member for each in nodes.values())) or self._unbalances(going, added):
+            return None
         # A node that was about to go anyway, and would now stay for these pods, is as good as bought.
         revived = {seat.node: seat.group for seat in growth.seating.seated if seat.node in shrink.timers.unneeded_since}
         paid = -sum(hourly_cost(groups[name], -count) for name, count in going.items())
@@ -146,6 +167,20 @@ class Consolidation:
         return draft, Replacement(
             tuple(sorted(each.member.name for each in nodes.values())), dict(added), saving, until
         )
+
+    def _unbalances(self, going: Counter[str], added: Counter[str]) -> bool:
+        """Prices differ between zones, and that is no reason to empty one."""
+        pools = {pool.group.name: pool for pool in self._drafts.fleet.pools}
+        pairs = ((pools[old], pools[new]) for old in going for new in added if old != new)
+        return self._policy.balance_similar_node_groups and any(similar(*pair, self._policy) for pair in pairs)
+
+
+def _on_like(node: Node, pod: Pod) -> Pod:
+    """A pod that says nothing of them may well have an image for only the architecture and system that it runs on."""
+    own = pod.shape.constraints
+    stated = {test.key for term in (own.selector, *own.affinity) for test in term}
+    same = equal_to({key: node.labels[key] for key in (ARCH, OS) if key in node.labels and key not in stated})
+    return replace(pod, shape=replace(pod.shape, constraints=replace(own, selector=own.selector + same)))
 
 
 def _housed(draft: Draft, nodes: Mapping[int, Evacuation], *, buying: bool) -> bool:

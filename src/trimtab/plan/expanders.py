@@ -15,7 +15,7 @@ from trimtab.plan.cheapest import buy_cheapest
 from trimtab.plan.coupled import buy_coupled, reopened, settle_coupled
 from trimtab.plan.followers import make_way_for_followers
 from trimtab.plan.greedy import first_fit, worth
-from trimtab.plan.order import Order
+from trimtab.plan.order import NEARLY_FREE, Order
 from trimtab.plan.outlook import Outlook
 from trimtab.state.table import Ints
 
@@ -66,20 +66,17 @@ def expand(order: Order, outlook: Outlook) -> None:
             _Chain(order, outlook).run()
 
     def prepaid_first() -> None:
-        # Nor is reserved hardware spent on pods that have no use for it.
-        with order.only(
-            order.plain | np.array([[batch.wants_devices] for batch in order.batches]), order.limits.prepaid
-        ):
+        # Nor is reserved hardware spent on pods that have no use for it, and somewhere else to go.
+        entitled = np.array([batch.wants_devices for batch in order.batches]) | ~order.fits[:, order.plain].any(axis=1)
+        with order.only(order.plain | entitled[:, None], order.limits.prepaid):
             buy()
         buy()
 
-    def left_over(way: Callable[[], None]) -> list[int]:
-        with order.what_if():
-            way()
-            return order.left_by_priority
-
     ranked = outlook.policy.expander[0] == "priority" and outlook.ranks
-    (min(prepaid_first, buy, key=left_over) if order.limits.prepaid.any() and not ranked else buy)()
+    if order.limits.prepaid.any() and not ranked:
+        order.unless_more_fit(prepaid_first, buy)
+    else:
+        buy()
 
 
 def _cheapest_by_rank(order: Order, outlook: Outlook) -> None:
@@ -100,7 +97,7 @@ class _Chain:
     def __init__(self, order: Order, outlook: Outlook) -> None:
         self._order, self._names, self._dice = order, outlook.policy.expander, random.Random(outlook.now)
         self._ranks = outlook.ranks
-        self._worth = worth(order)
+        self._worth = worth(order, order.price + NEARLY_FREE)
 
     def run(self) -> None:
         order = self._order

@@ -25,11 +25,9 @@ _FILL_ROUNDS = 6
 _FEW_BATCHES = 16
 
 
-def worth(order: Order) -> Floats:
+def worth(order: Order, price: Floats) -> Floats:
     """The least that one pod of each batch could cost; 0 if no group takes it."""
-    least: Floats = np.where(order.fits > 0, (order.price + NEARLY_FREE) / np.maximum(order.fits, 1), np.inf).min(
-        axis=1
-    )
+    least: Floats = np.where(order.fits > 0, price / np.maximum(order.fits, 1), np.inf).min(axis=1)
     return np.nan_to_num(least, posinf=0)
 
 
@@ -44,10 +42,10 @@ def first_fit(order: Order, group: int, batches: Mask) -> None:
 
 
 class Greedy:
-    def __init__(self, order: Order) -> None:
+    def __init__(self, order: Order, price: Floats) -> None:
         self.order = order
-        self.price = order.price + NEARLY_FREE
-        self.worth = worth(order)
+        self.price = price + NEARLY_FREE
+        self.worth = worth(order, self.price)
         self.by_worth = np.argsort(-self.worth, kind="stable")
         self.spare = np.array([not batch.wants_devices for batch in order.batches])
         self.sociable = np.array(sociable([batch.shape for batch in order.batches]))

@@ -4,7 +4,7 @@ Batches and groups are numbered, and the arrays here are indexed by those number
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 
@@ -213,6 +213,23 @@ class Order:
         saved, balance, self._balance = self._save(), self._balance, False
         yield
         self._restore(saved)
+        self._balance = balance
+
+    def unless_more_fit(self, preferred: Callable[[], None], other: Callable[[], None]) -> None:
+        """Buy in the first way, unless it leaves pods out that the second would place."""
+        before = self._save()
+        preferred()
+        if (self.left * (self.fits.any(axis=1))).any():
+            left = self.left_by_priority
+            self._restore(before)
+            other()
+            if self.left_by_priority >= left:
+                self._restore(before)
+                preferred()
+
+    def unbalanced(self, way: Callable[[], None]) -> None:
+        balance, self._balance = self._balance, False
+        way()
         self._balance = balance
 
     def close(self) -> list[ScaleUp]:

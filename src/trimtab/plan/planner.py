@@ -50,7 +50,7 @@ def plan(snapshot: Snapshot, memory: Memory, policy: Policy, now: float) -> Deci
         stranded=shrink.stranded,
         release=_leftovers(outlook),
         candidates=_candidates(outlook, shrink, spare),
-        steer=steer(snapshot, fleet, growth.seating.seated, policy),
+        steer=steer(snapshot, fleet, growth.seating.seated, policy, now),
         give_up=abandoned,
         groups=[pool.view(policy) for pool in fleet.pools],
         nodes=brakes.census,

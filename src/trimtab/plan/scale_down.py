@@ -83,7 +83,7 @@ class Shrink:
             homeless = next((Why.REPLACING(pod.key) for pod in evacuation.pods if pod.key not in seats), None)
             reason = homeless or self._evictions.blocker(pods) or self._outlook.totals.objection(member)
             if evacuation.grounds == "consolidated":
-                reason = reason or self._at_minimum(group) or self._over_budget()
+                reason = reason or self._at_minimum(group) or self.over_budget()
             if reason := reason or self.timers.before_evacuating(member, group):
                 return reason
         self._take(member, group, pods)
@@ -119,7 +119,7 @@ class Shrink:
             else None
         )
 
-    def _over_budget(self) -> Reason | None:
+    def over_budget(self) -> Reason | None:
         managed = [member for member in self._fleet.members if member.group]
         out = len(self.due) + sum(member.health in (Health.LEAVING, Health.UNREADY) for member in managed)
         most = self._policy.consolidation_budget.of(len(managed))

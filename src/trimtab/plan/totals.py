@@ -55,10 +55,10 @@ class Totals:
         flag, what, bounds, _ = self._totals[total]
         return Why.OVER_TOTAL(flag, what, bounds.most) if total else Why.CLUSTER_AT_MAX(bounds.most)
 
-    def objection(self, member: Member) -> Reason | None:
-        """Why the node must stay, given those that have been taken."""
+    def objection(self, *members: Member) -> Reason | None:
+        """Why the nodes must stay, given those that have been taken."""
         for total, (flag, what, bounds, unit) in enumerate(self._totals):
-            own = int(self.of_member[member.row, total]) if bounds.least else 0
+            own = sum(int(self.of_member[member.row, total]) for member in members) if bounds.least else 0
             if own and int(self._staying[total]) - own < bounds.least * unit:
                 return Why.UNDER_TOTAL(flag, what, bounds.least)
         return None

@@ -20,6 +20,7 @@ _WIDEST_STEP, _NARROWEST_STEP = 0.1, 0.005
 _SEARCHES, _WIDTH = 5, 30
 _URGENCY, _MOST_TIERS = 20, 4
 """A pod counts as so many of the next lower priority, among the highest few."""
+_FIRST_ROUNDS, _MOST_STEPS = 12, 30
 _LOTS = 1 << 40
 
 
@@ -61,13 +62,15 @@ class Master:
         return self.worth
 
     def dive(self) -> Iterator[tuple[int, Pattern]]:
-        """Whole nodes, each with how many of it."""
+        """Whole nodes, each with how many of it. Some pods may be left when the steps run out."""
         # From here on a pod goes without only if the limits leave no way.
         tiers = np.unique(self._rules.priority, return_inverse=True)[1]
         urgency = _URGENCY ** np.maximum(tiers - max(tiers.max() - _MOST_TIERS + 1, 0), 0)
         self._program.set_costs(100 * self._problem.price.max() * urgency)
-        rounds = 16
-        while self._left.any():
+        rounds = _FIRST_ROUNDS
+        for _ in range(_MOST_STEPS):
+            if not self._left.any():
+                return
             self._narrow()
             for turn in range(rounds):
                 swapped = self._add(*self._swapped())
@@ -77,7 +80,8 @@ class Master:
             if self._amounts.max(initial=0) < 1e-6:
                 return
             whole, rounds = np.floor(self._amounts + 1e-6).astype(np.int64), 1
-            whole[self._amounts.argmax()] += not whole.any()
+            if not whole.any():  # The more is left, the bolder the step.
+                whole[np.argsort(-self._amounts, kind="stable")[: 1 + int(self._amounts.sum()) // 10]] = 1
             for column in np.flatnonzero(whole).tolist():
                 group, seats = int(self._groups[column]), self._seats[column]
                 nodes = min(int(whole[column]), int(self._affordable()[group]))
