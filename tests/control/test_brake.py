@@ -96,7 +96,7 @@ def test_a_pause_drops_a_resize_that_waits_for_its_turn():
     world.cluster.deploy(pod("web", {"cpu": 1.5}), 1)
     world.cluster.deploy(pod("train", {GPU: 1, "cpu": 3}), 1)
     world.run(60)
-    assert sizes(world) == {"g5.xlarge": 1}
+    assert sizes(world) == {"m5.large": 1}
 
 
 def test_a_pause_spares_even_instances_that_never_joined():

@@ -218,7 +218,7 @@ class Controller:
         return True
 
     def _act(self, turn: Turn, removals: Removals, decided: Plan) -> None:
-        for purchase in decided.scale_up:
+        for purchase in decided.in_launch_order:
             resizes.queue(turn, purchase.group, len(purchase.nodes))
         for each in decided.give_up:
             if each.unfilled and each.group.name not in turn.memory.resizes:

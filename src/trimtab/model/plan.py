@@ -176,6 +176,13 @@ class Plan(Struct, frozen=True, kw_only=True):
     """What custom resources should say, whether or not they do already."""
 
     @property
+    def in_launch_order(self) -> list[ScaleUp]:
+        """Small nodes first. If they arrive first too, small pods leave the large ones to the large pods."""
+        return sorted(
+            self.scale_up, key=lambda each: (any(m.devices for m in each.group.machines), each.group.price.hourly)
+        )
+
+    @property
     def hourly_saving(self) -> float:
         going = Counter(each.group.name for each in self.scale_down)
         return -sum(

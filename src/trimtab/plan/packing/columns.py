@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from trimtab.plan.packing.exact import solve_exactly
 from trimtab.plan.packing.farley import sweep
 from trimtab.plan.packing.filling import fill
 from trimtab.plan.packing.lp import Program
@@ -21,6 +22,7 @@ _SEARCHES, _WIDTH = 5, 30
 _URGENCY, _MOST_TIERS = 20, 4
 """A pod counts as so many of the next lower priority, among the highest few."""
 _FIRST_ROUNDS, _MOST_STEPS = 12, 30
+_FEW_PODS = 20
 _LOTS = 1 << 40
 
 
@@ -71,6 +73,9 @@ class Master:
         for _ in range(_MOST_STEPS):
             if not self._left.any():
                 return
+            if ending := self._ending():
+                yield from ending
+                return
             self._narrow()
             for turn in range(rounds):
                 swapped = self._add(*self._swapped())
@@ -88,6 +93,16 @@ class Master:
                 self._left = np.maximum(self._left - nodes * seats, 0)
                 self._room -= nodes * self._rules.weights[:, group]
                 yield nodes, (group, seats)
+
+    def _ending(self) -> list[tuple[int, Pattern]]:
+        """Rounding costs most in the last few nodes, and those can often be found exactly."""
+        if self._left.sum() > _FEW_PODS:
+            return []
+        rest, rules = replace(self._problem, counts=self._left), self._rules
+        groups = rest.contenders(np.ones(len(rest.price), bool), ~rules.has_devices * 1, -rules.weights.T)
+        rules = replace(rules, weights=rules.weights[:, groups], room=self._room, has_devices=rules.has_devices[groups])
+        _, nodes = solve_exactly(rest.among(groups), rules) or (None, [])
+        return [(count, (int(groups[group]), seats)) for count, (group, seats) in nodes]
 
     def _narrow(self) -> None:
         """A pattern with more pods than are left makes way for what remains of it."""

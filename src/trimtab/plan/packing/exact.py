@@ -11,7 +11,7 @@ _MOST_SHAPES, _MOST_FILLINGS, _MOST_PATTERNS = 10, 3000, 150
 
 def solve_exactly(problem: Problem, rules: Rules) -> tuple[Floats, list[tuple[int, Pattern]]] | None:
     """What a pod of each shape is worth, and the nodes to buy. None if the problem is too large."""
-    if len(problem.counts) > _MOST_SHAPES or not (patterns := _patterns(problem, rules)):
+    if np.count_nonzero(problem.counts) > _MOST_SHAPES or not (patterns := _patterns(problem, rules)):
         return None
     groups, seats = np.array([group for group, _ in patterns]), np.array([each for _, each in patterns])
     tiers = np.unique(rules.priority)[::-1, None] == rules.priority
