@@ -15,9 +15,9 @@ from trimtab.files.prices import read_prices
 from trimtab.model.group import Device, Instance, Listing, Price
 from trimtab.model.memory import Memory
 from trimtab.model.policy import Policy
-from trimtab.plan.check_hazards import check_hazards
-from trimtab.plan.check_templates import check_templates
-from trimtab.plan.fleet import survey
+from trimtab.plan.checks.hazards import check_hazards
+from trimtab.plan.checks.templates import check_templates
+from trimtab.plan.nodes.fleet import survey
 
 COMMANDS = Commands("us-east-1")
 TAINT = {"key": "dedicated", "value": "ml", "effect": "NoSchedule"}

@@ -11,7 +11,7 @@ from trimtab.model.group import Instance, Interruption, Listing
 from trimtab.model.memory import Memory
 from trimtab.model.pod import Role
 from trimtab.model.policy import Policy
-from trimtab.plan.fleet import survey
+from trimtab.plan.nodes.fleet import survey
 
 SHARED = {GPU: "4"}
 MAINTENANCE = [{"key": "maintenance", "effect": "NoSchedule"}]

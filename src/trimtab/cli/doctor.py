@@ -29,9 +29,9 @@ from trimtab.model.finding import Check, Code, Finding, WayBack, finding_from
 from trimtab.model.memory import Memory
 from trimtab.model.node import Node
 from trimtab.model.objects import Kind, Replace
-from trimtab.plan.check_hazards import check_hazards
-from trimtab.plan.check_templates import check_templates, known_resources, witnesses
-from trimtab.plan.fleet import survey
+from trimtab.plan.checks.hazards import check_hazards
+from trimtab.plan.checks.templates import check_templates, known_resources, witnesses
+from trimtab.plan.nodes.fleet import survey
 from trimtab.report.checkup import checkup_document, checkup_text
 from trimtab.report.terminal import counted
 from trimtab.state.store import Store

@@ -14,7 +14,7 @@ from trimtab.model.errors import Refused, TrimtabError
 from trimtab.model.memory import Phase, Removal
 from trimtab.model.pod import Pod
 from trimtab.model.reasons import Why
-from trimtab.plan.blockers import Evictions, displaced, undisruptable
+from trimtab.plan.down.blockers import Evictions, displaced, undisruptable
 
 
 class Drain:

@@ -26,7 +26,7 @@ from trimtab.model.memory import CLOUD_ERROR, DRAINING, Phase, Removal, back_off
 from trimtab.model.node import ZONE
 from trimtab.model.notices import CleanedUp, Evicted, RemovalStarted, Removed
 from trimtab.model.plan import Plan, ScaleDown
-from trimtab.plan.evacuation import DAY
+from trimtab.plan.down.evacuation import DAY
 from trimtab.state.store import Store
 
 

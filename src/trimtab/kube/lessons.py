@@ -18,7 +18,7 @@ from trimtab.model.quantity import LARGEST
 from trimtab.model.storage import AttachLimits
 from trimtab.model.taint import Effect, Taint
 from trimtab.model.topology import HostPort
-from trimtab.plan.learning import STAND_IN
+from trimtab.plan.nodes.learning import STAND_IN
 
 MOST_BYTES = 600 << 10
 """A ConfigMap holds 1 MiB, and has other things to hold."""

@@ -6,7 +6,7 @@ from trimtab.kube import wire
 from trimtab.model.controls import Priorities, Tiers
 from trimtab.model.errors import BadInput
 from trimtab.model.selector import whole_number
-from trimtab.plan.ranking import pattern
+from trimtab.plan.up.ranking import pattern
 
 NAME = "cluster-autoscaler-priority-expander"
 _FORM = 'map whole numbers to lists of patterns, like 10: [".*spot.*"]'

@@ -8,8 +8,8 @@ from trimtab.model.group import NodeGroup
 from trimtab.model.plan import Health
 from trimtab.model.policy import Policy
 from trimtab.model.reasons import Reason, Why
-from trimtab.plan.fleet import Fleet
-from trimtab.plan.health import too_many_unready
+from trimtab.plan.nodes.fleet import Fleet
+from trimtab.plan.nodes.health import too_many_unready
 
 
 class Brakes:

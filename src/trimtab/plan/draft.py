@@ -7,21 +7,21 @@ from msgspec.structs import replace
 
 from trimtab.model.memory import Memory
 from trimtab.model.policy import Policy
-from trimtab.plan.backlog import Backlog, gather
 from trimtab.plan.brakes import Brakes
-from trimtab.plan.buffers import Buffers
-from trimtab.plan.evacuation import Evacuation, evacuations
-from trimtab.plan.fleet import Fleet
-from trimtab.plan.gangs import enlist
-from trimtab.plan.misfits import find_misfits
+from trimtab.plan.down.evacuation import Evacuation, evacuations
+from trimtab.plan.down.scale_down import Shrink
+from trimtab.plan.gangs.provisioning import Requests
+from trimtab.plan.gangs.roster import enlist
+from trimtab.plan.headroom.buffers import Buffers
+from trimtab.plan.headroom.quotas import Quotas
+from trimtab.plan.headroom.spare import Spare
+from trimtab.plan.nodes.fleet import Fleet
+from trimtab.plan.nodes.misfits import find_misfits
 from trimtab.plan.outlook import Outlook
-from trimtab.plan.provisioning import Requests
-from trimtab.plan.quotas import Quotas
-from trimtab.plan.ranking import rank
-from trimtab.plan.scale_down import Shrink
-from trimtab.plan.scale_up import grow
-from trimtab.plan.spare import Spare
 from trimtab.plan.totals import Totals
+from trimtab.plan.up.backlog import Backlog, gather
+from trimtab.plan.up.ranking import rank
+from trimtab.plan.up.scale_up import grow
 from trimtab.state.snapshot import Snapshot
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from trimtab.model.memory import Memory
 from trimtab.model.policy import Policy
 from trimtab.plan.brakes import Brakes
-from trimtab.plan.evacuation import Evacuation
-from trimtab.plan.fleet import Fleet
+from trimtab.plan.down.evacuation import Evacuation
+from trimtab.plan.nodes.fleet import Fleet
 from trimtab.plan.totals import Totals
 from trimtab.state.snapshot import Snapshot
 

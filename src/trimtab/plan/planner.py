@@ -6,15 +6,15 @@ from trimtab.model.group import Oddity
 from trimtab.model.memory import Memory
 from trimtab.model.plan import Candidate, Decision, GiveUp, Health, Plan, ScaleDown
 from trimtab.model.policy import Policy
-from trimtab.plan.consolidation import Consolidation
+from trimtab.plan.down.consolidation import Consolidation
+from trimtab.plan.down.scale_down import Shrink
 from trimtab.plan.draft import Drafts
-from trimtab.plan.fleet import survey
+from trimtab.plan.headroom.spare import Spare
+from trimtab.plan.nodes.fleet import survey
+from trimtab.plan.nodes.overdue import give_up, note_overdue, note_stillborn
 from trimtab.plan.outlook import Outlook
-from trimtab.plan.overdue import give_up, note_overdue, note_stillborn
-from trimtab.plan.ranking import tiers_in_force
-from trimtab.plan.scale_down import Shrink
-from trimtab.plan.spare import Spare
-from trimtab.plan.steering import steer
+from trimtab.plan.up.ranking import tiers_in_force
+from trimtab.plan.up.steering import steer
 from trimtab.state.snapshot import Snapshot
 
 

@@ -15,8 +15,8 @@ from trimtab.model.plan import Health
 from trimtab.model.policy import Bounds, Policy
 from trimtab.model.quantity import CPU, MEMORY, MIB
 from trimtab.model.reasons import Amount, Reason, Why
-from trimtab.plan.fleet import Fleet, Member, Pool
-from trimtab.plan.quotas import Cap
+from trimtab.plan.headroom.quotas import Cap
+from trimtab.plan.nodes.fleet import Fleet, Member, Pool
 from trimtab.state.table import Ints
 
 

@@ -11,8 +11,8 @@ from trimtab.cloud.aws.tags import read_tags
 from trimtab.model.finding import WayBack
 from trimtab.model.node import ARCH, HOSTNAME, INSTANCE_TYPE, OS
 from trimtab.model.quantity import CPU, DISK, MEMORY, MIB, PODS
-from trimtab.plan.check_templates import interests
-from trimtab.plan.fleet import Fleet, Pool
+from trimtab.plan.checks.templates import interests
+from trimtab.plan.nodes.fleet import Fleet, Pool
 from trimtab.state.snapshot import Snapshot
 
 # It counts every whole device that EC2 lists as a GPU under this name, whoever made it.

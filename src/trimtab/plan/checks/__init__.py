@@ -1,0 +1,1 @@
+"""What `doctor` looks for in a fleet."""

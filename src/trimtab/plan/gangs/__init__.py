@@ -1,0 +1,1 @@
+"""Pods that get all their room or none: PodGroups and ProvisioningRequests."""

@@ -1,0 +1,1 @@
+"""Spare room that is kept warm, and quotas on nodes."""

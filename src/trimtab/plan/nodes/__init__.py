@@ -1,0 +1,1 @@
+"""The cloud's groups beside the cluster's nodes: their health, and what the next one will be like."""

@@ -1,0 +1,116 @@
+"""The cheapest way to house the pods, over all groups at once.
+
+There are up to three kinds of way: greedy passes, which always answer; column generation, for the pods that mind
+nothing but room; and a purchase that holds up when the scheduler binds in an order of its own. Each is tried on the
+order, so each has passed every fit rule and limit. Most pods win, by priority; then the least cost.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from trimtab.model.policy import Policy
+from trimtab.plan.packing.binding import Binding
+from trimtab.plan.up.bound import plain_bound
+from trimtab.plan.up.greedy import Greedy
+from trimtab.plan.up.optimum import Optimum, is_within_reach
+from trimtab.plan.up.order import Order
+from trimtab.state.table import Ints
+
+Way = Callable[[], None]
+
+_NEAR = 1.002
+_WORTH_THE_SLACK = 1.01
+_MOST_SIMULATED = 1000
+_SEARCH_STEPS, _MOST_ROUNDS = 1600, 6
+"""Rounds of the search for a sturdier purchase: times the pods, and at most."""
+
+
+@dataclass(frozen=True)
+class _Result:
+    way: Way
+    left: list[int]
+    cost: float
+    bought: Ints
+    whole_devices: int
+
+
+def buy_cheapest(order: Order, policy: Policy) -> None:
+    with order.limits.unpaced():
+        way = _choose(order, Greedy(order, order.price), policy)
+    if policy.balance_similar_node_groups:  # That may take a group's last nodes from pods that can go nowhere else.
+        order.unless_more_fit(way, partial(order.unbalanced, way))
+    else:
+        way()
+
+
+def _choose(order: Order, greedy: Greedy, policy: Policy) -> Way:
+    ways, within_reach = greedy.ways(), is_within_reach(order, greedy)
+    weights, _ = order.limits.shared(order.bought, int(order.left.sum()))
+    if not greedy.sociable.all():  # The optimiser weighs limits only for the others.
+        # Price a node by what it takes of a limit, and the greedy pass makes that limit go furthest.
+        ways += [
+            Greedy(order, each / each.max() * order.price.max() + order.price / 1000).ways()[0] for each in weights[:2]
+        ]
+    if len(ways) == 1 and not within_reach:
+        return ways[0]
+    results = [_tried(order, greedy, way) for way in ways]
+    best = _best(results)
+    if within_reach and (any(best.left) or best.cost > _NEAR * plain_bound(order, order.left)):
+        results.append(_tried(order, greedy, Optimum(order, greedy).buy))
+        best = _best(results)
+    if policy.placement == "robust" and _may_be_broken(order, greedy, best):
+        best = _sturdiest(order, greedy, best, results)
+    return best.way
+
+
+def _tried(order: Order, greedy: Greedy, way: Way) -> _Result:
+    before = order.bought
+    with order.what_if():
+        way()
+        bought = order.bought - before
+        return _Result(way, order.left_by_priority, float(bought @ greedy.price), bought, order.whole_devices)
+
+
+def _best(results: Sequence[_Result]) -> _Result:
+    least = min(results, key=lambda each: (each.left, each.cost))
+    near = (each for each in results if each.left == least.left and each.cost <= least.cost * _NEAR)
+    return min(near, key=lambda each: (each.bought.sum(), -each.whole_devices, round(each.cost, 5)))
+
+
+def _may_be_broken(order: Order, greedy: Greedy, best: _Result) -> bool:
+    """The model knows only of room. One shape, or one node, binds alike in any order."""
+    waiting = (order.left > 0) & order.fits.any(axis=1)
+    modelled = (
+        greedy.sociable[waiting].all() and order.left[waiting].sum() <= _MOST_SIMULATED and not order.bought.any()
+    )
+    return bool(modelled and waiting.sum() > 1 and best.bought.sum() > 1)
+
+
+def _sturdiest(order: Order, greedy: Greedy, tight: _Result, results: Sequence[_Result]) -> _Result:
+    batches = np.flatnonzero((order.left > 0) & order.fits.any(axis=1))
+    problem, rivals = order.problem(batches, order.left), [each for each in results if each.left == tight.left]
+    used = np.flatnonzero(np.any([each.bought for each in rivals], axis=0))
+    groups = np.union1d(problem.contenders(order.headroom >= problem.counts.sum()), used)
+    groups = groups[order.headroom[groups] > 0]
+    # A pod that rides along for nothing in the tight packing is not free once it is left over.
+    binding = Binding(
+        problem.among(groups), order.priority[batches], np.maximum(order.worth, 0.7 * greedy.worth)[batches]
+    )
+    rounds = min(_SEARCH_STEPS // int(problem.counts.sum()), _MOST_ROUNDS)
+    found = binding.improved(tight.bought[groups], order.plain[groups].astype(np.int64), rounds)
+    sturdy = _tried(order, greedy, partial(_buy_these, order, greedy, np.repeat(groups, found)))
+    rivals = [tight, *(each for each in (*rivals, sturdy) if each.left == tight.left and each is not tight)]
+    costs = binding.costs(np.array([each.bought[groups] for each in rivals]))
+    costs[1:] *= _WORTH_THE_SLACK
+    return rivals[int(costs.argmin())]
+
+
+def _buy_these(order: Order, greedy: Greedy, groups: Ints) -> None:
+    """Those nodes, as far as they are of use, and whatever else it takes."""
+    groups, turns = groups[np.argsort(order.price[groups], kind="stable")], greedy.largest_first()
+    order.buy_used(groups[~order.plain[groups]], [each for each in turns if order.batches[each].wants_devices])
+    order.buy_used(groups[order.plain[groups]], turns)
+    greedy.run(greedy.turns())

@@ -1,0 +1,193 @@
+"""Find pending pods a seat on the nodes that exist or are on their way, so that nothing is bought twice.
+
+First-fit cannot always rediscover the packing that a purchase was made for, and the pods left over would
+cause a second one. So each purchase leaves a booking, and bookings are seated first.
+"""
+
+import copy
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec.structs import replace
+
+from trimtab.fit.board import Placement, rows_of
+from trimtab.fit.trial import Trial
+from trimtab.model.memory import Booking
+from trimtab.model.plan import Health, Seated
+from trimtab.model.quantity import CPU, MEMORY
+from trimtab.plan.nodes.templates import once_started
+from trimtab.plan.outlook import Outlook
+from trimtab.plan.up.backlog import Batch
+from trimtab.plan.up.coupling import is_coupled, on_one_host
+from trimtab.state.table import Ints
+
+
+@dataclass(frozen=True, slots=True)
+class Seat:
+    group: str
+    node: str
+    upcoming: bool
+    has_devices: bool = False
+
+
+class Seating:
+    def __init__(self, outlook: Outlook, *, with_upcoming: bool = True) -> None:
+        snapshot, fleet, going = outlook.snapshot, outlook.fleet, outlook.evacuations
+        starting = [(pool, member) for pool in fleet.pools for member in pool.starting if member.row not in going]
+        models = [pool.template for pool in fleet.pools]
+        models += [once_started(member.host, pool.template) for pool, member in starting]
+        self.fleet = fleet
+        self.trial = trial = Trial(snapshot, models)
+        self.templates: Ints = trial.first_model + np.arange(len(fleet.pools), dtype=np.int64)
+        """The row of each pool's template."""
+        self.seated: list[Seated] = []
+        self._upcoming: dict[int, Seat] = {}
+        self._taken: dict[int, Seat] = {}
+        self._fresh: dict[str, list[int]] = defaultdict(list)
+        """By group, the rows that a booking may have been made for."""
+
+        for member in fleet.members:
+            if (
+                member.health is Health.LEAVING
+                or member.row in going
+                or (member.group and member.health is Health.STARTING)
+            ):
+                trial.remove_node(member.row)
+            elif (
+                member.group and member.health is Health.READY and not (member.host.workloads or member.host.nominated)
+            ):
+                self._fresh[member.group.name].append(member.row)
+        if with_upcoming:
+            projections = trial.first_model + len(fleet.pools) + np.arange(len(starting), dtype=np.int64)
+            unseen = np.repeat(self.templates, rows_of([pool.unseen for pool in fleet.pools]))
+            whose = [(pool, member.name) for pool, member in starting]
+            whose += [(pool, "") for pool in fleet.pools for _ in range(pool.unseen)]
+            rows = trial.add_nodes(np.concatenate([projections, unseen]))
+            for row, (pool, name) in zip(rows.tolist(), whose, strict=True):
+                self._upcoming[row] = Seat(pool.group.name, name, upcoming=True, has_devices=pool.has_devices)
+                self._fresh[pool.group.name].append(row)
+        existing = [member.row for member in fleet.members if member.usable and member.row not in going]
+        self.rows = rows_of(existing + sorted(self._upcoming, key=lambda row: self._upcoming[row].has_devices))
+        """Where a pod may be seated, in order of preference."""
+
+    def seat(self, bookings: Sequence[Booking], batches: Sequence[Batch]) -> tuple[Booking, ...]:
+        """Returns the bookings that still hold any pods."""
+        held, booked = self._match(bookings, {batch.digest: batch for batch in batches})
+        for batch in sorted(batches, key=lambda batch: is_coupled(batch.shape)):
+            if seats := booked.get(batch.digest):
+                rows, each = rows_of(list(seats)), rows_of(list(seats.values()))
+                self._record_all(batch, self.trial.place(batch.shape, batch.left, rows, each=each))
+        for batch, placement in first_fit(self.trial, batches, self.rows):
+            self._record_all(batch, placement)
+        return held
+
+    def branch(self, barred: Container[str] | None) -> "Seating":
+        """Its seats count only once it is merged. It waits for no node of the barred groups; None bars them all."""
+        branch = copy.copy(self)
+        out = {row for row, seat in self._upcoming.items() if barred is None or seat.group in barred}
+        branch.seated, branch._taken, branch._upcoming = [], {}, dict(self._upcoming)
+        branch.rows = self.rows[~np.isin(self.rows, list(out))]
+        branch._fresh = defaultdict(list, {g: [r for r in rows if r not in out] for g, rows in self._fresh.items()})
+        return branch
+
+    def merge(self, branch: "Seating") -> None:
+        self.seated += branch.seated
+        self.rows = np.concatenate([self.rows, np.setdiff1d(branch.rows, self.rows)])
+        self._upcoming = branch._upcoming
+        for rows in self._fresh.values():
+            rows[:] = [row for row in rows if row not in branch._taken]
+
+    def expect(self, rows: Ints) -> None:
+        """Offer what is left of nodes that have just been bought."""
+        self.rows = np.concatenate([self.rows, rows])
+        for row in rows.tolist():
+            pool = self.fleet.pools[int(self.trial.source[row]) - self.trial.first_model]
+            self._upcoming[row] = Seat(pool.group.name, "", upcoming=True, has_devices=pool.has_devices)
+
+    def taken_seats(self) -> list[Seat]:
+        """One for each node that has been given a pod."""
+        return list(self._taken.values())
+
+    def _outstanding(self, bookings: Sequence[Booking], waiting: Mapping[str, int]) -> list[Booking]:
+        """Without those whose nodes have come and filled. The pods that no longer wait tell which those are."""
+        gone = Counter({digest: -count for digest, count in waiting.items()})
+        come = Counter({group: -len(rows) for group, rows in self._fresh.items()})
+        for booking in bookings:
+            gone.update({digest: each * booking.nodes for digest, each in booking.seats.items()})
+            come[booking.group] += booking.nodes
+
+        def likeness(booking: Booking) -> tuple[float, int]:
+            seats = sum(min(each, max(gone[digest], 0)) for digest, each in booking.seats.items())
+            return seats / sum(booking.seats.values()), seats
+
+        left = list(bookings)
+        while suspects := [i for i, each in enumerate(left) if each.nodes and come[each.group] > 0]:
+            index = max(suspects, key=lambda i: likeness(left[i]))
+            booking = left[index]
+            if not likeness(booking)[1]:
+                break
+            whole = min(gone[digest] // each for digest, each in booking.seats.items())
+            nodes = max(min(whole, booking.nodes, come[booking.group]), 1)
+            gone.subtract({digest: each * nodes for digest, each in booking.seats.items()})
+            come[booking.group] -= nodes
+            left[index] = replace(booking, nodes=booking.nodes - nodes)
+        return left
+
+    def _match(
+        self, bookings: Sequence[Booking], batches: dict[str, Batch]
+    ) -> tuple[tuple[Booking, ...], dict[str, dict[int, int]]]:
+        """Give each booking its rows. Returns those that got any, and by shape the seats on each row."""
+        waiting = defaultdict(int, {digest: batch.left for digest, batch in batches.items()})
+        bookings = self._outstanding(bookings, waiting)
+        booked: dict[str, dict[int, int]] = defaultdict(dict)
+        held = [0] * len(bookings)
+        # Whole nodes first: a booking whose node has come and filled must not take another's pods.
+        for whole in (True, False):
+            for index, booking in enumerate(bookings):
+                fills = [max(waiting[digest], 0) / each for digest, each in booking.seats.items()]
+                nodes = min(int(min(fills) if whole else np.ceil(max(fills))), booking.nodes - held[index])
+                shapes = [batches[digest].shape for digest in booking.seats if digest in batches]
+                fresh = self._fresh[booking.group]
+                for row in list(fresh) if nodes else ():
+                    # An empty node that is cordoned or tainted is not the one that was booked.
+                    if row in self._upcoming or any(self.trial.room(on_one_host(s), rows_of([row]))[0] for s in shapes):
+                        fresh.remove(row)
+                        for digest, each in booking.seats.items():
+                            booked[digest][row] = each
+                            waiting[digest] -= each
+                        held[index], nodes = held[index] + 1, nodes - 1
+                        if not nodes:
+                            break
+        return tuple(replace(each, nodes=nodes) for each, nodes in zip(bookings, held, strict=True) if nodes), booked
+
+    def _record_all(self, batch: Batch, placement: Placement) -> None:
+        for row, count in placement.pairs():
+            self.record(batch, row, count)
+
+    def record(self, batch: Batch, row: int, count: int) -> None:
+        seat = self._upcoming.get(row)
+        if seat is None:
+            member = self.fleet.members[row]
+            seat = Seat(member.group.name if member.group else "", member.name, upcoming=False)
+        self._taken[row] = seat
+        self.seated.append(Seated(batch.take(count), seat.group, seat.node, seat.upcoming))
+
+
+def first_fit(trial: Trial, batches: Sequence[Batch], rows: Ints) -> Iterator[tuple[Batch, Placement]]:
+    """The choosiest pods first, and again for those that wait on others for as long as that helps.
+
+    The caller takes the pods of each placement out of their batch."""
+
+    def turn(batch: Batch) -> tuple[int, ...]:
+        choices = int(np.count_nonzero(trial.room(on_one_host(batch.shape), rows)))
+        size = (-batch.shape.demand.get(resource, 0) for resource in (CPU, MEMORY))
+        return -batch.shape.priority, not batch.wants_devices, choices, *size
+
+    queue = sorted((batch for batch in batches if batch.left), key=turn) if len(rows) else []
+    while before := sum(batch.left for batch in queue):
+        for batch in queue:
+            yield batch, trial.place(batch.shape, batch.left, rows)
+        helped = sum(batch.left for batch in queue) < before
+        queue = [batch for batch in queue if helped and batch.left and is_coupled(batch.shape)]
