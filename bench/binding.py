@@ -57,7 +57,7 @@ def trimtab(placement: str, pods: Burst, groups: Sequence[Offer]) -> list[Offer]
     policy = Policy(placement=placement, max_nodes_per_scaleup=NO_LIMIT)
     decided = plan(bursts.snapshot(pods, groups), Memory(timers_run_out=True), policy, NOW).plan
     named = {each.name: each for each in groups}
-    return [named[purchase.group.name] for purchase in decided.scale_up for _ in purchase.nodes]
+    return [named[purchase.group.name] for purchase in decided.in_launch_order for _ in purchase.nodes]
 
 
 def unsteered(choose: Callable, stage: Stage, pods: Burst, groups: Sequence[Offer], arrange: Callable) -> Iterator:

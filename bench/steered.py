@@ -58,7 +58,7 @@ def steered(stage: Stage, pods: Burst, groups: Sequence[Offer], arrange: Callabl
 
     def observe(step: Step, _: float) -> None:
         for decided in (each.plan for each in step.notices if isinstance(each, Planned) and each.plan.scale_up):
-            purchases.append([named[each.group.name] for each in decided.scale_up for _ in each.nodes])
+            purchases.append([named[each.group.name] for each in decided.in_launch_order for _ in each.nodes])
 
     stage.begin(pods, explained=True)
     with _controller(stage, cloud, observe):
