@@ -4,8 +4,9 @@ import pytest
 from msgspec.structs import asdict
 
 from tests.builders import GPU, TAG, bought, decide, group, pod, pods
-from tests.control.worlds import pending, sizes, world_of
+from tests.control.worlds import intercept, pending, sizes, world_of
 from tests.flags.cases import policy
+from trimtab.model.commands import Resize
 from trimtab.model.controls import Controls, Pause
 
 COVERED = {"placement"}
@@ -16,6 +17,12 @@ def small_pods_first(flags):
     """The large node comes first, and the small pod is ahead in the queue."""
     groups = group("a-large", "g5.4xlarge", price=2, tags=HELD), group("b-small", "g5.xlarge", price=1, tags=HELD)
     world = world_of(*groups, **asdict(policy(flags)))
+
+    def boot_small_slowly(command, carry_out):
+        world.cloud.boot_delay = 62 if command.group == "b-small" else 60
+        return carry_out(command)
+
+    intercept(world, Resize, boot_small_slowly)
     world.cluster.deploy(pod("small", {GPU: 1, "cpu": 1}), 1)
     world.cluster.deploy(pod("large", {GPU: 1, "cpu": 12}), 1)
     return world

@@ -4,7 +4,6 @@ from tests.builders import GPU, NOW, TAG, ZONE, bought, daemon_set, decide, grou
 from trimtab.model.memory import Backoff, Memory
 from trimtab.model.taint import Taint
 
-ZONE = "topology.kubernetes.io/zone"
 SMALL, LARGE = group("small", "m5.xlarge", price=0.2), group("large", "m5.4xlarge", price=0.7)
 
 

@@ -1,4 +1,4 @@
-"""Which nodes are likeliest to have a cheaper replacement. It goes by room and price alone; a draft has the last word."""
+"""The nodes likeliest to have a cheaper replacement, by room and price alone. A draft has the last word."""
 
 from collections import Counter
 from collections.abc import Sequence

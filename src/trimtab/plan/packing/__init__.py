@@ -1,1 +1,1 @@
-"""Vector bin packing with priced bins, on bare arrays. It knows nothing of Kubernetes; an `Order` checks its answers."""
+"""Vector bin packing with priced bins, on bare arrays. An `Order` checks its answers against the fit rules."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from trimtab.plan.packing.lp import Program
-from trimtab.plan.packing.problem import Pattern, Problem, Rules, branches, room
+from trimtab.plan.packing.problem import Pattern, Problem, Rules, branches
 from trimtab.state.table import Floats, Ints
 
 _MOST_SHAPES, _MOST_FILLINGS, _MOST_PATTERNS = 10, 3000, 150
@@ -16,7 +16,7 @@ def solve_exactly(problem: Problem, rules: Rules) -> tuple[Floats, list[tuple[in
     groups, seats = np.array([group for group, _ in patterns]), np.array([each for _, each in patterns])
     tiers = np.unique(rules.priority)[::-1, None] == rules.priority
     shapes, limits = len(problem.counts), len(rules.room)
-    # The variables: pods that go without, then patterns. The rows: shapes, limits, and how many of each tier go without.
+    # Variables: pods that go without, then patterns. Rows: shapes, limits, and how many of each tier go without.
     floors: Floats = np.concatenate(
         [problem.counts, -rules.room / rules.unit, -tiers.astype(float) @ problem.counts * (limits > 0)]
     )
@@ -40,13 +40,16 @@ def _patterns(problem: Problem, rules: Rules) -> list[Pattern]:
     """Those with no room for one more pod; none if there are too many."""
     patterns: list[Pattern] = []
     for group, caps in enumerate(problem.caps(problem.counts)):
-        free, seats = problem.supply[[group]], np.zeros((1, 0), np.int64)
-        for demand, cap in zip(problem.demand, caps, strict=True):
-            parent, count = branches(free, demand, cap)
+        free, seats = problem.supply[[group]], np.zeros((1, len(caps)), np.int64)
+        shapes = np.flatnonzero(caps)
+        for shape in shapes:
+            parent, count = branches(free, problem.demand[shape], caps[shape])
             if len(parent) > _MOST_FILLINGS:
                 return []
-            free, seats = free[parent] - count[:, None] * demand, np.column_stack([seats[parent], count])
-        full: Ints = seats[~((seats < caps) & (room(free[:, None], problem.demand) > 0)).any(axis=1)]
+            free, seats = free[parent] - count[:, None] * problem.demand[shape], seats[parent]
+            seats[:, shape] = count
+        takes_more = (seats[:, shapes] < caps[shapes]) & (problem.demand[shapes] <= free[:, None]).all(axis=2)
+        full: Ints = seats[~takes_more.any(axis=1)]
         patterns += [(group, each) for each in full[rules.allow(np.full(len(full), group), full)]]
         if len(patterns) > _MOST_PATTERNS:
             return []

@@ -9,12 +9,12 @@ _ROUNDS = 12
 
 
 def fill(problem: Problem, groups: Ints, firsts: Ints, left: Ints, worth: Floats, dice: np.random.Generator) -> Ints:
-    """One node for each entry of `groups`, begun with that entry of `firsts` if it fits. Returns their seats, by node and shape."""
+    """The seats of one node for each entry of `groups`, begun with that entry of `firsts` if it fits."""
     useful = np.flatnonzero((worth > 0) & (left > 0))
     demand, free = problem.demand[useful], problem.supply[groups].copy()
     caps = np.minimum(problem.fits[useful].T, left[useful])[groups]
     seats, each = np.zeros_like(caps), np.arange(len(groups))
-    # Each node has its own tastes: how true to their worth it takes pods, which it shuns, and whether it minds their size.
+    # Each node has its own tastes: what it thinks pods are worth, which it shuns, and whether it minds their size.
     liking = worth[useful] * (1 + dice.random((len(groups), 1)) ** 2 * 0.5 * dice.random(caps.shape))
     liking *= np.where(dice.random(caps.shape) < dice.random((len(groups), 1)) * 0.7, 1e-3, 1)
     indifference = dice.random((len(groups), 1)) ** 3
