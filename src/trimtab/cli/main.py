@@ -1,5 +1,6 @@
 """The entry point. A command's module is imported only when it runs, so that --help is instant."""
 
+import gc
 import importlib
 import io
 import os
@@ -64,6 +65,9 @@ def _start(command: Command, arguments: Sequence[str]) -> int:
     if _HELP.intersection(arguments):
         print(command_help(command))
         return 0
+    # The planner's matrices are small, so more threads only spin. And it makes many objects, but few cycles.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(50_000)
     options = parse(command, arguments)
     code: int = importlib.import_module(f"trimtab.cli.{command.name}").main(options)
     return code

@@ -21,7 +21,7 @@ _WIDEST_STEP, _NARROWEST_STEP = 0.1, 0.005
 _SEARCHES, _WIDTH = 5, 30
 _URGENCY, _MOST_TIERS = 20, 4
 """A pod counts as so many of the next lower priority, among the highest few."""
-_FIRST_ROUNDS, _MOST_STEPS = 12, 30
+_MOST_STEPS = 30
 _FEW_PODS = 20
 _LOTS = 1 << 40
 
@@ -63,13 +63,12 @@ class Master:
             self._solve()
         return self.worth
 
-    def dive(self) -> Iterator[tuple[int, Pattern]]:
+    def dive(self, rounds: int) -> Iterator[tuple[int, Pattern]]:
         """Whole nodes, each with how many of it. Some pods may be left when the steps run out."""
         # From here on a pod goes without only if the limits leave no way.
         tiers = np.unique(self._rules.priority, return_inverse=True)[1]
         urgency = _URGENCY ** np.maximum(tiers - max(tiers.max() - _MOST_TIERS + 1, 0), 0)
         self._program.set_costs(100 * self._problem.price.max() * urgency)
-        rounds = _FIRST_ROUNDS
         for _ in range(_MOST_STEPS):
             if not self._left.any():
                 return

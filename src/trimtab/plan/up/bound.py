@@ -8,7 +8,8 @@ from trimtab.plan.packing.farley import sweep
 from trimtab.plan.up.order import Order
 from trimtab.state.table import Ints
 
-_SEARCHES, _WIDTH = 12, 300
+_SEARCHES, _WORK = 8, 6000
+"""The search's width, times the shapes."""
 
 
 def lower_bound(order: Order) -> float:
@@ -18,7 +19,16 @@ def lower_bound(order: Order) -> float:
         return plain
     problem = replace(order.problem(batches, order.newly_housed), fits=order.widest_fits[batches], price=order.price)
     problem = problem.among(problem.contenders(np.ones(len(order.pools), bool)))
-    return max(plain, sweep(problem, order.worth[batches], searches=_SEARCHES, width=_WIDTH, tighten=True).bound)
+    return max(
+        plain,
+        sweep(
+            problem,
+            order.worth[batches],
+            searches=_SEARCHES,
+            width=min(max(_WORK // len(batches), 30), 300),
+            tighten=True,
+        ).bound,
+    )
 
 
 def plain_bound(order: Order, counts: Ints) -> float:

@@ -5,7 +5,7 @@ nothing but room; and a purchase that holds up when the scheduler binds in an or
 order, so each has passed every fit rule and limit. Most pods win, by priority; then the least cost.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -16,10 +16,8 @@ from trimtab.plan.packing.binding import Binding
 from trimtab.plan.up.bound import plain_bound
 from trimtab.plan.up.greedy import Greedy
 from trimtab.plan.up.optimum import Optimum, is_within_reach
-from trimtab.plan.up.order import Order
+from trimtab.plan.up.order import Order, Way
 from trimtab.state.table import Ints
-
-Way = Callable[[], None]
 
 _NEAR = 1.002
 _WORTH_THE_SLACK = 1.01
@@ -38,24 +36,37 @@ class _Result:
 
 
 def buy_cheapest(order: Order, policy: Policy) -> None:
+    greedy = Greedy(order, order.price)
     with order.limits.unpaced():
-        way = _choose(order, Greedy(order, order.price), policy)
-    if policy.balance_similar_node_groups:  # That may take a group's last nodes from pods that can go nowhere else.
-        order.unless_more_fit(way, partial(order.unbalanced, way))
-    else:
-        way()
+        way = _choose(order, greedy, policy)
+
+    def rivals() -> Iterator[Way]:
+        if policy.balance_similar_node_groups:  # That may take a group's last nodes from pods that have no other.
+            yield partial(order.unbalanced, way)
+        if not greedy.sociable.all():  # Only for the others does the optimiser weigh the limits.
+            with order.limits.unpaced():
+                spent, _ = order.limits.shared(order.bought, np.zeros_like(order.bought))
+            # Price a node by what it takes of a limit, and the greedy pass makes that limit go furthest.
+            for weights in spent[:2]:
+                dense = Greedy(order, weights / weights.max() * order.price.max() + order.price / 1000)
+                yield dense.run_in_turn
+
+    order.unless_more_fit(way, rivals)
 
 
 def _choose(order: Order, greedy: Greedy, policy: Policy) -> Way:
     ways, within_reach = greedy.ways(), is_within_reach(order, greedy)
-    weights, _ = order.limits.shared(order.bought, int(order.left.sum()))
-    if not greedy.sociable.all():  # The optimiser weighs limits only for the others.
-        # Price a node by what it takes of a limit, and the greedy pass makes that limit go furthest.
-        ways += [
-            Greedy(order, each / each.max() * order.price.max() + order.price / 1000).ways()[0] for each in weights[:2]
-        ]
     if len(ways) == 1 and not within_reach:
         return ways[0]
+    if (
+        within_reach
+        and len(ways) == 1
+        and greedy.sociable.all()
+        and order.left.sum() > _MOST_SIMULATED
+        and not order.bought.any()
+    ):
+        # At this size a trial takes as long as the solving, and rounding costs the optimiser next to nothing.
+        return Optimum(order, greedy).solved()
     results = [_tried(order, greedy, way) for way in ways]
     best = _best(results)
     if within_reach and (any(best.left) or best.cost > _NEAR * plain_bound(order, order.left)):
@@ -113,4 +124,4 @@ def _buy_these(order: Order, greedy: Greedy, groups: Ints) -> None:
     groups, turns = groups[np.argsort(order.price[groups], kind="stable")], greedy.largest_first()
     order.buy_used(groups[~order.plain[groups]], [each for each in turns if order.batches[each].wants_devices])
     order.buy_used(groups[order.plain[groups]], turns)
-    greedy.run(greedy.turns())
+    greedy.run_in_turn()

@@ -74,7 +74,7 @@ def expand(order: Order, outlook: Outlook) -> None:
 
     ranked = outlook.policy.expander[0] == "priority" and outlook.ranks
     if order.limits.prepaid.any() and not ranked:
-        order.unless_more_fit(prepaid_first, buy)
+        order.unless_more_fit(prepaid_first, lambda: [buy])
     else:
         buy()
 

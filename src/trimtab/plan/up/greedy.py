@@ -52,7 +52,7 @@ class Greedy:
         self.attracted = [index for index, batch in enumerate(order.batches) if batch.shape.constraints.attracted]
 
     def ways(self) -> list[Callable[[], None]]:
-        ways: list[Callable[[], None]] = [partial(self.run, self.turns())]
+        ways: list[Callable[[], None]] = [self.run_in_turn]
         if 1 < len(self.order.batches) <= _FEW_BATCHES:
             ways += [partial(self.run, self.largest_first()), *(partial(self.run_on, g) for g in self.all_rounders())]
         return ways
@@ -79,6 +79,9 @@ class Greedy:
 
     def run_on(self, group: int) -> None:
         first_fit(self.order, group, self.order.left > 0)
+        self.run_in_turn()
+
+    def run_in_turn(self) -> None:
         self.run(self.turns())
 
     def run(self, turns: Sequence[int]) -> None:

@@ -73,10 +73,10 @@ class Limits:
         yield
         self._pace, self._left = paced
 
-    def shared(self, bought: Ints, nodes: int) -> tuple[Ints, Ints]:
-        """The shared limits that so many more nodes could reach: what a node of each group takes, and what is left."""
+    def shared(self, bought: Ints, more: Ints, margin: int = 1) -> tuple[Ints, Ints]:
+        """The shared limits that `more` would bring within `margin` nodes: what a node takes, and what is left."""
         left = self._left - bought @ self._weights
-        near = left // np.maximum(self._heaviest, 1) < nodes
+        near = left - more @ self._weights < margin * self._heaviest
         return self._weights.T[near], left[near]
 
     def trim(self, groups: Ints, bought: Ints) -> Ints:

@@ -8,11 +8,11 @@ from trimtab.plan.packing.columns import Master
 from trimtab.plan.packing.exact import solve_exactly
 from trimtab.plan.packing.problem import Pattern, Problem, Rules
 from trimtab.plan.up.greedy import Greedy
-from trimtab.plan.up.order import Order
+from trimtab.plan.up.order import Order, Way
 from trimtab.state.table import Floats, Ints, Mask
 
-WORK = ((24, 10, 7), (64, 10, 5), (160, 10, 2), (300, 8, 0))
-"""Up to so many shapes: the quick and the thorough rounds. With more, there is only the greedy pass."""
+WORK = ((24, 10, 7, 12), (64, 10, 5, 12), (160, 6, 2, 6), (300, 6, 0, 3))
+"""Up to so many shapes: the quick and thorough rounds, and those before the dive. With more, there is only greed."""
 
 
 def is_within_reach(order: Order, greedy: Greedy) -> bool:
@@ -27,6 +27,11 @@ class Optimum:
     def __init__(self, order: Order, greedy: Greedy) -> None:
         self._order, self._greedy = order, greedy
         self._solved: list[tuple[int, int, dict[int, int]]] | None = None
+
+    def solved(self) -> Way:
+        """`buy`, solved now and without buying. For an order that has only pods that mind nothing but room."""
+        self._solved = self._solve(np.flatnonzero(self._order.left))
+        return self.buy
 
     def buy(self) -> None:
         order, greedy, turns = self._order, self._greedy, self._greedy.turns()
@@ -47,7 +52,8 @@ class Optimum:
         needs_devices = np.array([order.batches[batch].wants_devices for batch in batches])
         problem = order.problem(batches, order.left)
         problem = replace(problem, fits=_thrifty(problem, needs_devices, order.plain, headroom > 0))
-        weights, room = order.limits.shared(order.bought, int(problem.counts.sum()))
+        guess, margin = 2 * _one_type_for_each_shape(problem), min(int(problem.counts.sum()), 100)
+        weights, room = order.limits.shared(order.bought, guess, margin)
         # A cheaper group stands in for another only if it cannot run out, and takes no more of any limit.
         plentiful = headroom >= problem.caps(problem.counts).astype(bool) @ problem.counts
         groups = problem.contenders(plentiful, order.plain.astype(np.int64), -weights.T)
@@ -68,8 +74,15 @@ class Optimum:
 
 def _generate_columns(problem: Problem, rules: Rules) -> tuple[Floats, list[tuple[int, Pattern]]]:
     master = Master(problem, rules)
-    worth = master.explore(*next(rounds for most, *rounds in WORK if len(problem.counts) <= most))
-    return worth, list(master.dive())
+    quick, thorough, last = next(rounds for most, *rounds in WORK if len(problem.counts) <= most)
+    return master.explore(quick, thorough), list(master.dive(last))
+
+
+def _one_type_for_each_shape(problem: Problem) -> Ints:
+    """By group. No better purchase is likely to be much larger."""
+    nodes = -(-problem.counts[:, None] // np.maximum(problem.fits, 1))
+    best = np.where(problem.fits > 0, nodes * problem.price, np.inf).argmin(axis=1)
+    return np.bincount(best, nodes[np.arange(len(best)), best], len(problem.price)).astype(np.int64)
 
 
 def _thrifty(problem: Problem, needs_devices: Mask, plain: Mask, growable: Mask) -> Ints:

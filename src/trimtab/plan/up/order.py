@@ -4,7 +4,7 @@ Batches and groups are numbered, and the arrays here are indexed by those number
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 
@@ -23,6 +23,8 @@ from trimtab.plan.up.limits import Limits
 from trimtab.plan.up.seating import Seating
 from trimtab.state.table import Floats, Ints, Mask
 
+Way = Callable[[], None]
+"""Of buying on an order."""
 NEARLY_FREE = 1e-6
 """Added to every price, so that nodes already paid for are still not wasted."""
 
@@ -215,19 +217,22 @@ class Order:
         self._restore(saved)
         self._balance = balance
 
-    def unless_more_fit(self, preferred: Callable[[], None], other: Callable[[], None]) -> None:
-        """Buy in the first way, unless it leaves pods out that the second would place."""
-        before = self._save()
+    def unless_more_fit(self, preferred: Way, rivals: Callable[[], Iterable[Way]]) -> None:
+        """Buy in the preferred way, unless it leaves out pods that a rival would place. `rivals` sees its result."""
+        before, best = self._save(), preferred
         preferred()
-        if (self.left * (self.fits.any(axis=1))).any():
-            left = self.left_by_priority
+        if not (others := list(rivals()) if (self.left * self.fits.any(axis=1)).any() else []):
+            return
+        least = self.left_by_priority
+        for way in others:
             self._restore(before)
-            other()
-            if self.left_by_priority >= left:
-                self._restore(before)
-                preferred()
+            way()
+            if self.left_by_priority < least:
+                best, least = way, self.left_by_priority
+        self._restore(before)
+        best()
 
-    def unbalanced(self, way: Callable[[], None]) -> None:
+    def unbalanced(self, way: Way) -> None:
         balance, self._balance = self._balance, False
         way()
         self._balance = balance
