@@ -7,10 +7,12 @@ from statistics import mean
 from typing import NamedTuple
 
 import highspy
+import numpy as np
 import pytest
 
 from tests.builders import GPU, apart, bought, decide, group, pods
 from trimtab.model.policy import Bounds
+from trimtab.plan.packing.lp import Program
 
 PLAIN = ["m5.large", "m5.xlarge", "c5.2xlarge", "r5.xlarge", "m5.4xlarge"]
 ACCELERATED = ["g4dn.xlarge", "g5.2xlarge", "g4dn.12xlarge"]
@@ -164,3 +166,15 @@ def test_pods_that_want_no_accelerator_cause_none_to_be_bought_however_cheap(gpu
         decided = decide(groups, made.workloads, pods(gpu_pods, {GPU: 1}), placement=placement)
         assert not decided.unplaced
         assert bought(decided).get("gpu", 0) == gpu_pods, seed
+
+
+def test_the_solver_works_in_a_process_where_another_caller_sized_its_threads():
+    highspy.Highs.resetGlobalScheduler(True)
+    other = highspy.Highs()
+    other.setOptionValue("output_flag", False)
+    other.setOptionValue("threads", 2)
+    other.addVar(0, 1)
+    other.run()
+    program = Program(np.array([3.0]))
+    program.add(np.array([1.0]), np.array([[2.0]]))
+    assert program.solve()[0].tolist() == [1.5]

@@ -53,7 +53,10 @@ class Program:
 
     def solve(self) -> tuple[Floats, Floats]:
         """The variables, and each row's dual. Callers treat both as advice, so a failure only costs quality."""
-        self._highs.run()
+        if self._highs.run().name == "kError":
+            # A process has one pool of HiGHS threads. If another caller sized it first, only 0 accepts that size.
+            self._highs.setOptionValue("threads", 0)
+            self._highs.run()
         solution = self._highs.getSolution()
         return np.nan_to_num(solution.col_value), np.maximum(np.nan_to_num(solution.row_dual), 0)
 
