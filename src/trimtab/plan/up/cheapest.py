@@ -93,7 +93,7 @@ def _best(results: Sequence[_Result]) -> _Result:
 
 def _may_be_broken(order: Order, greedy: Greedy, best: _Result) -> bool:
     """The model knows only of room. One shape, or one node, binds alike in any order."""
-    waiting = (order.left > 0) & order.fits.any(axis=1)
+    waiting = order.waiting
     modelled = (
         greedy.sociable[waiting].all() and order.left[waiting].sum() <= _MOST_SIMULATED and not order.bought.any()
     )
@@ -101,7 +101,7 @@ def _may_be_broken(order: Order, greedy: Greedy, best: _Result) -> bool:
 
 
 def _sturdiest(order: Order, greedy: Greedy, tight: _Result, results: Sequence[_Result]) -> _Result:
-    batches = np.flatnonzero((order.left > 0) & order.fits.any(axis=1))
+    batches = np.flatnonzero(order.waiting)
     problem, rivals = order.problem(batches, order.left), [each for each in results if each.left == tight.left]
     used = np.flatnonzero(np.any([each.bought for each in rivals], axis=0))
     groups = np.union1d(problem.contenders(order.headroom >= problem.counts.sum()), used)

@@ -75,6 +75,12 @@ class Order:
         return room
 
     @property
+    def waiting(self) -> Mask:
+        """The batches that have pods left, and fit some group."""
+        waiting: Mask = (self.left > 0) & self.fits.any(axis=1)
+        return waiting
+
+    @property
     def left_by_priority(self) -> list[int]:
         """The highest first."""
         return [int(self.left[self.priority == tier].sum()) for tier in np.unique(self.priority)[::-1]]
@@ -221,7 +227,7 @@ class Order:
         """Buy in the preferred way, unless it leaves out pods that a rival would place. `rivals` sees its result."""
         before, best = self._save(), preferred
         preferred()
-        if not (others := list(rivals()) if (self.left * self.fits.any(axis=1)).any() else []):
+        if not (others := list(rivals()) if self.waiting.any() else []):
             return
         least = self.left_by_priority
         for way in others:
