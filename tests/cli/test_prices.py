@@ -38,7 +38,7 @@ def test_prices_can_be_named_in_the_environment(planned, saved, monkeypatch):
     [
         "Prices for May\n\nInstance Type;USD per hour\r\n\r\nM5.xlarge;1,25\r\n;\r\n",
         "usd_per_hour\tinstance_type\tnote\n$1.25\tm5.xlarge\n",
-        f'\ufeff{HEADER}\n"m5.xlarge", "1,25"\nm5.xlarge,1.250\n',
+        f'\ufeff{HEADER}\n"m5.xlarge", "1,25"\nm5.xlarge,"1,250"\n',
     ],
 )
 def test_prices_as_spreadsheets_save_them(planned, saved, text):

@@ -1,26 +1,56 @@
 """A file's text, however it was saved."""
 
-import codecs
 import gzip
+import io
+import json
 import sys
 import zlib
 from pathlib import Path
+from typing import BinaryIO
 
 from trimtab.model.errors import BadInput
 
 STDIN = "-"
+MOST_BYTES = 1 << 30
 
 
-def read_text(path: str) -> str:
+def name_of(path: str) -> str:
+    return "stdin" if path == STDIN else path
+
+
+def read_text(path: str, errors: str = "strict") -> str:
+    name = name_of(path)
     try:
-        data = sys.stdin.buffer.read() if path == STDIN else Path(path).read_bytes()
+        if path == STDIN:
+            data = _bounded(sys.stdin.buffer, name)
+        else:
+            _check_size(Path(path).stat().st_size, name)
+            with Path(path).open("rb") as file:
+                data = _bounded(file, name)
+    except OSError as error:
+        raise BadInput(f"cannot read {name}: {error.strerror}; check the path") from error
+    try:
         if data.startswith(b"\x1f\x8b"):
-            data = gzip.decompress(data)
+            data = _bounded(gzip.GzipFile(fileobj=io.BytesIO(data)), name)
     except (OSError, EOFError, zlib.error) as error:
-        raise BadInput(f"cannot read {path}: {getattr(error, 'strerror', None) or error}; check the path") from error
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        raise BadInput(f"{name} is a damaged gzip file ({error}); compress or copy it again") from error
+    encoding = json.detect_encoding(data[:4])  # Any Unicode encoding, with or without a byte order mark.
     try:
-        return data.decode("utf-16" if wide else "utf-8-sig")
+        return data.decode(encoding, errors)
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise BadInput(f"{path}:{line}: this is not UTF-8 text; save the file as UTF-8") from error
+        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
+        raise BadInput(f"{name}:{line}: this is not UTF-8 text; save the file as UTF-8") from error
+
+
+def _bounded(stream: io.BufferedIOBase | BinaryIO, name: str) -> bytearray:
+    """A pipe or a gzip file tells its size only by ending."""
+    data = bytearray()
+    while chunk := stream.read(1 << 22):
+        data += chunk
+        _check_size(len(data), name)
+    return data
+
+
+def _check_size(size: int, name: str) -> None:
+    if size > MOST_BYTES:
+        raise BadInput(f"{name} holds more than the limit of {MOST_BYTES >> 20:,} MiB; split it into several files")

@@ -1,0 +1,96 @@
+"""What a command that plans is given: files, the live cluster and cloud, or both."""
+
+import time
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from trimtab.cli.flag import Options, policy_from
+from trimtab.cloud.aws.catalog import Catalog, load_catalog
+from trimtab.cloud.aws.discovery import parse_discovery
+from trimtab.cloud.prices import PriceList
+from trimtab.files.documents import read_documents
+from trimtab.files.node_groups import catalog_groups
+from trimtab.files.prices import read_prices
+from trimtab.files.scene import Scene
+from trimtab.files.vendors import read_vendors
+from trimtab.kube.cel import matches
+from trimtab.model.group import Listing
+from trimtab.model.memory import Memory
+from trimtab.model.objects import Change, Object
+from trimtab.model.plan import Plan
+from trimtab.model.policy import Policy
+from trimtab.state.store import Store
+
+
+@dataclass(frozen=True)
+class Inputs:
+    store: Store
+    memory: Memory
+    policy: Policy
+    now: float
+    objects: list[Object]
+    facts: list[Change]
+    """These two, and its `cloud`, are what the store was given."""
+    catalog: Catalog
+    prices: PriceList
+    whole_catalog: bool
+    """No groups were given, so each instance type stands as one."""
+    assumptions: list[str]
+
+
+def load_inputs(options: Options) -> Inputs:
+    now, policy = time.time(), policy_from(options)
+    scene, store = Scene(now), Store(policy, read_vendors(options["accelerators"]), matches)
+    documents = list(read_documents(options["filename"]))
+    live: Listing | None = None
+    memory, facts = Memory(), []
+    if options["live"] or not options["filename"]:
+        from trimtab.cli.live import read_live  # The client libraries are slow to import.
+
+        reading = read_live(options)
+        live, memory, facts = reading.cloud, reading.memory, reading.facts
+        scene.put(reading.objects)
+    scene.read(documents)
+
+    catalog, prices = load_catalog(options["catalog"]), read_prices(options["prices"], options["discounts"])
+    filed = scene.groups(catalog, prices, parse_discovery(options["node_group_auto_discovery"], options["nodes"]))
+    listings = [each for each in (live, filed) if each is not None]
+    for fact in facts:
+        store.apply(fact)
+    store.put(objects := scene.objects())
+    store.cloud = scene.with_zones(_merged(listings) if listings else Listing(catalog_groups(catalog, prices)))
+
+    hypothetical = not listings or not (store.snapshot().nodes.hosts or memory.lessons)
+    if hypothetical and not policy.node_label_families:
+        policy = replace(policy, node_label_families=("all",))
+    assumptions = ["No controller state was given, so timers count as run out.", *scene.assumptions]
+    if options["filename"] and not documents:
+        assumptions.append("The files hold no objects.")
+    if not listings:
+        count = len(store.cloud.groups)
+        assumptions.append(f"No node groups were given, so all {count:,} types in the catalog were open.")
+    memory = replace(memory, timers_run_out=True)
+    return Inputs(store, memory, policy, now, objects, facts, catalog, prices, not listings, assumptions)
+
+
+def assumed_by(plan: Plan) -> list[str]:
+    """What a plan rests on, beyond the assumptions of its inputs."""
+    assumptions = [
+        f"{machine.name} has {device.share:g} of one {device.model}, offered as a whole device. Check it is enough."
+        for each in plan.scale_up
+        for machine in each.group.machines
+        for device in machine.devices
+        if device.share < 1
+    ]
+    if labels := ", ".join(plan.assumed_labels):
+        assumptions.append(f"New nodes get the labels {labels}. Say which yours get with --node-label-families.")
+    if plan.estimated:
+        assumptions.append("Some prices are estimates (~). Give real ones with --prices.")
+    return assumptions
+
+
+def _merged(listings: list[Listing]) -> Listing:
+    """A group in a file replaces the live one of its name."""
+    groups = {group.name: group for listing in listings for group in listing.groups}
+    return Listing(tuple(groups.values()), tuple(odd for listing in listings for odd in listing.oddities))
