@@ -124,7 +124,9 @@ class Oddity(Struct, frozen=True):
 
 
 class Listing(Struct, frozen=True):
-    """Every managed group. A provider that cannot list them all raises instead."""
+    """Every managed group. A provider that cannot even name them all raises instead."""
 
     groups: tuple[NodeGroup, ...] = ()
     oddities: tuple[Oddity, ...] = ()
+    unread: tuple[tuple[str, str], ...] = ()
+    """The name of each group that exists but could not be read this time, and why."""

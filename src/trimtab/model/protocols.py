@@ -1,16 +1,35 @@
 """The two outsides that the controller acts on. Methods block, and fail with a `TrimtabError`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
+
+from msgspec import Struct
 
 from trimtab.model.commands import Reading, SoftTaint
 from trimtab.model.custom import StatusUpdate
+from trimtab.model.errors import Refused
 from trimtab.model.group import Listing
 from trimtab.model.memory import Memory
 from trimtab.model.plan import Plan, Steer
 
 
+def read_only() -> None:
+    raise Refused("this command changes nothing in the cloud")
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    """What a provider is made from: the three flags whose meaning is its own, and the right to write."""
+
+    cloud_config: str = ""
+    node_group_auto_discovery: tuple[str, ...] = ()
+    nodes: tuple[str, ...] = ()
+    before_write: Callable[[], None] = read_only
+    """Call it just before each write, on the thread that was asked. It raises if the write must no longer be sent."""
+
+
 class Provider(Protocol):
+    """Calls come from several threads, but never two listings at once, nor two writes to one group."""
+
     def list_groups(self) -> Listing: ...
 
     def resize(self, group: str, expected: int, size: int) -> None:

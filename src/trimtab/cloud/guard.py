@@ -1,0 +1,116 @@
+"""What stands between the controller and any provider, ours or a plugin's.
+
+A provider may raise anything, never answer, or answer with nonsense. None of that may read as "no groups", cost
+another group its turn, or lead to a write.
+"""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from trimtab.cloud.soundness import flaws
+from trimtab.model.duration import format_duration
+from trimtab.model.errors import TrimtabError, TryLater, Unreachable
+from trimtab.model.group import Listing, NodeGroup, Oddity
+from trimtab.model.protocols import Provider
+
+T = TypeVar("T")
+PATIENCE = 120
+"""Seconds for one call. A first listing of many groups is the slowest."""
+_CLOSING = 10
+
+
+class Guard:
+    def __init__(
+        self,
+        name: str,
+        make: Callable[[Callable[[], None]], Provider],
+        before_write: Callable[[], None],
+        complete: Callable[[NodeGroup], NodeGroup] = lambda group: group,
+        patience: float = PATIENCE,
+    ) -> None:
+        """`make` is given a `before_write` that also stops the writes of a call that we have given up on."""
+        self._who, self._before_write, self._complete = f"the {name} provider", before_write, complete
+        self._patience = patience
+        self._abandoned: dict[str, threading.Thread] = {}
+        self._last: dict[str, NodeGroup] = {}
+        """Each group as it last made sense."""
+        self._held: dict[str, str] = {}
+        self._provider = self._call("its start", lambda: make(self._may_write))
+
+    def list_groups(self) -> Listing:
+        listing, self._held = self._call("a listing", self._vetted)
+        kept = {name: self._last[name] for name in self._held if name in self._last}
+        self._last = {group.name: group for group in listing.groups} | kept
+        frozen = (_frozen(group, self._held[name]) for name, group in kept.items())
+        warnings = (Oddity(f"group {name}", f"left as it is, because {why}") for name, why in self._held.items())
+        return Listing((*listing.groups, *frozen), (*listing.oddities, *warnings), tuple(self._held.items()))
+
+    def resize(self, group: str, expected: int, size: int) -> None:
+        self._write(group, lambda: self._provider.resize(group, expected, size))
+        if last := self._last.get(group):  # Should the next listing miss the group, its new nodes still count.
+            self._last[group] = replace(last, size=size)
+
+    def terminate(self, group: str, instance: str, force: bool = False) -> None:
+        self._write(group, lambda: self._provider.terminate(group, instance, force))
+
+    def close(self) -> None:
+        with suppress(TrimtabError):
+            self._call("its end", lambda: self._provider.close(), _CLOSING)
+
+    def _vetted(self) -> tuple[Listing, dict[str, str]]:
+        """The sound groups, and why each of the others is held."""
+        listing = self._provider.list_groups()
+        if not isinstance(listing, Listing):
+            raise TypeError(f"list_groups() returned {type(listing).__name__}, not a Listing")
+        groups = tuple(listing.groups)
+        held = dict(flaws(groups)) | {str(name): str(why) for name, why in listing.unread}
+        sound = tuple(self._complete(group) for group in groups if group.name not in held)
+        return Listing(sound, tuple(Oddity(str(odd.subject), str(odd.message)) for odd in listing.oddities)), held
+
+    def _write(self, group: str, write: Callable[[], None]) -> None:
+        if why := self._held.get(group):
+            raise TryLater(f"group {group} is left as it is, because {why}")
+        self._before_write()
+        self._call(f"a write to group {group}", write)
+
+    def _may_write(self) -> None:
+        if threading.current_thread() in list(self._abandoned.values()):
+            raise TryLater("the call has outlasted its time")
+        self._before_write()
+
+    def _call(self, what: str, call: Callable[[], T], patience: float | None = None) -> T:
+        """A thread cannot be stopped, so one that hangs bars the next call of its kind, which might overtake it."""
+        if (earlier := self._abandoned.get(what)) and earlier.is_alive():
+            raise TryLater(f"{self._who} is still busy with {what}; check it, or restart trimtab")
+        answers: SimpleQueue[tuple[T] | BaseException] = SimpleQueue()
+
+        def run() -> None:
+            try:
+                answers.put((call(),))
+            except BaseException as error:  # Even sys.exit().
+                answers.put(error)
+
+        thread, seconds = threading.Thread(target=run, name="provider", daemon=True), patience or self._patience
+        thread.start()
+        try:
+            answer = answers.get(timeout=seconds)
+        except Empty:
+            self._abandoned[what] = thread
+            raise Unreachable(f"{self._who} took over {format_duration(seconds)} for {what}; check it") from None
+        if isinstance(answer, TrimtabError):
+            raise answer
+        if isinstance(answer, BaseException):
+            raise Unreachable(f"{self._who} failed in {what}, with {answer!r}; tell its authors") from answer
+        return answer[0]
+
+
+def _frozen(group: NodeGroup, why: str) -> NodeGroup:
+    """Left out, its nodes on their way would be bought again elsewhere. `cannot_grow` would write those off too."""
+    group = replace(group, failure=None, cannot_shrink=why)
+    filled = group.size <= sum(not each.leaving for each in group.instances)
+    return replace(group, cannot_grow=why) if filled else replace(group, max_size=group.size)

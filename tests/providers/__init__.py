@@ -1,0 +1,1 @@
+"""What holds for every provider: the guard, the conformance suite, plugins."""
