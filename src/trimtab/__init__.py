@@ -1,1 +1,1 @@
-"""A node autoscaler for Kubernetes. The command line is the public interface; no Python name is."""
+"""A node autoscaler for Kubernetes. Of its Python names, only those of `trimtab.providers` are public."""

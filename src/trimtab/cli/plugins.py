@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from trimtab.cli.values import Type
 from trimtab.model.errors import BadInput
 
 if TYPE_CHECKING:
@@ -13,10 +14,13 @@ BUILT_IN = ("aws", "clusterapi", "externalgrpc")
 """No plugin can take these over."""
 
 
-def provider_name(text: str) -> str:
-    if text not in BUILT_IN:
-        find_plugin(text)
-    return text
+def _known(name: str) -> str:
+    if name not in BUILT_IN:
+        find_plugin(name)
+    return name
+
+
+PROVIDER = Type("NAME", _known)
 
 
 def find_plugin(name: str) -> "EntryPoint":

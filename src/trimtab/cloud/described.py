@@ -1,18 +1,21 @@
 """Node groups for a provider that knows no instance types, and only says what a new node will look like."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Mapping
+from typing import cast, get_args
 
 from msgspec.structs import replace
 
 from trimtab.accelerators.vendors import Vendors
 from trimtab.cloud.aws.estimate import estimate_machine
 from trimtab.cloud.prices import PriceList
+from trimtab.model.errors import BadInput
 from trimtab.model.frozen import NO_LABELS, NO_RESOURCES, FrozenMap, Resources
 from trimtab.model.group import Device, Machine, NodeGroup, Price
 from trimtab.model.node import ARCH, HOSTNAME, INSTANCE_TYPE, OS, ZONE
 from trimtab.model.quantity import CPU, MEMORY, PODS
-from trimtab.model.taint import Taint
+from trimtab.model.taint import Effect, Taint
 
 _UNPRICED = Price(1, estimated=True)
 """Stands for a node of unknown size, which must not look free."""
@@ -42,6 +45,13 @@ def describe_template(
         taints=taints,
         revision=hashlib.blake2b(repr((machine, declared, taints)).encode(), digest_size=6).hexdigest(),
     )
+
+
+def parse_taint(text: str) -> Taint:
+    match = re.fullmatch(r"([\w./-]+)(?:=([\w.-]*))?:(\w+)", text.strip(), re.ASCII)
+    if not match or match[3] not in get_args(Effect):
+        raise BadInput(f"{text!r} is not a taint; write it like dedicated=ml:NoSchedule")
+    return Taint(match[1], cast(Effect, match[3]), match[2] or "")
 
 
 def completed(group: NodeGroup, vendors: Vendors, prices: PriceList) -> NodeGroup:

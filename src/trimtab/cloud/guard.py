@@ -48,7 +48,10 @@ class Guard:
         self._last = {group.name: group for group in listing.groups} | kept
         frozen = (_frozen(group, self._held[name]) for name, group in kept.items())
         warnings = (Oddity(f"group {name}", f"left as it is, because {why}") for name, why in self._held.items())
-        return Listing((*listing.groups, *frozen), (*listing.oddities, *warnings), tuple(self._held.items()))
+        oddities = (*listing.oddities, *warnings)
+        if not (self._last or oddities):
+            oddities = (Oddity("discovery", f"{self._who} lists no node groups; check its settings"),)
+        return Listing((*listing.groups, *frozen), oddities, tuple(self._held.items()))
 
     def resize(self, group: str, expected: int, size: int) -> None:
         self._write(group, lambda: self._provider.resize(group, expected, size))
@@ -65,12 +68,12 @@ class Guard:
     def _vetted(self) -> tuple[Listing, dict[str, str]]:
         """The sound groups, and why each of the others is held."""
         listing = self._provider.list_groups()
-        if not isinstance(listing, Listing):
-            raise TypeError(f"list_groups() returned {type(listing).__name__}, not a Listing")
+        if not (isinstance(listing, Listing) and all(isinstance(each, Oddity) for each in listing.oddities)):
+            raise TypeError(f"list_groups() returned {type(listing).__name__}, and not a Listing of groups")
         groups = tuple(listing.groups)
         held = dict(flaws(groups)) | {str(name): str(why) for name, why in listing.unread}
         sound = tuple(self._complete(group) for group in groups if group.name not in held)
-        return Listing(sound, tuple(Oddity(str(odd.subject), str(odd.message)) for odd in listing.oddities)), held
+        return Listing(sound, listing.oddities), held
 
     def _write(self, group: str, write: Callable[[], None]) -> None:
         if why := self._held.get(group):
