@@ -16,7 +16,7 @@ _USABLE_MEMORY = 0.93
 def words_for(vendor: Vendor, device: Device, instance_type: str) -> dict[str, object]:
     words: dict[str, object] = {
         "manufacturer": device.manufacturer,
-        "model": device.model,
+        "model": device.model or None,
         "count": device.count,
         "memoryMib": device.memory_mib or None,
         "usableMib": int(device.memory_mib * _USABLE_MEMORY) or None,

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 
 from trimtab.cli.cluster import connect_cluster, find_cluster, followed
 from trimtab.cli.connect import connect_cloud
+from trimtab.cli.doctor_providers import check_provided, declarer
 from trimtab.cli.flag import Options, policy_from
 from trimtab.cli.flags import CLUSTER
 from trimtab.cloud.aws import check_access as aws
@@ -30,8 +31,8 @@ from trimtab.model.memory import Memory
 from trimtab.model.node import Node
 from trimtab.model.objects import Kind, Replace
 from trimtab.plan.checks.hazards import check_hazards
-from trimtab.plan.checks.templates import check_templates, known_resources, witnesses
-from trimtab.plan.nodes.fleet import survey
+from trimtab.plan.checks.templates import Declare, check_templates, known_resources, witnesses
+from trimtab.plan.nodes.fleet import Fleet, survey
 from trimtab.report.checkup import checkup_document, checkup_text
 from trimtab.report.terminal import counted
 from trimtab.state.store import Store
@@ -41,20 +42,16 @@ _CHECKS = (
     "Kubernetes permissions",
     "Cluster objects",
     "Pauses and priorities",
-    "AWS credentials",
-    "AWS permissions",
-    "Discovery",
-    "Tags",
-    "Templates",
-    "Hazards",
 )
+_AWS_CHECKS = ("AWS credentials", "AWS permissions", "Discovery", "Tags", "Templates", "Hazards")
+_PROVIDER_CHECKS = ("Discovery", "Templates", "Hazards")
 Report = Callable[[str, Iterable[Finding]], None]
 
 
 def main(options: Options) -> int:
     doctor = _Doctor(options)
     doctor.examine_cluster()
-    tags = doctor.examine_cloud()
+    tags = doctor.examine_aws() if options["cloud_provider"] == "aws" else doctor.examine_provider()
     checks = list(doctor.checks.values())
     print(json.dumps(checkup_document(checks, tags)) if options["output"] == "json" else checkup_text(checks, tags))
     return int(any(each.severity == "error" for check in checks for each in check.findings))
@@ -63,10 +60,10 @@ def main(options: Options) -> int:
 class _Doctor:
     def __init__(self, options: Options) -> None:
         self._options, self._policy, self._now = options, policy_from(options), time.time()
-        self._discovery = parse_discovery(options["node_group_auto_discovery"], options["nodes"])
         self._store, self._memory = Store(self._policy, read_vendors(options["accelerators"]), matches), Memory()
         self._read: set[Kind] = set()
-        self.checks = {name: Check(name, "there is nothing to run it on", skipped=True) for name in _CHECKS}
+        names = (*_CHECKS, *(_AWS_CHECKS if options["cloud_provider"] == "aws" else _PROVIDER_CHECKS))
+        self.checks = {name: Check(name, "there is nothing to run it on", skipped=True) for name in names}
 
     def examine_cluster(self) -> None:
         options, api = self._options, None
@@ -92,8 +89,18 @@ class _Doctor:
             with self._check("Pauses and priorities") as report:
                 report("", self._controls())
 
-    def examine_cloud(self) -> list[WayBack]:
+    def examine_provider(self) -> list[WayBack]:
+        """Any other. Cluster Autoscaler reads the same templates from it, so the way back needs nothing."""
+        with self._check("Discovery") as report:
+            listing = self._store.cloud = connect_cloud(self._options).list_groups()
+            report(counted(len(listing.groups), "group"), check_provided(self._options, listing))
+        if self._store.cloud.groups:
+            self._examine_fleet(declarer(self._options))
+        return []
+
+    def examine_aws(self) -> list[WayBack]:
         options, session, everything = self._options, None, None
+        discovery = parse_discovery(options["node_group_auto_discovery"], options["nodes"])
         with self._check("AWS credentials") as report:
             reached = Session(options["cloud_config"], user_agent=options["user_agent"])
             with suppress(Forbidden):  # Which the next check reports.
@@ -103,11 +110,11 @@ class _Doctor:
         if not session:
             return []
         commands = Commands(session.region)
-        managed = {name: asg for name, asg in (everything or {}).items() if self._discovery.matches(name, tags_of(asg))}
+        managed = {name: asg for name, asg in (everything or {}).items() if discovery.matches(name, tags_of(asg))}
         if everything is not None:
             with self._check("Discovery") as report:
                 detail = f"{len(managed)} of {counted(len(everything), 'Auto Scaling group')}"
-                report(detail, check_discovery(self._discovery, everything, commands))
+                report(detail, check_discovery(discovery, everything, commands))
                 if managed:
                     self._store.cloud = connect_cloud(options).list_groups()
                     report(detail, check_listing(self._store.cloud, managed))
@@ -121,18 +128,23 @@ class _Doctor:
 
     def _examine_groups(self, managed: Groups, commands: Commands) -> list[WayBack]:
         snapshot = self._store.snapshot()
-        fleet = survey(snapshot, self._memory, self._policy, self._now)
         with self._check("Tags") as report:
             report(counted(len(managed), "group"), check_tags(managed, known_resources(snapshot), commands))
+        fleet = self._examine_fleet(commands.declare, check_processes(managed, commands))
+        return list(way_back(fleet, snapshot, managed, commands))
+
+    def _examine_fleet(self, declare: Declare, hazards: Iterable[Finding] = ()) -> Fleet:
+        snapshot = self._store.snapshot()
+        fleet = survey(snapshot, self._memory, self._policy, self._now)
         if Node in self._read and fleet.pools:
             with self._check("Templates") as report:
                 compared = sum(bool(witnesses(pool)) for pool in fleet.pools)
                 detail = f"{compared} of {len(fleet.pools)} have nodes to compare with"
-                report(detail, check_templates(fleet, snapshot, self._policy, self._now, commands.declare))
+                report(detail, check_templates(fleet, snapshot, self._policy, self._now, declare))
         with self._check("Hazards") as report:
-            report("", check_processes(managed, commands))
-            report("", check_hazards(fleet, snapshot.vendors, commands.declare))
-        return list(way_back(fleet, snapshot, managed, commands))
+            report("", hazards)
+            report("", check_hazards(fleet, snapshot.vendors, declare))
+        return fleet
 
     def _read_cluster(self, api: Api) -> None:
         for resource in followed(self._options):

@@ -5,11 +5,12 @@ from dataclasses import replace
 from trimtab.cli import values
 from trimtab.cli.flag import Command, Flag
 from trimtab.cli.ignored import IGNORED
+from trimtab.cli.plugins import PROVIDER
 from trimtab.cli.values import BOOLEAN, DURATION, FILE, NAMES, PERIOD, RATIO, TEXT, THRESHOLD, one_of, repeated, whole
 
 CATALOG = Flag("catalog", FILE, "Instance types to use on top of the bundled ones.", "", own=True)
 ACCELERATORS = Flag("accelerators", FILE, "Vendor rows to use on top of the bundled ones.", "", own=True)
-CLOUD_CONFIG = Flag("cloud-config", FILE, "AWS endpoint overrides, in Cluster Autoscaler's format.", "")
+CLOUD_CONFIG = Flag("cloud-config", FILE, "The provider's file; for Cluster API, the management kubeconfig.", "")
 USER_AGENT = Flag("user-agent", values.HEADER, "Added to the User-Agent of cloud calls.", "cluster-autoscaler")
 OUTPUT = Flag("output", one_of("text", "json"), "How to print the result.", "text", short="o")
 
@@ -23,10 +24,11 @@ CLUSTER = (
 )
 
 CLOUD = (
-    Flag("cloud-provider", one_of("aws"), "Where the nodes come from.", "aws"),
-    Flag("node-group-auto-discovery", repeated("RULE"), "Manage the groups that match asg:tag=KEY[=VALUE],KEY.", ()),
-    Flag("nodes", repeated("MIN:MAX:NAME"), "Manage this group, within these bounds.", ()),
+    Flag("cloud-provider", PROVIDER, "Where the nodes come from: aws, clusterapi, externalgrpc or a plugin.", "aws"),
+    Flag("node-group-auto-discovery", repeated("RULE"), "Manage what matches asg:tag=KEY or clusterapi:KEY=VALUE.", ()),
+    Flag("nodes", repeated("MIN:MAX:NAME"), "Manage this Auto Scaling group, within these bounds.", ()),
     CLOUD_CONFIG,
+    Flag("clusterapi-cloud-config-authoritative", BOOLEAN, "With no --cloud-config, use this pod's cluster.", False),
     USER_AGENT,
     Flag("aws-use-static-instance-list", BOOLEAN, "Take instance types from the catalog, and never ask EC2.", False),
     CATALOG,

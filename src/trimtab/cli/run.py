@@ -15,7 +15,6 @@ from trimtab.cli.cluster import connect_cluster, find_cluster, followed
 from trimtab.cli.connect import connect_cloud
 from trimtab.cli.flag import Options, policy_from
 from trimtab.cli.observe import Observer, start_logging
-from trimtab.cloud.aws.session import read_only
 from trimtab.control.controller import Controller
 from trimtab.control.runtime import Runtime
 from trimtab.files.vendors import read_vendors
@@ -27,6 +26,7 @@ from trimtab.kube.watch import Watcher
 from trimtab.model.commands import CloudChanged, Elected, WatchState
 from trimtab.model.errors import BadInput, TryLater
 from trimtab.model.objects import KINDS
+from trimtab.model.protocols import read_only
 
 log = structlog.get_logger()
 
