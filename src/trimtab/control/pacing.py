@@ -23,6 +23,20 @@ class Pacing:
     def times(self) -> tuple[float, ...]:
         return self._list_at, self._decide_at, self._not_before
 
+    def wake_at(self, now: float, rest_until: float) -> float:
+        """As if no scan were due before `rest_until`."""
+        scan = rest_until
+        if scan < math.inf:
+            scan = self._list_at + max(math.ceil((rest_until - self._list_at) / self._scan), 0) * self._scan
+        return min(at for at in (scan, self._decide_at, self._not_before) if at > now)
+
+    def skip_scans(self, now: float) -> int:
+        """Count those that were due before now as made. Returns how many they are."""
+        if scans := max(math.ceil((now - self._list_at) / self._scan), 0):
+            self._list_at += scans * self._scan
+            self.listed_at = self._list_at - self._scan
+        return scans
+
     def list_by(self, at: float) -> None:
         self._list_at = min(self._list_at, at)
 
