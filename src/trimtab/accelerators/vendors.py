@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
@@ -16,8 +16,10 @@ from trimtab.model.group import Device
 
 
 class Vendors:
-    def __init__(self, rows: Iterable[Vendor], presence_labels: Iterable[str] = ()) -> None:
+    def __init__(self, rows: Iterable[Vendor], presence_labels: Iterable[str] = (), given: Iterable[Any] = ()) -> None:
         self._rows = tuple(rows)
+        self.given = tuple(given)
+        """The user's own documents, which a snapshot keeps."""
         self._makers = {maker.casefold(): row for row in self._rows for maker in row.manufacturers}
         self._kind_labels = tuple(presence_labels)
         self._presence = tuple(key for row in self._rows for key in row.presence_labels)
@@ -128,7 +130,7 @@ def unknown_maker(manufacturer: str) -> str:
     )
 
 
-def vendors_with(documents: Iterable[Any]) -> Vendors:
+def vendors_with(documents: Sequence[Any]) -> Vendors:
     """The bundled rows under those of the documents. A row replaces the fields that it gives in the row of its name,
     except that it adds to the models."""
     text = files("trimtab.accelerators").joinpath("vendors.yaml").read_text(encoding="utf-8")
@@ -143,7 +145,7 @@ def vendors_with(documents: Iterable[Any]) -> Vendors:
             rows[row.name] = merged = msgspec.structs.replace(base, **fields | {"models": base.models + row.models})
             if unknown := merged.unknown_words():
                 raise msgspec.ValidationError(f"no model of vendor {row.name} defines the word {{{min(unknown)}}}")
-    return Vendors(rows.values(), presence_labels)
+    return Vendors(rows.values(), presence_labels, documents)
 
 
 @cache

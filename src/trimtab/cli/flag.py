@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec.structs import replace
+
 from trimtab.cli.values import Type
 from trimtab.model.policy import Policy
 
@@ -51,5 +53,7 @@ class Command:
         return self.defaults.get(flag.name, getattr(Policy(), flag.field) if flag.default is None else flag.default)
 
 
-def policy_from(options: Options) -> Policy:
-    return Policy(**{name: value for name, value in options.items() if name in Policy.__struct_fields__})
+def policy_from(options: Options, base: Policy | None = None) -> Policy:
+    """On top of a controller's policy, only the flags that were given count."""
+    names = options if base is None else options["given"]
+    return replace(base or Policy(), **{name: options[name] for name in names if name in Policy.__struct_fields__})

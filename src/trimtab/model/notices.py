@@ -13,6 +13,9 @@ from trimtab.model.plan import Plan
 class Planned(Struct, frozen=True):
     plan: Plan
     memory: Memory
+    before: Memory = Memory()
+    at: float = 0
+    """These two are what the planner was given."""
 
 
 class Resized(Struct, frozen=True):

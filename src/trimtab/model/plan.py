@@ -9,7 +9,7 @@ from msgspec import Struct
 from trimtab.model.controls import Pause, Priorities
 from trimtab.model.custom import StatusUpdate
 from trimtab.model.frozen import NO_RESOURCES, Resources
-from trimtab.model.group import NodeGroup, Oddity
+from trimtab.model.group import Listing, NodeGroup, Oddity
 from trimtab.model.memory import Booking, Grounds, Memory, Replacement
 from trimtab.model.node import Node
 from trimtab.model.reasons import Reason
@@ -153,6 +153,8 @@ class Plan(Struct, frozen=True, kw_only=True):
     groups: Sequence[GroupView]
     nodes: Mapping[Health, int]
     oddities: Sequence[Oddity]
+    cloud: Listing = Listing()
+    """The one that it was made on."""
     candidates: Sequence[Candidate] = ()
     replacement: Replacement | None = None
     steer: Sequence[Steer] = ()

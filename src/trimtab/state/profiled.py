@@ -16,7 +16,9 @@ def profiled(pod: Pod, profile: Profile) -> Pod:
     if pod.role is not Role.WORKLOAD or not (profile.added_affinity or profile.default_spread):
         return pod
     own = pod.shape.constraints
-    if profile.added_affinity:
+    # A pod from a snapshot may have been through here before.
+    done = own.affinity and all(any(set(b) <= set(a) for b in profile.added_affinity) for a in own.affinity)
+    if profile.added_affinity and not done:
         own = replace(own, affinity=tuple(a + b for a in own.affinity or ((),) for b in profile.added_affinity))
     if not pod.states_spread and pod.owner and pod.owner.kind in _SPREAD_OWNERS:
         # The labels that all its controller's pods share select the same pods as the controller's own selector.

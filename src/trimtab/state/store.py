@@ -46,7 +46,7 @@ H = TypeVar("H", bound=Hashable)
 class Store:
     def __init__(self, policy: Policy, vendors: Vendors, matches: Matcher) -> None:
         self._policy = policy
-        self._vendors, self._matches = vendors, matches
+        self.vendors, self._matches = vendors, matches
         self._objects: dict[type, dict[str, Any]] = {kind: {} for kind in KINDS}
         self._unavailable: dict[Kind, str] = {}
         """For each kind that has been listed or cannot be: why not."""
@@ -76,6 +76,11 @@ class Store:
 
     def host(self, name: str) -> Host | None:
         return self._hosts.get(name)
+
+    @property
+    def facts(self) -> list[Change]:
+        """What another store must be told, before the objects, to be like this one."""
+        return [*(Replace(kind, (), why) for kind, why in self._unavailable.items()), self._release]
 
     @property
     def controls(self) -> Controls:
@@ -139,7 +144,7 @@ class Store:
             off=off,
             profile=self._policy.scheduler_config_file,
             cloud=self.cloud,
-            vendors=self._vendors,
+            vendors=self.vendors,
             objects=self._objects,
         )
 
