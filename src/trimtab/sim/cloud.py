@@ -66,8 +66,11 @@ class SimCloud:
             wanted = tuple(Offering(m.name, zone, group.capacity_type) for m in group.machines for zone in group.zones)
             self.groups[name] = replace(group, failure=LaunchFailure("SoldOut", "there is no capacity", wanted))
 
+    def _next_name(self, group: str) -> str:
+        return f"{group}-{next(self._serials[group])}"
+
     def _launch(self, name: str) -> None:
-        group, node = self.groups[name], f"{name}-{next(self._serials[name])}"
+        group, node = self.groups[name], self._next_name(name)
         self.groups[name] = replace(group, instances=(*group.instances, Instance(node, f"sim://{node}")))
         self.launched.append(node)
         self._clock.after(self.boot_delay, lambda: self._boot(group, node))

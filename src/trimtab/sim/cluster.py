@@ -154,29 +154,30 @@ class SimCluster:
         if self.pods.pop(key, None):
             self.changes.append(Drop(Pod, key))
 
-    def _node(self, name: str) -> Node:
-        if name not in self.nodes:
+    def _node(self, name: str, uid: str | None = None) -> Node:
+        if name not in self.nodes or uid not in (None, self.nodes[name].uid):
             raise NotFound(f"there is no node {name}")
         return self.nodes[name]
 
     # The Cluster protocol.
 
     def mark_node(self, node: str, uid: str, cordon: bool, at: float) -> None:
-        old = self._node(node)
+        old = self._node(node, uid)
         if cordon and not old.cordoned:
             self._our_cordons.add(node)
         taint = Taint(REMOVAL_TAINT, "NoSchedule", str(int(at)))
-        self.put(replace(old, taints=(*old.taints, taint), cordoned=old.cordoned or cordon))
+        others = (each for each in old.taints if each.key != REMOVAL_TAINT)
+        self.put(replace(old, taints=(*others, taint), cordoned=old.cordoned or cordon))
 
     def release_node(self, node: str, uid: str) -> None:
-        old = self._node(node)
+        old = self._node(node, uid)
         taints = tuple(taint for taint in old.taints if taint.key not in (REMOVAL_TAINT, CANDIDATE_TAINT))
         self.put(replace(old, taints=taints, cordoned=old.cordoned and node not in self._our_cordons))
         self._our_cordons.discard(node)
 
     def soft_taint(self, changes: Sequence[SoftTaint], seconds: float) -> None:
         for each in changes:
-            if old := self.nodes.get(each.node):
+            if (old := self.nodes.get(each.node)) and old.uid == each.uid:
                 new = () if each.since is None else (Taint(CANDIDATE_TAINT, "PreferNoSchedule", str(int(each.since))),)
                 self.put(replace(old, taints=(*(taint for taint in old.taints if taint != old.candidate_taint), *new)))
 
@@ -184,7 +185,8 @@ class SimCluster:
         for each in held:
             for pod in (self.pods[key] for key in each.pods if key in self.pods and not self.pods[key].node):
                 self.put(replace(pod, nominated=each.node))
-            self.put(replace(self._node(each.node), held=False))
+            if (old := self.nodes.get(each.node)) and old.uid == each.uid:
+                self.put(replace(old, held=False))
 
     def read_node(self, node: str) -> Reading:
         return Reading(self._node(node), self.pods_on(node), list(self.budgets.values()))
