@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from trimtab.accelerators.vendors import Vendors
-from trimtab.model.errors import Refused, TryLater
+from trimtab.model.errors import NotFound, Refused, TryLater
 from trimtab.model.frozen import FrozenMap
 from trimtab.model.group import Instance, Interruption, LaunchFailure, Listing, NodeGroup, Offering
 from trimtab.model.node import HOSTNAME, Node
@@ -104,13 +104,18 @@ class SimCloud:
 
         self._clock.after(self.plugin_delay, advertise)
 
+    def _group(self, name: str) -> NodeGroup:
+        if name not in self.groups:
+            raise NotFound(f"there is no group {name}")
+        return self.groups[name]
+
     # The Provider protocol.
 
     def list_groups(self) -> Listing:
         return Listing(tuple(self.groups.values()))
 
     def resize(self, group: str, expected: int, size: int) -> None:
-        old = self.groups[group]
+        old = self._group(group)
         if old.size != expected or size < len(old.instances):
             raise TryLater(f"group {group} has changed")
         if size > old.max_size:
@@ -119,7 +124,9 @@ class SimCloud:
         self._fill(group)
 
     def terminate(self, group: str, instance: str, force: bool = False) -> None:
-        old = self.groups[group]
+        old = self._group(group)
+        if all(each.id != instance or each.leaving for each in old.instances):
+            return
         if old.size <= old.min_size and not force:
             raise Refused(f"group {group} is at its minimum size")
         self.end(group, instance, shrink=old.size > old.min_size)

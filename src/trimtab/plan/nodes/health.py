@@ -57,8 +57,11 @@ def too_many_unready(nodes: Mapping[Health, int], policy: Policy) -> bool:
 
 
 def machine_of(node: Node, group: NodeGroup) -> str:
-    """Its instance type, or nothing if that cannot be told."""
-    return node.labels.get(INSTANCE_TYPE, group.machines[0].name if len(group.machines) == 1 else "")
+    """Its instance type, or nothing if that cannot be told. A group's only machine need not be a named type."""
+    only, *others = group.machines
+    if others:
+        return node.labels.get(INSTANCE_TYPE, "")
+    return node.labels.get(INSTANCE_TYPE, only.name) if INSTANCE_TYPE in only.labels else only.name
 
 
 def drivers_of(node: Node, snapshot: Snapshot) -> set[str]:

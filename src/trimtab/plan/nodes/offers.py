@@ -27,7 +27,7 @@ def offer_of(
     labels: dict[str, Possible] = {key: (value,) for key, value in machine.labels.items()}
     if own:
         allocatable = vendors.overlay(own.allocatable, group.resources)
-        labels |= _learned_labels(own, group) | {INSTANCE_TYPE: (machine.name,)}
+        labels |= _learned_labels(own, group) | {key: labels[key] for key in labels.keys() & {INSTANCE_TYPE}}
     else:
         derived = machine.allocatable | families.equipment(group, machine).resources
         allocatable = vendors.overlay(derived, group.resources)
