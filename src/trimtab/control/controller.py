@@ -15,6 +15,7 @@ from trimtab.model.commands import (
     Command,
     Elected,
     Input,
+    Lapsed,
     ListGroups,
     LoadState,
     Outcome,
@@ -55,7 +56,7 @@ class Controller:
         self.policy = policy
         self.store = Store(policy, vendors, matches)
         self.memory = Memory()
-        self.leading = self._stopping = self._has_planned = False
+        self.leading = self._stopping = self._has_planned = self._lapsed = False
         self._loaded = not policy.write_status_configmap
         self._pacing = Pacing(policy)
         self._stale: dict[Kind, str] = dict.fromkeys(KINDS, "not listed yet")
@@ -86,7 +87,7 @@ class Controller:
         if self.store.controls != controls:
             self._pacing.decide_by(now)
         decided = self._is_time_to_decide(turn, removals) and self._decide(turn, removals)
-        removals.advance(decided=decided)
+        removals.advance(decided=decided, current=not (self._stale or self._lapsed))
         if self.leading and not self._awaits(SaveStatus):  # It holds the bookings, so it goes ahead of any purchase.
             resizes.send(turn)
         self._list_groups(turn)
@@ -113,8 +114,10 @@ class Controller:
             case CloudChanged():
                 self._pacing.list_by(turn.now)
             case Elected():
-                self.leading = not self._stopping
+                self.leading, self._lapsed = not self._stopping, False
                 self._pacing.list_by(turn.now)
+            case Lapsed():
+                self._lapsed = True
             case Stopping():
                 self.leading, self._stopping = False, True
                 self._ask(turn, soft_taints.clear(self._candidates, self.policy))
@@ -186,6 +189,8 @@ class Controller:
         if turn.memory.resizes or not self._loaded:
             return False  # The next listing brings us back here.
         cause = next((f"a watch is down: {problem}" for problem in self._stale.values()), "")
+        if not cause and self._lapsed:
+            cause = "the Lease could not be renewed"
         if not cause and self._pacing.is_listing_stale(turn.now):
             cause = "the node groups could not be listed"
         if cause and cause != self._holding and self._has_planned:

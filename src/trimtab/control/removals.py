@@ -125,15 +125,17 @@ class Removals:
         """Is a drain about to start? Its moves must be simulated once more first."""
         return any(each.phase is Phase.SETTLING and self._ledger.is_due(each) for each in self._ledger.all())
 
-    def advance(self, *, decided: bool) -> None:
-        """Move on where time or the cache says so. `decided` means that a plan was made in this step."""
+    def advance(self, *, decided: bool, current: bool) -> None:
+        """Move on where time or the cache says so. `decided` means that a plan was made in this step.
+
+        Unless the cache is `current`, a drain waits: the room for its pods may have gone, or the brake come on."""
         ledger = self._ledger
         for removal in ledger.all():
             due, host = ledger.is_due(removal), self._store.host(removal.node)
             match removal.phase:
                 case Phase.SETTLING if due and decided:
                     ledger.read(removal, Phase.CHECKING)
-                case Phase.EVICTING:
+                case Phase.EVICTING if current or removal.forced:
                     self._drain.watch(removal)
                 case Phase.HELD if due or not (host and host.node.deletion_delayed):
                     ledger.read(removal, Phase.CONFIRMING)

@@ -138,8 +138,12 @@ class Elected(Struct, frozen=True):
     """This process may now write."""
 
 
+class Lapsed(Struct, frozen=True):
+    """The Lease was not renewed in time, so nothing can be written until the next `Elected`."""
+
+
 class Stopping(Struct, frozen=True):
     """This process is about to exit."""
 
 
-Input = Change | Outcome | WatchState | CloudChanged | Elected | Stopping
+Input = Change | Outcome | WatchState | CloudChanged | Elected | Lapsed | Stopping
