@@ -117,7 +117,7 @@ class Consolidation:
             member,
             member.group,
             "consolidated",
-            [_on_like(member.host.node, pod) for pod in pods if pod.deleted is None],
+            [on_like(member.host.node, pod) for pod in pods if pod.deleted is None],
         )
 
     def _is_barred(self, each: Evacuation) -> bool:
@@ -175,7 +175,7 @@ class Consolidation:
         return self._policy.balance_similar_node_groups and any(similar(*pair, self._policy) for pair in pairs)
 
 
-def _on_like(node: Node, pod: Pod) -> Pod:
+def on_like(node: Node, pod: Pod) -> Pod:
     """A pod that says nothing of them may well have an image for only the architecture and system that it runs on."""
     own = pod.shape.constraints
     stated = {test.key for term in (own.selector, *own.affinity) for test in term}
