@@ -76,7 +76,7 @@ class SimCluster:
         if self.nodes.pop(name, None):
             self.changes.append(Drop(Node, name))
         for pod in self.pods_on(name):
-            self._drop_pod(pod.key)
+            self.drop_pod(pod.key)
 
     def pods_on(self, node: str) -> list[Pod]:
         return [pod for pod in self.pods.values() if pod.node == node]
@@ -145,12 +145,12 @@ class SimCluster:
 
     def _delete(self, pod: Pod) -> None:
         if not pod.node:
-            self._drop_pod(pod.key)
+            self.drop_pod(pod.key)
             return
         self.put(replace(pod, deleted=self._clock.now + pod.grace))
-        self._clock.after(_STOP_TIME, lambda: self._drop_pod(pod.key))
+        self._clock.after(_STOP_TIME, lambda: self.drop_pod(pod.key))
 
-    def _drop_pod(self, key: str) -> None:
+    def drop_pod(self, key: str) -> None:
         if self.pods.pop(key, None):
             self.changes.append(Drop(Pod, key))
 

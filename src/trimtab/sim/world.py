@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from trimtab.accelerators.vendors import bundled_vendors
+from trimtab.accelerators.vendors import Vendors, bundled_vendors
 from trimtab.control.controller import Controller
 from trimtab.control.execute import execute
 from trimtab.kube.cel import matches
@@ -19,11 +19,11 @@ EPOCH = 1_800_000_000.0
 
 
 class World:
-    def __init__(self, groups: Iterable[NodeGroup], policy: Policy) -> None:
-        self.policy = policy
+    def __init__(self, groups: Iterable[NodeGroup], policy: Policy, vendors: Vendors | None = None) -> None:
+        self.policy, self.vendors = policy, vendors or bundled_vendors()
         self.clock = Clock(EPOCH)
         self.cluster = SimCluster(self.clock)
-        self.cloud = SimCloud(self.clock, self.cluster, groups, bundled_vendors())
+        self.cloud = SimCloud(self.clock, self.cluster, groups, self.vendors)
         self.on_notice: Callable[[Notice], None] = lambda _: None
         self.on_tick: Callable[[], None] = lambda: None
         self.spent = 0.0
@@ -31,7 +31,7 @@ class World:
 
     def restart(self) -> None:
         """Replace the controller, as after a crash: its memory and its unanswered commands are lost."""
-        self.controller = Controller(self.policy, bundled_vendors(), matches)
+        self.controller = Controller(self.policy, self.vendors, matches)
         self.cluster.changes.clear()
         self.inbox: list[Input] = [
             *self.cluster.listing(),

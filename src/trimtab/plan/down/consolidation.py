@@ -23,7 +23,7 @@ from trimtab.plan.draft import Draft, Drafts
 from trimtab.plan.nodes.fleet import Member
 from trimtab.plan.up.balance import similar
 
-_SEARCH_EVERY = 300
+SEARCH_EVERY = 300
 _PASSED_OVER = 3600
 """How long a node that was tried alone in vain makes way for others."""
 _STRIKES = 3
@@ -72,7 +72,7 @@ class Consolidation:
         if not self._allowed or self.replacement or self.draft.spare.growth.scale_up:
             return False
         busy = memory.replacement or memory.removals or any(pool.upcoming for pool in fleet.pools)
-        waiting = self.shrink.timers.cooling_down or self._now < memory.searched_at + _SEARCH_EVERY
+        waiting = self.shrink.timers.cooling_down or self._now < memory.searched_at + SEARCH_EVERY
         can_drain = self._policy.max_drain_parallelism > 0 and self._is_open(
             self._now + self._policy.max_node_provision_time
         )
