@@ -193,6 +193,7 @@ REPORTS = (
     Flag("max-inactivity", PERIOD, "The health check fails after this long with no loop.", 600),
     Flag("max-failing-time", PERIOD, "The health check fails after this long with no plan.", 900),
     Flag("max-startup-time", PERIOD, "Stands in for both until the first plan.", 1200),
+    Flag("record", FILE, "Append pods' requests and lifetimes to this file, for `trimtab simulate`.", "", own=True),
     Flag("debugging-snapshot-enabled", BOOLEAN, "Serve /snapshotz.", False),
     Flag("cluster-name", TEXT, "Shown in trimtab_build_info and on every log line.", ""),
     Flag("emit-per-nodegroup-metrics", BOOLEAN, "Serve each group's size, bounds, health and backoff.", False),
@@ -212,6 +213,15 @@ PLAN = (
     Flag("live", BOOLEAN, "Read the live cluster and cloud too. The default without -f.", False),
     OUTPUT,
     Flag("fail-on-unplaced", BOOLEAN, "Exit with 3 if any pod has no place.", False),
+)
+
+SIMULATE = (
+    Flag("filename", repeated("FILE"), "The node groups and DaemonSets: a file, a folder, or -.", (), short="f"),
+    Flag("compare", repeated("'[NAME:] FLAGS'"), "Replay once more, with these flags or -f files instead.", ()),
+    Flag("boot-delay", DURATION, "From a node's launch until it is Ready.", 60),
+    Flag("plugin-delay", DURATION, "From then until it advertises its accelerators.", 45),
+    OUTPUT,
+    Flag("html", FILE, "Also write a report with charts to this file.", ""),
 )
 
 CATALOG_FLAGS = (
@@ -271,6 +281,14 @@ COMMANDS = {
                 "Show one decision, and change nothing.",
                 {"Plan": PLAN} | _DECISIONS,
                 defaults={"max-nodes-per-scaleup": 0},
+            )
+        ),
+        _beside_run(
+            Command(
+                "simulate",
+                "Replay a trace of pods, and compare settings or groups.",
+                {"Simulate": SIMULATE} | _DECISIONS | {"Drains": DRAINS},
+                "TRACE",
             )
         ),
         _beside_run(
