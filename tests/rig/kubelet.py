@@ -17,7 +17,6 @@ from tests.rig.sizes import GPUS, SIZES
 
 SLICES = "/apis/resource.k8s.io/v1/resourceslices"
 
-_PERIOD = 0.2
 _GROUP_TAG = "aws:autoscaling:groupName"
 
 
@@ -39,6 +38,8 @@ class Kubelet:
         # Seconds from launch to a Ready node, and from there to its devices.
         self.boot_delay = 0.2
         self.plugin_delay = 0.5
+        # Seconds between its looks at the cloud and the cluster.
+        self.period = 0.2
         # While one is true, that step waits.
         self.hold_boot = False
         self.hold_plugins = False
@@ -78,7 +79,7 @@ class Kubelet:
             self._sync_pods()
 
     def _run(self) -> None:
-        while not self._stopping.wait(_PERIOD):
+        while not self._stopping.wait(self.period):
             if not self._serving.is_set():
                 continue
             try:
