@@ -19,10 +19,11 @@ def suggestion(word: str, known: Iterable[str], prefix: str = "") -> str:
 def parse(command: Command, arguments: Sequence[str]) -> Options:
     flags = {flag.name: flag for flag in command.flags} | {flag.short: flag for flag in command.flags if flag.short}
     options: dict[str, Any] = {flag.field: command.default(flag) for flag in command.flags}
-    options |= {"operands": (), "ignored": ()}
+    options |= {"operands": (), "ignored": (), "given": ()}
     for flag in command.flags:
         if flag.own and os.environ.get(flag.variable):
             options[flag.field] = _value(flag, flag.variable, os.environ[flag.variable])
+            options["given"] += (flag.field,)
     words = iter(arguments)
     for word in words:
         if not word.startswith("-") or word == "-":
@@ -38,6 +39,7 @@ def parse(command: Command, arguments: Sequence[str]) -> Options:
         if text is None:
             raise BadInput(f"--{flag.name} needs a value; write --{flag.name}={flag.type.name}")
         value = _value(flag, f"--{flag.name}", text)
+        options["given"] += (flag.field,)
         if flag.ignored:
             options["ignored"] += (f"--{flag.name}",)
         elif flag.type.repeats or flag.type.joins:
