@@ -9,7 +9,8 @@ from trimtab.cloud.aws.asg import Json, rebalances, suspended, tags_of
 from trimtab.cloud.aws.commands import Commands
 from trimtab.cloud.aws.discovery import Discovery
 from trimtab.cloud.aws.listed import REBALANCES
-from trimtab.cloud.aws.tags import OPTIONS, PREFIX, read_tags
+from trimtab.cloud.aws.tags import PREFIX, read_tags
+from trimtab.cloud.options import OPTIONS
 from trimtab.model.finding import Code, Finding, command, finding_from
 from trimtab.model.group import Listing
 from trimtab.model.taint import Effect

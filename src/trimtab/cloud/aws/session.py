@@ -15,6 +15,7 @@ from botocore.utils import IMDSRegionProvider
 from trimtab.cloud.aws.cloud_config import read_overrides
 from trimtab.cloud.aws.groups import region_of
 from trimtab.model.errors import BadInput, Forbidden, NotFound, Refused, TrimtabError, TryLater, Unreachable
+from trimtab.model.protocols import read_only
 
 PAGE = 100
 """The most groups in one reply, and the most names in one question."""
@@ -42,10 +43,6 @@ class Denied(Forbidden):
 
 def iam_name(service: str, action: str) -> str:
     return f"{service}:{action.title().replace('_', '')}"
-
-
-def read_only() -> None:
-    raise Refused("this command changes nothing in AWS")
 
 
 class Session:

@@ -1,12 +1,10 @@
 """Cluster Autoscaler's `node-template` tags: what a user declares about a group's nodes."""
 
-import difflib
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import cast, get_args
 
-from trimtab.model.duration import parse_duration
+from trimtab.cloud.options import read_option
 from trimtab.model.errors import BadInput
 from trimtab.model.quantity import parse_amount
 from trimtab.model.taint import Effect, Taint
@@ -39,7 +37,7 @@ def read_tags(tags: Mapping[str, str]) -> Declared:
             elif name and family == "resources":
                 declared.resources[name] = parse_amount(name, value)
             elif family == "autoscaling-options":
-                declared.options |= _option(name, value)
+                declared.options |= read_option(name, value)
         except BadInput as error:
             declared.problems.append(f"the tag {key} is ignored: {error}")
     return declared
@@ -50,37 +48,3 @@ def _taint(key: str, text: str) -> Taint:
     if not colon or effect not in get_args(Effect):
         raise BadInput(f"{text!r} is not VALUE:EFFECT; write it like true:NoSchedule or :NoSchedule")
     return Taint(key, cast(Effect, effect), value)
-
-
-def _threshold(text: str) -> float:
-    if not re.fullmatch(r"([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?", text) or float(text) > 2:
-        raise BadInput(f"{text!r} is not a number from 0 to 2; write it like 0.5")
-    return float(text)
-
-
-def _switch(text: str) -> bool:
-    if text.lower() not in ("1", "t", "true", "0", "f", "false"):
-        raise BadInput(f"{text!r} is neither true nor false; write one of them")
-    return text.lower() in ("1", "t", "true")
-
-
-_FIELDS: dict[str, Callable[[str], float]] = {
-    "scale_down_utilization_threshold": _threshold,
-    "scale_down_gpu_utilization_threshold": _threshold,
-    "scale_down_unneeded_time": parse_duration,
-    "scale_down_unready_time": parse_duration,
-    "ignore_daemonsets_utilization": _switch,
-    "max_node_provision_time": parse_duration,
-    "max_node_startup_time": parse_duration,
-    "gang_hold_time": parse_duration,
-}
-OPTIONS = {name.replace("_", ""): name for name in _FIELDS}
-"""The fields of `Policy` that a tag can set, by their spelling in a tag."""
-
-
-def _option(name: str, text: str) -> dict[str, float]:
-    if name not in OPTIONS:
-        close = difflib.get_close_matches(name.lower(), OPTIONS, n=1)
-        fix = f"did you mean {close[0]}?" if close else f"use one of {', '.join(OPTIONS)}"
-        raise BadInput(f"there is no such option; {fix}")
-    return {OPTIONS[name]: _FIELDS[OPTIONS[name]](text)}
