@@ -14,7 +14,7 @@ from tests.rig import tools
 from tests.rig.certificates import write_certificates
 from tests.rig.kube import Kube
 from tests.rig.kubeconfigs import write_kubeconfig
-from tests.rig.ports import LOOPBACK, free_port
+from tests.rig.ports import LOOPBACK, NO_TLS, free_port
 from tests.rig.processes import Child
 
 ETCD = "etcd"
@@ -107,6 +107,12 @@ class ControlPlane:
         self.stop(API_SERVER)
         self.start()
 
+    def compact_etcd(self) -> None:
+        """Drop all history. With --watch-cache=false, a watch or a page that starts in it is then refused."""
+        with httpx2.Client(base_url=self._etcd_url, trust_env=False, timeout=30, verify=NO_TLS) as etcd:
+            revision = etcd.post("/v3/maintenance/status", json={}).json()["header"]["revision"]
+            etcd.post("/v3/kv/compaction", json={"revision": revision, "physical": True}).raise_for_status()
+
     def check(self) -> None:
         """Fail if a component has died."""
         for child in list(self._running.values()):
@@ -115,9 +121,11 @@ class ControlPlane:
     def client(self, token: str) -> Kube:
         return Kube(self.url, self.certificates.authority, token)
 
-    def write_kubeconfig(self, path: Path, token: str) -> Path:
+    def write_kubeconfig(self, path: Path, token: str | Path, *, via: str = "") -> Path:
+        """A `token` that is a path is a file that holds one. `via` is the URL of a relay."""
         authority = base64.b64encode(self.certificates.authority.read_bytes()).decode()
-        return write_kubeconfig(path, {"server": self.url, "certificate-authority-data": authority}, {"token": token})
+        user = {"tokenFile": str(token)} if isinstance(token, Path) else {"token": token}
+        return write_kubeconfig(path, {"server": via or self.url, "certificate-authority-data": authority}, user)
 
     def _is_ready(self) -> bool:
         self.check()

@@ -1,10 +1,13 @@
 """Child processes that log to a file and never outlive their parent."""
 
 import os
+import signal
 import subprocess
 import sys
-from collections.abc import Callable, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 from tests.rig.environment import isolated
@@ -59,6 +62,24 @@ class Child:
         except subprocess.TimeoutExpired:
             self.kill()
             raise AssertionError(f"{self.name} was still running {timeout:g} s after SIGTERM") from None
+
+    @contextmanager
+    def starved(self, share: float = 0.1, period: float = 0.1) -> Iterator[None]:
+        """Let it run for only that share of each period, as a container's CPU limit does to a busy process."""
+        done = threading.Event()
+
+        def ration() -> None:
+            while not done.wait(period * share):
+                self.process.send_signal(signal.SIGSTOP)
+                done.wait(period * (1 - share))
+                self.process.send_signal(signal.SIGCONT)
+
+        (thread := threading.Thread(target=ration, name="ration")).start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
 
     def kill(self) -> int:
         self.process.kill()

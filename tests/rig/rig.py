@@ -4,6 +4,7 @@ import itertools
 import shlex
 import subprocess
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,6 +16,7 @@ from tests.rig.kube import Json
 from tests.rig.kubelet import Kubelet, node_name
 from tests.rig.ports import LOOPBACK, free_port
 from tests.rig.processes import Child
+from tests.rig.relay import Relay
 from tests.rig.servers import Servers
 
 DISCOVERY_FLAG = f"--node-group-auto-discovery=asg:tag={DISCOVERY_TAG}"
@@ -28,6 +30,7 @@ EAGER_SCALE_DOWN = (
 HURRIED = ("--scan-interval=150ms", "--kube-client-qps=500", "--kube-client-burst=500")
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/cluster-autoscaler"
 STATUS = "/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status"
+REMOVAL_TAINT = "ToBeDeletedByClusterAutoscaler"
 NO_DRA = "turned off, because the API server does not serve resource.k8s.io/v1"
 
 # Controllers remember objects by namespace and name, so no two tests share a namespace.
@@ -54,6 +57,9 @@ class Trimtab(Child):
         page = self.get("/metrics")
         samples = (line.rpartition(" ") for line in (page.text.splitlines() if page else ()))
         return next((float(value) for name, _, value in samples if name == series), 0)
+
+    def health(self) -> int | None:
+        return page.status_code if (page := self.get("/health-check")) else None
 
     def wait_loops(self, count: int = 4) -> None:
         """Let it decide a few more times. What it has not done by then, it has chosen not to do."""
@@ -86,6 +92,7 @@ class Rig:
         self.admin_kubeconfig = self.control_plane.admin_kubeconfig
         self.kubeconfig = self.control_plane.write_kubeconfig(directory / "autoscaler.kubeconfig", self.token())
         self.started: list[Trimtab] = []
+        self._relays = ExitStack()
 
     def __enter__(self) -> Self:
         self.kube.create("/api/v1/namespaces", {"metadata": {"name": self.namespace}})
@@ -97,6 +104,7 @@ class Rig:
         waiting.alarms.remove(self.check)
         for trimtab in self.started:
             trimtab.kill()
+        self._relays.close()
         self.kubelet.stop()
         self.check()
 
@@ -108,6 +116,15 @@ class Rig:
     def token(self, seconds: int = 7 * 24 * 3600) -> str:
         """A new token of Cluster Autoscaler's account. The API server allows no less than 600 seconds."""
         return rbac.request_token(self.kube, seconds)
+
+    def relay(self, url: str) -> Relay:
+        return self._relays.enter_context(Relay(url))
+
+    def relay_cluster(self, token: Path | None = None) -> Relay:
+        """From now on, trimtab's kubeconfig leads through this."""
+        relay = self.relay(self.control_plane.url)
+        self.control_plane.write_kubeconfig(self.kubeconfig, token or self.token(), via=relay.url)
+        return relay
 
     def trimtab(
         self,
@@ -180,6 +197,15 @@ class Rig:
 
     def nodes(self) -> list[Json]:
         return self.kube.list("/api/v1/nodes")
+
+    def marks(self) -> dict[str, str]:
+        """By node, what keeps pods off it, if anything does."""
+        found = {}
+        for node in self.nodes():
+            tainted = any(taint["key"] == REMOVAL_TAINT for taint in node["spec"].get("taints", ()))
+            if words := ["tainted"] * tainted + ["cordoned"] * node["spec"].get("unschedulable", False):
+                found[node["metadata"]["name"]] = " and ".join(words)
+        return found
 
     def wait_running(self, count: int, app: str | None = None) -> list[Json]:
         return waiting.wait_for(lambda: len(pods := self.running(app)) == count and pods, f"{count} pods to run")
