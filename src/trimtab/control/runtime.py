@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from queue import Empty, SimpleQueue
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -28,6 +29,14 @@ _NODE_LANES = 4
 _GROUP_LANES = 8
 _GRACE = 15
 """How long a shutdown waits for taints to come off."""
+_SHELF_LIFE = 60
+"""How long a write to the cloud may wait for its turn. After that, the reads behind it prove nothing."""
+
+
+class _Queued(NamedTuple):
+    command: Command
+    step: int
+    at: float
 
 
 class Runtime:
@@ -48,7 +57,7 @@ class Runtime:
             observe,
         )
         self._inbox: SimpleQueue[Sequence[Input]] = SimpleQueue()
-        self._lanes: dict[tuple[str, int], SimpleQueue[tuple[Command, int]]] = {}
+        self._lanes: dict[tuple[str, int], SimpleQueue[_Queued]] = {}
         self._groups: dict[str, int] = {}
         self._released: dict[str, int] = {}
         """By node, the step that last called its drain off. Evictions queued until then are not sent."""
@@ -73,7 +82,7 @@ class Runtime:
             for command in step.commands:
                 if isinstance(command, ReleaseNode):
                     self._released[command.node] = self._steps
-                self._lane(command).put((command, self._steps))
+                self._lane(command).put(_Queued(command, self._steps, time.monotonic()))
             self._steps += 1
             if not self._in_flight:
                 self._released.clear()
@@ -92,7 +101,7 @@ class Runtime:
             inputs += self._inbox.get()
         return inputs
 
-    def _lane(self, command: Command) -> SimpleQueue[tuple[Command, int]]:
+    def _lane(self, command: Command) -> SimpleQueue[_Queued]:
         if isinstance(command, MarkNode | ReleaseNode | ReadNode | Evict):
             key = "node", hash(command.node) % _NODE_LANES
         elif isinstance(command, Resize | Terminate):
@@ -104,13 +113,15 @@ class Runtime:
             threading.Thread(target=self._serve, args=(self._lanes[key],), name=key[0], daemon=True).start()
         return self._lanes[key]
 
-    def _serve(self, lane: SimpleQueue[tuple[Command, int]]) -> None:
+    def _serve(self, lane: SimpleQueue[_Queued]) -> None:
         while True:
-            command, step = lane.get()
+            command, step, queued_at = lane.get()
             began = time.monotonic()
             try:
                 if isinstance(command, Evict) and step <= self._released.get(command.node, -1):
                     outcome = Outcome(command, error=CalledOff())
+                elif isinstance(command, Resize | Terminate) and began > queued_at + _SHELF_LIFE:
+                    outcome = Outcome(command, error=CalledOff("it waited too long behind other calls to the cloud"))
                 else:
                     outcome = execute(command, self._cluster, self._provider)
             except Exception as error:  # A lane that died would leave its commands unanswered for ever.

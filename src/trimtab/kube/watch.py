@@ -3,6 +3,7 @@
 import math
 import random
 import threading
+import time
 from collections.abc import Callable, Sequence
 
 import msgspec
@@ -17,9 +18,10 @@ from trimtab.model.objects import Drop, Object, Put, Replace
 
 log = structlog.get_logger()
 
-_WATCH_SECONDS = 60
-"""The server ends each watch after this, so a longer silence means a dead connection."""
-
+_WATCH_SECONDS = 30
+"""The server ends each watch after this. It is under the minute after which proxies cut a quiet connection."""
+_OVERTIME = 15
+"""A watch that has not ended this much later is dead, or so far behind that it is no better."""
 
 _ASK_AGAIN_AFTER = 60
 """For a kind that the server lacks or forbids."""
@@ -48,12 +50,11 @@ class Watcher:
                     self.list_all()
                 self._follow(stop)
             except Exception as error:  # Whatever went wrong, the cache must not pass for current.
+                # A resumed watch never says when it has caught up, and waits in silence if etcd has been restored.
+                self._version = ""
                 if absence := self._resource.absence(error):
-                    self._version = ""
                     self._do_without(absence, stop)
                     continue
-                if isinstance(error, Expired) or not isinstance(error, TrimtabError):
-                    self._version = ""
                 self._submit([WatchState(self._resource.kind, live=False, problem=str(error))])
                 self._complain(error)
                 # A server that says our version is too old is up, however long it was down before.
@@ -94,9 +95,12 @@ class Watcher:
             "timeoutSeconds": _WATCH_SECONDS,
             **self._resource.selector,
         }
-        for lines in self._api.stream(self._resource.path(), params, timeout=_WATCH_SECONDS + 15):
+        patience, began = _WATCH_SECONDS + _OVERTIME, time.monotonic()
+        for lines in self._api.stream(self._resource.path(), params, timeout=patience):
             if stop.is_set():
                 return
+            if time.monotonic() > began + patience:
+                raise TryLater(f"{self._resource.plural} change faster than they can be read; give trimtab more CPU")
             news: list[Input] = [] if lines else [WatchState(self._resource.kind, live=True)]
             try:
                 for line in lines:
