@@ -7,7 +7,8 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from trimtab.kube.cel_library import FUNCTIONS, Function, quantity, semver
-from trimtab.kube.cel_text import padded, too_costly, with_padded_lookups
+from trimtab.kube.cel_meter import Meter, check_time
+from trimtab.kube.cel_text import CHECK_TIME, METERED_MATCHES, padded, too_costly, with_padded_lookups, with_time_checks
 from trimtab.model.dra import Attribute, SliceDevice, Unevaluable
 from trimtab.model.frozen import FrozenMap
 
@@ -31,6 +32,7 @@ _READERS: dict[str, Callable[[str], object]] = {"string": str, "int": int, "bool
 class _Program(NamedTuple):
     compiled: Any
     domains: tuple[str, ...]
+    meter: Meter
 
 
 def matches(expression: str, driver: str, device: SliceDevice) -> bool:
@@ -56,7 +58,8 @@ def _verdict(expression: str, driver: str, attributes: FrozenMap[Attribute], cap
         }
         for field in ("attributes", "capacity"):
             device[padded(field)] = {domain: {} for domain in program.domains} | device[field]
-        result = program.compiled.eval(data={"device": device})
+        if (result := program.meter.run(lambda: program.compiled.eval(data={"device": device}))) is None:
+            return f"{_called(expression)} is over its budget of CPU time; simplify it"
         kind = result.type().name()
         if kind == "BOOL":
             return bool(result.value())
@@ -74,7 +77,7 @@ def _compile(expression: str) -> _Program | str:
         return _NOT_INSTALLED
     text, domains = with_padded_lookups(expression)
     try:
-        return _Program(environment.compile(text), domains)
+        return _Program(environment.compile(with_time_checks(text)), domains, Meter())
     except (RuntimeError, TypeError) as error:
         return f"{_called(expression)} does not compile: {_brief(error)}"
 
@@ -90,14 +93,14 @@ def _environment() -> Any:
         return cel.Type.List(cel.Type.DYN) if word == "list" else getattr(cel.Type, word.upper())
 
     overloads: dict[str, list[Any]] = {}
-    for function in (*FUNCTIONS, *_regex_functions(cel)):
+    for function in (*FUNCTIONS, *_regex_functions(cel), Function(CHECK_TIME, "", "bool", check_time, member=False)):
         overloads.setdefault(function.name, []).append(
             cel.Overload(
-                f"{function.name} {function.parameters}",
+                f"{function.name} {function.parameters} {function.member}",
                 return_type=type_of(function.result),
                 parameters=[type_of(word) for word in function.parameters.split()],
                 is_member=function.member,
-                impl=_taking_bytes(function.run),
+                impl=_callback(function.run),
             )
         )
     return cel.NewEnv(
@@ -107,8 +110,12 @@ def _environment() -> Any:
     )
 
 
-def _taking_bytes(run: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda *given: run(*(bytes(each) if isinstance(each, bytearray) else each for each in given))
+def _callback(run: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*given: Any) -> Any:
+        check_time()
+        return run(*(bytes(each) if isinstance(each, bytearray) else each for each in given))
+
+    return call
 
 
 def _regex_functions(cel: Any) -> tuple[Function, ...]:
@@ -118,6 +125,13 @@ def _regex_functions(cel: Any) -> tuple[Function, ...]:
         variables=dict.fromkeys(("text", "pattern", "marked"), cel.Type.STRING),
     )
     mark_matches = environment.compile("regex.replace(text, pattern, marked)")
+    search = environment.compile("text.matches(pattern)")
+
+    def has_match(text: str, pattern: str) -> bool:
+        result = search.eval(data={"text": text, "pattern": pattern})
+        if result.type().name() != "BOOL":
+            raise ValueError(f"cannot search for {pattern!r}")
+        return bool(result.value())
 
     def find_all(text: str, pattern: str, most: int = -1) -> list[str]:
         result = mark_matches.eval(data={"text": text, "pattern": pattern, "marked": rf"{_MARK}\0{_MARK}"})
@@ -127,6 +141,7 @@ def _regex_functions(cel: Any) -> tuple[Function, ...]:
         return found if most < 0 else found[:most]
 
     return (
+        *(Function(METERED_MATCHES, "string string", "bool", has_match, member) for member in (True, False)),
         Function("find", "string string", "string", lambda text, pattern: "".join(find_all(text, pattern, 1))),
         Function("findAll", "string string", "list", find_all),
         Function("findAll", "string string int", "list", find_all),
@@ -147,7 +162,7 @@ def _called(expression: str) -> str:
 
 def _brief(error: object) -> str:
     """The library's first line, without its status codes and positions."""
-    line = str(error).partition("\n")[0]
+    line = str(error).partition("\n")[0].replace(METERED_MATCHES, "matches")
     return _cut(re.sub(r"^(?:[A-Z_]+: |ValueError: |<input>:\S+ )+| \[[A-Z_]+\]$| \(in container ''\)", "", line), 120)
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from trimtab.kube import wire
+from trimtab.kube.outsize import MOST_RESOURCES, resource_names
 from trimtab.model.frozen import FrozenMap, Resources, intern
 from trimtab.model.quantity import CPU, LARGEST, MEMORY, PODS, Quantity, parse_thousandths
 
@@ -28,11 +29,13 @@ def pod_demand(spec: wire.PodSpec, status: wire.PodStatus) -> Resources:
     infeasible = status.resize == "Infeasible" or any(
         (each.type, each.reason) == ("PodResizePending", "Infeasible") for each in status.conditions
     )
+    if len(resource_names(spec)) > MOST_RESOURCES:
+        return FrozenMap({PODS: 1})  # No node offers so many, so it takes no room on one.
     total: Counter[str] = Counter()
     peak: Counter[str] = Counter()
     for container in spec.init_containers:
         if container.restart_policy == "Always":
-            total.update(_requests(container, resized, infeasible))
+            total += _requests(container, resized, infeasible)
         else:
             peak |= total + _requests(container, {}, False)
     for container in spec.containers:

@@ -32,6 +32,8 @@ T = TypeVar("T")
 # The scheduler ignores a device taint with any other effect.
 _EFFECTS: tuple[Effect, ...] = ("NoSchedule", "NoExecute")
 _OTHER_SELECTOR = "a device selector that is not CEL"
+_MOST_SELECTORS = 64
+"""In one claim. Each runs on every device, and the API server allows 8,192."""
 
 
 def decode_slice(raw: dra_wire.ResourceSlice) -> DeviceSlice:
@@ -184,6 +186,9 @@ def _ask(raw: dra_wire.Ask, request: str) -> Ask:
 
 
 def _unknown_features(raw: dra_wire.Wanted) -> Iterator[str]:
+    asks = (ask for request in raw.requests or () for ask in _asks(request))
+    if len({expression for ask in asks for expression in _expressions(ask.selectors)}) > _MOST_SELECTORS:
+        yield f"over {_MOST_SELECTORS} different selectors"
     for request in raw.requests or ():
         if not _asks(request):
             yield "a device request with neither exactly nor firstAvailable"

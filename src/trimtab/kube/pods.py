@@ -9,13 +9,14 @@ from trimtab.kube import wire
 from trimtab.kube.constraints import decode_constraints
 from trimtab.kube.demand import pod_demand
 from trimtab.kube.membership import asks_for_one_zone, consumed_request, membership
+from trimtab.kube.outsize import excess
 from trimtab.kube.storage import decode_claim
 from trimtab.kube.times import parse_time
 from trimtab.model.duration import parse_duration
 from trimtab.model.errors import BadInput
 from trimtab.model.frozen import FrozenMap, intern
 from trimtab.model.objects import DaemonSet
-from trimtab.model.pod import ClaimRef, Owner, Pod, Role, Shape
+from trimtab.model.pod import ClaimRef, Constraints, Owner, Pod, Role, Shape
 from trimtab.model.storage import VolumeRef
 
 ANNOTATION = "cluster-autoscaler.kubernetes.io/"
@@ -67,7 +68,9 @@ def decode_daemon_set(daemon_set: wire.DaemonSet) -> DaemonSet:
 
 
 _shapes: dict[bytes, Shape] = {}
-_MOST_SHAPES = 4096
+_large_shapes: dict[bytes, Shape] = {}
+"""Few are kept, since they outlive their pods."""
+_MOST_SHAPES, _MOST_LARGE_SHAPES, _LONGEST_KEY = 4096, 16, 1 << 14
 
 
 def _shape(pod: wire.Pod) -> Shape:
@@ -85,11 +88,14 @@ def _shape(pod: wire.Pod) -> Shape:
             (meta.namespace, meta.labels, bool(meta.uid)) if pod_terms else None,
         )
     )
-    if (shape := _shapes.get(key)) is None:
-        if len(_shapes) >= _MOST_SHAPES:
-            _shapes.clear()
-        constraints = intern(decode_constraints(meta, spec))
-        shape = _shapes[key] = intern(Shape(pod_demand(spec, status), constraints, spec.priority or 0))
+    small = len(key) <= _LONGEST_KEY
+    known, most = (_shapes, _MOST_SHAPES) if small else (_large_shapes, _MOST_LARGE_SHAPES)
+    if (shape := known.get(key)) is None:
+        if len(known) >= most:
+            known.clear()
+        constraints = Constraints(unknown=too_much) if (too_much := excess(spec)) else decode_constraints(meta, spec)
+        shape = Shape(pod_demand(spec, status), intern(constraints) if small else constraints, spec.priority or 0)
+        shape = known[key] = intern(shape) if small else shape
     return shape
 
 

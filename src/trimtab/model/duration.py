@@ -5,13 +5,14 @@ import re
 from trimtab.model.errors import BadInput
 
 _UNITS = {"ns": 1e-9, "us": 1e-6, "\u00b5s": 1e-6, "\u03bcs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
+_LONGEST = 100
 _PART = re.compile(rf"([0-9]{{1,19}}(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_UNITS)})")
 
 
 def parse_duration(text: str) -> float:
     """Seconds."""
     body = text.removeprefix("+")
-    if body != "0" and (not body or _PART.sub("", body)):
+    if body != "0" and (not 0 < len(body) <= _LONGEST or _PART.sub("", body)):
         raise BadInput(f"{text!r} is not a duration of zero or more; write it like 30s, 10m or 1h30m")
     return float(sum(float(number) * _UNITS[unit] for number, unit in _PART.findall(body)))
 
