@@ -58,7 +58,7 @@ def completed(group: NodeGroup, vendors: Vendors, prices: PriceList) -> NodeGrou
     """With what trimtab knows and the provider does not: which resources are accelerators, and the user's prices."""
     [machine] = group.machines
     owned = {name: machine.allocatable[name] for name in vendors.devices_in(machine.allocatable)}
-    devices = machine.devices or _devices(owned, vendors)
+    devices = _devices(owned, vendors)
     plain = FrozenMap({name: amount for name, amount in machine.allocatable.items() if name not in owned})
     machine = replace(machine, allocatable=plain, devices=devices)
     # Partitions and aliases do not follow from whole devices, so they are taken at their word.
@@ -67,7 +67,8 @@ def completed(group: NodeGroup, vendors: Vendors, prices: PriceList) -> NodeGrou
     def estimate(_: str) -> float:
         if not machine.capacity[CPU]:
             return _UNPRICED.hourly
-        return estimate_machine(replace(machine, name="", devices=devices or (Device("", "", 1),) * bool(owned)))
+        count = sum(each.count for each in devices) or sum(len(each.devices) for each in machine.slices) or bool(owned)
+        return estimate_machine(replace(machine, name="", devices=(Device("", "", count),) if count else ()))
 
     quoted = {} if group.price.estimated else {"": group.price.hourly}
     price = prices.price([machine.name.lower()], group.zones, group.capacity_type, estimate, lambda *_: quoted)

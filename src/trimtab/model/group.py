@@ -4,8 +4,10 @@ from typing import Literal
 
 from msgspec import Struct
 
+from trimtab.model.dra import DeviceSlice
 from trimtab.model.frozen import NO_LABELS, NO_RESOURCES, FrozenMap, Labels, Resources
 from trimtab.model.node import Possible
+from trimtab.model.storage import AttachLimits
 from trimtab.model.taint import Taint
 
 CapacityType = Literal["on-demand", "spot", "reserved"]
@@ -35,6 +37,9 @@ class Machine(Struct, frozen=True):
     devices: tuple[Device, ...] = ()
     likely_labels: Labels = NO_LABELS
     """Labels that its nodes have only where some tool adds that family of them."""
+    slices: tuple[DeviceSlice, ...] = ()
+    limits: AttachLimits | None = None
+    """These two only where the provider states them."""
 
 
 class Price(Struct, frozen=True):
