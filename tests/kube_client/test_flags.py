@@ -12,6 +12,7 @@ from trimtab.cli.cluster import connect_cluster, find_cluster
 from trimtab.cli.flags import COMMANDS
 from trimtab.cli.parse import parse
 from trimtab.kube import lease, throttle
+from trimtab.model.commands import Elected, Lapsed
 from trimtab.model.errors import TryLater
 
 COVERED = {
@@ -101,7 +102,7 @@ def test_a_leader_that_cannot_renew_may_write_nothing_past_its_deadline(server, 
     monkeypatch.setattr(lease, "time", clock := Clock())
     timing = "--leader-elect-lease-duration=40s", "--leader-elect-renew-deadline=25s", "--leader-elect-retry-period=7s"
     options = options_for(server, "--leader-elect-resource-name=ours", *timing)
-    held, may_write, ended = run.lease_for(find_cluster(options), options), [], []
+    held, may_write, told = run.lease_for(find_cluster(options), options), [], []
 
     def cut_off():
         server.status = 500
@@ -112,8 +113,8 @@ def test_a_leader_that_cannot_renew_may_write_nothing_past_its_deadline(server, 
             pass
 
     clock.on_wait = cut_off
-    held.run(clock, lambda: None, lambda: ended.append(clock.now))
+    held.run(clock, lambda news: told.append((clock.now, *news)), pytest.fail)
 
     method, path, body = server.requests[1]
     assert (method, path.rpartition("/")[2], body["spec"]["leaseDurationSeconds"]) == ("PUT", "ours", 40)
-    assert (may_write, ended) == ([7, 14, 21], [28])
+    assert (may_write, told) == ([7, 14, 21], [(0, Elected()), (28, Lapsed())])

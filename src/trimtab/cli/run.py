@@ -64,7 +64,7 @@ def main(options: Options) -> int:
     runtime.submit([WatchState(kind, live=True) for kind in KINDS if all(each.kind is not kind for each in resources)])
     _start("release", follow_release, api, runtime.submit, stop)
     if lease:
-        elector = _start("lease", lease.run, stop, lambda: runtime.submit([Elected()]), runtime.stop)
+        elector = _start("lease", lease.run, stop, runtime.submit, runtime.stop)
     else:
         runtime.submit([Elected()])
     runtime.run()

@@ -1,13 +1,14 @@
 """Leader election on the Lease that Cluster Autoscaler uses, so that the two never act together.
 
 Only our own monotonic clock is trusted: a holder has lapsed once we have watched its Lease go unchanged for
-the Lease's duration.
+the Lease's duration. A leader that cannot renew stops writing, and may go on if the Lease still names it when the
+server is back. Once anyone else has had it, what the leader remembers is void, and it must exit.
 """
 
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -15,6 +16,7 @@ import structlog
 
 from trimtab.kube.api import Api
 from trimtab.kube.times import format_time
+from trimtab.model.commands import Elected, Input, Lapsed
 from trimtab.model.errors import NotFound, Refused, TrimtabError, TryLater
 
 log = structlog.get_logger()
@@ -32,6 +34,7 @@ class Lease:
         self._good_until = -math.inf
         self._seen: tuple[object, float] = None, 0
         self._holder = self._said = ""
+        self._has_led = False
         self.failure: TrimtabError | None = None
 
     def require(self) -> None:
@@ -39,32 +42,39 @@ class Lease:
         if time.monotonic() >= self._good_until:
             raise TryLater("this process does not hold the Lease")
 
-    def run(self, stop: threading.Event, on_elected: Callable[[], None], on_failure: Callable[[], None]) -> None:
-        leading = False
+    def run(
+        self, stop: threading.Event, submit: Callable[[Sequence[Input]], None], on_failure: Callable[[], None]
+    ) -> None:
+        holding = False
         while not stop.is_set():
             began = time.monotonic()
-            if leading and began >= self._good_until:
-                why = self._said or "it was not renewed in time"
-                self.failure = Refused(f"lost the Lease {self._name} ({why}); start trimtab again to stand by")
-                break
+            if holding and began >= self._good_until:
+                holding = False
+                log.warning("the Lease has lapsed; writing nothing until it is renewed")
+                submit([Lapsed()])
             try:
                 if self._try_to_hold():
-                    self._good_until = began + self._deadline
-                    if not leading:
+                    self._good_until, self._has_led, self._said = began + self._deadline, True, ""
+                    if not holding:
+                        holding = True
                         log.info("elected leader", identity=self._identity)
-                        on_elected()
-                    leading, self._said = True, ""
-                else:
+                        submit([Elected()])
+                elif self._has_led:
                     self._good_until = -math.inf
-                    self._say(f"held by {self._holder}", leading=leading)
-            except TrimtabError as error:
-                if isinstance(error, Refused) and self._seen[0] is None and not leading:
+                    why = f"held by {self._holder or 'no one'}"
+                    self.failure = Refused(f"lost the Lease {self._name} ({why}); start trimtab again to stand by")
+                else:
+                    self._say(f"held by {self._holder}")
+            except Exception as error:  # If this thread died, a standby would look well and never lead.
+                if isinstance(error, Refused) and self._seen[0] is None and not self._has_led:
                     self.failure = Refused(f"cannot take the Lease {self._name}: {error}; {_OTHER_FIXES}")
-                    break
-                self._say(str(error), leading=leading)
-            stop.wait(self._retry)
-        if self.failure:
-            on_failure()
+                else:
+                    self._say(str(error))
+            if self.failure:
+                on_failure()
+                return
+            # Counted from the start, so that a call that hung leaves time for another before the deadline.
+            stop.wait(max(began + self._retry - time.monotonic(), 0))
 
     def release(self) -> None:
         """Spare the next leader the wait."""
@@ -79,6 +89,9 @@ class Lease:
         try:
             lease = self._api.get_object(f"{self._leases}/{self._name}")
         except NotFound:
+            self._holder = ""
+            if self._has_led and time.monotonic() >= self._good_until:
+                return False
             lease = {"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": self._name}}
             self._api.write("POST", self._leases, lease | {"spec": self._claim({})})
             return True
@@ -87,7 +100,7 @@ class Lease:
             self._seen = spec, time.monotonic()
         self._holder = spec.get("holderIdentity", "")
         lapsed = time.monotonic() > self._seen[1] + spec.get("leaseDurationSeconds", self._duration)
-        if self._holder not in ("", self._identity) and not lapsed:
+        if self._holder != self._identity and (self._has_led or (self._holder and not lapsed)):
             return False
         self._api.write("PUT", f"{self._leases}/{self._name}", lease | {"spec": self._claim(spec)})
         return True
@@ -100,8 +113,8 @@ class Lease:
             claim |= {"holderIdentity": self._identity, "acquireTime": now, "leaseTransitions": transitions}
         return claim
 
-    def _say(self, why: str, *, leading: bool) -> None:
-        if why != self._said and leading:
+    def _say(self, why: str) -> None:
+        if why != self._said and self._has_led:
             log.warning("cannot renew the Lease", why=why)
         elif why != self._said:
             log.info("waiting for the Lease", why=why)
