@@ -3,7 +3,7 @@ apiVersion: trimtab/v1
 kind: Accelerators
 
 # Labels that promise an accelerator without saying whose.
-presenceLabels: [k8s.amazonaws.com/accelerator]
+presenceLabels: [k8s.amazonaws.com/accelerator, cluster-api/accelerator]
 
 vendors:
   - name: nvidia

@@ -102,7 +102,7 @@ LIMITS = (
     Flag("max-nodes-per-scaleup", whole(0), "Most nodes to add in one loop; 0 is no limit."),
     Flag("cores-total", values.BOUNDS, "Keep the cluster's CPU cores within these bounds."),
     Flag("memory-total", values.BOUNDS, "The same for its memory, in GiB."),
-    Flag("gpu-total", values.KIND_BOUNDS, "The same for the devices of nodes with k8s.amazonaws.com/accelerator=TYPE."),
+    Flag("gpu-total", values.KIND_BOUNDS, "The same for the devices of nodes whose accelerator label is TYPE."),
     Flag("enforce-node-group-min-size", BOOLEAN, "Grow groups that are below their minimum size."),
 )
 
