@@ -103,11 +103,7 @@ class KubeCluster:
                     raise
 
     def load_state(self) -> Memory:
-        try:
-            data = self._api.get_object(f"{self._config_maps}/{self._status_name}").get("data") or {}
-        except NotFound:
-            data = {}
-        memory, faults = stored.read_state(data)
+        memory, faults = stored.read_state(self._stored())
         for fault in faults:
             log.warning("starting without some stored state", cause=fault)
         return memory
@@ -133,6 +129,12 @@ class KubeCluster:
         if refusals:
             raise refusals[0]
 
+    def read_note(self, name: str) -> str:
+        return self._stored().get(name, "")
+
+    def write_note(self, name: str, text: str) -> None:
+        self.edit_status(lambda raw: stored.write_note(raw, name, text))
+
     def edit_status(self, change: Callable[[dict[str, Any]], None]) -> None:
         def with_data(raw: dict[str, Any]) -> None:
             raw.setdefault("data", {})
@@ -148,6 +150,12 @@ class KubeCluster:
                 self._api.write("POST", self._config_maps, fresh)
             except Conflict:
                 self._edit(path, with_data)
+
+    def _stored(self) -> dict[str, str]:
+        try:
+            return self._api.get_object(f"{self._config_maps}/{self._status_name}").get("data") or {}
+        except NotFound:
+            return {}
 
     def _list(self, resource: Resource, kind: type[K], namespace: str, params: dict[str, str]) -> list[K]:
         return [each for each in list_objects(self._api, resource, namespace, params) if isinstance(each, kind)]

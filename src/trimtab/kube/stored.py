@@ -71,3 +71,9 @@ def write_state(config_map: dict[str, Any], memory: Memory) -> None:
     config_map["data"][STATE_KEY] = msgspec.json.encode(state).decode()
     config_map["data"][LESSONS_KEY] = encode_lessons(memory.lessons)
     write_gangs(config_map["data"], memory)
+
+
+def write_note(config_map: dict[str, Any], name: str, text: str) -> None:
+    config_map["data"].pop(name, None)
+    if text:
+        config_map["data"][name] = text

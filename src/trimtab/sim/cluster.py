@@ -127,14 +127,22 @@ class SimCluster:
             (pod for pod in self.pods.values() if not pod.node), key=lambda pod: (-pod.priority, not pod.nominated)
         )
         chosen: dict[str, str] = {}
+        turns: dict[object, list[Pod]] = defaultdict(list)
         for pod in queue:
-            able = [node for node in self.nodes.values() if takes(node, pod)]
-            if node := min([each for each in able if each.key == pod.nominated] or able, key=fullness, default=None):
-                used[node.key].update(pod.shape.demand)
-                chosen[pod.key] = node.key
-        short = {pod.gang for pod in queue if pod.gang and pod.key not in chosen}  # A gang is bound whole, or not yet.
+            turns[pod.gang or pod.key].append(pod)
+        for together in turns.values():
+            for pod in together:
+                able = [node for node in self.nodes.values() if takes(node, pod)]
+                if node := min(
+                    [each for each in able if each.key == pod.nominated] or able, key=fullness, default=None
+                ):
+                    used[node.key].update(pod.shape.demand)
+                    chosen[pod.key] = node.key
+            if any(pod.key not in chosen for pod in together):  # A gang is bound whole, or leaves the room to others.
+                for pod in (pod for pod in together if pod.key in chosen):
+                    used[chosen.pop(pod.key)].subtract(pod.shape.demand)
         for pod in queue:
-            if pod.key in chosen and pod.gang not in short:
+            if pod.key in chosen:
                 self.put(replace(pod, node=chosen[pod.key], nominated="", unschedulable=False))
             elif pod.nominated or not pod.unschedulable:
                 self.put(replace(pod, nominated="", unschedulable=True))
@@ -210,6 +218,12 @@ class SimCluster:
 
     def save_status(self, plan: Plan | None, memory: Memory, at: float) -> None:
         stored.write_state(self.status, memory)
+
+    def read_note(self, name: str) -> str:
+        return str(self.status["data"].get(name, ""))
+
+    def write_note(self, name: str, text: str) -> None:
+        stored.write_note(self.status, name, text)
 
     def update_statuses(self, updates: Sequence[StatusUpdate], at: float) -> None:
         for update in updates:

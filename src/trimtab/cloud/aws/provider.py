@@ -21,6 +21,7 @@ from trimtab.cloud.aws.units import Units, units_of
 from trimtab.cloud.prices import PriceList
 from trimtab.model.errors import Refused, TrimtabError, TryLater, Unreachable
 from trimtab.model.group import Listing, NodeGroup, Oddity
+from trimtab.model.notebook import Notebook
 
 _WORKERS = 8
 
@@ -33,14 +34,15 @@ class AwsProvider:
         lookups: Lookups,
         prices: PriceList,
         interruptions: Interruptions | None,
+        notebook: Notebook | None = None,
     ) -> None:
         self._session, self._discovery, self._lookups = session, discovery, lookups
         self._prices, self._pricing, self._interruptions = prices, Pricing(session, prices), interruptions
         self._recipes, self._progress = Recipes(lookups), Progress(session)
-        self._sizing = Sizing(session, self._progress, self._units)
+        self._sizing = Sizing(session, self._progress, self._units, notebook)
 
     def list_groups(self) -> Listing:
-        found = self._discover()
+        found = self._sizing.own_writes.newest(self._discover())
         self._sizing.lift_shields()
         self._recipes.forget_all_but(found)
         zones = {zone for asg in found.values() for zone in asg["AvailabilityZones"]}

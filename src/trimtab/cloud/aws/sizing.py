@@ -10,21 +10,26 @@ from contextlib import suppress
 
 from trimtab.cloud.aws.activities import READ_LAG
 from trimtab.cloud.aws.asg import Json, live_instances
+from trimtab.cloud.aws.own_writes import OwnWrites
 from trimtab.cloud.aws.progress import Progress
 from trimtab.cloud.aws.recipes import degraded
 from trimtab.cloud.aws.session import Session
+from trimtab.cloud.aws.shields import Shield, Shields
 from trimtab.cloud.aws.units import Units
 from trimtab.model.errors import Forbidden, NotFound, Refused, TrimtabError, TryLater, Unreachable
 from trimtab.model.group import Oddity
+from trimtab.model.notebook import Notebook
 
 _BATCH = 50
 
 
 class Sizing:
-    def __init__(self, session: Session, progress: Progress, units: Callable[[Json], Units]) -> None:
+    def __init__(
+        self, session: Session, progress: Progress, units: Callable[[Json], Units], notebook: Notebook | None
+    ) -> None:
         self._session, self._progress, self._units = session, progress, units
-        self._shields: dict[str, tuple[float, set[str]]] = {}
-        """By group: when we last protected instances, and which. A person's own protection is never among them."""
+        self._shields = Shields(session, notebook)
+        self.own_writes = OwnWrites(session.clock)
         self._locks: dict[str, threading.Lock] = {}
         self.oddities: list[Oddity] = []
 
@@ -35,7 +40,7 @@ class Sizing:
                 self._withdraw(asg, expected, size)
             else:
                 self._progress.start_over(group)
-                self._set_desired(group, units.desired_for(size))
+                self._set_desired(group, units.desired, units.desired_for(size))
 
     def terminate(self, group: str, instance: str, least: Callable[[Json], int], force: bool) -> None:
         with self._lock(group):
@@ -50,28 +55,35 @@ class Sizing:
             if after < least(asg) and not force:
                 raise Refused(f"group {group} is now at its minimum size, {least(asg)}")
             if desired != units.desired:
-                self._set_desired(group, desired)
-            self._session.write(
-                "autoscaling",
-                "terminate_instance_in_auto_scaling_group",
-                InstanceId=instance,
-                ShouldDecrementDesiredCapacity=after >= max(least(asg), asg["MinSize"]),
-            )
+                self._set_desired(group, units.desired, desired)
+            shrink = after >= max(least(asg), asg["MinSize"])
+            with self.own_writes.changing(group, desired, after if shrink else desired, instance):
+                self._session.write(
+                    "autoscaling",
+                    "terminate_instance_in_auto_scaling_group",
+                    InstanceId=instance,
+                    ShouldDecrementDesiredCapacity=shrink,
+                )
 
     def lift_shields(self, *, patience: float = READ_LAG) -> None:
         """Undo our protection wherever AWS has had time to show a late launch, and has no instance left to end."""
-        for group in list(self._shields):
-            with self._lock(group), suppress(TrimtabError):  # The next listing tries again.
-                since, ours = self._shields.get(group, (0, set()))
-                if self._session.clock() < since + patience:
-                    continue
-                with suppress(NotFound):
-                    asg = self._read(group)
-                    if self._units(asg).size < len(live_instances(asg)):
-                        continue
-                    states = {each["InstanceId"]: each["LifecycleState"] for each in asg["Instances"]}
-                    self._protect(group, [i for i in sorted(ours) if states.get(i) in ("InService", "Standby")], False)
-                self._shields.pop(group, None)
+        with suppress(TrimtabError):  # The next listing tries again.
+            for group in self._shields.all():
+                with self._lock(group), suppress(TrimtabError):
+                    shield = self._shields.all().get(group)
+                    if shield and self._session.clock() >= shield.since + patience:
+                        self._lift(group, shield)
+
+    def _lift(self, group: str, shield: Shield) -> None:
+        with suppress(NotFound):
+            asg = self._read(group)
+            if self._units(asg).size < len(live_instances(asg)):
+                return
+            states = {each["InstanceId"]: each["LifecycleState"] for each in asg["Instances"]}
+            self._protect(
+                group, sorted(i for i in shield.instances if states.get(i) in ("InService", "Standby")), False
+            )
+        self._shields.set(group, None)
 
     def _withdraw(self, asg: Json, expected: int, size: int) -> None:
         group = asg["AutoScalingGroupName"]
@@ -84,7 +96,7 @@ class Sizing:
             raise TryLater(str(error)) from error  # The size has not been touched.
         _, units = self._read_expecting(group, expected, size)
         desired = units.desired_for(size)
-        self._set_desired(group, desired)
+        self._set_desired(group, units.desired, desired)
         if size == len(units.weights):
             self._progress.start_over(group)
         if not shielded:
@@ -92,20 +104,22 @@ class Sizing:
             with suppress(TrimtabError):
                 after = self._units(self._read(group))
                 if after.desired == desired and len(after.weights) > size:
-                    self._set_desired(group, after.held)
+                    self._set_desired(group, desired, after.held)
 
     def _shield(self, asg: Json) -> bool:
-        group, before = asg["AutoScalingGroupName"], self._shields.get(asg["AutoScalingGroupName"])
+        group, before = asg["AutoScalingGroupName"], self._shields.all().get(asg["AutoScalingGroupName"])
         in_service = {name: each for name, each in live_instances(asg).items() if each["LifecycleState"] == "InService"}
         exposed = [name for name, each in in_service.items() if not each.get("ProtectedFromScaleIn")]
         if exposed or before:
             # Noted first, since a call with no answer may still have taken effect.
-            self._shields[group] = self._session.clock(), {*exposed, *(before[1] if before else ())}
+            self._shields.set(
+                group, Shield(self._session.clock(), frozenset(exposed).union(before[1] if before else ()))
+            )
         try:
             self._protect(group, exposed, True)
         except Forbidden as error:
             if not before:
-                del self._shields[group]
+                self._shields.set(group, None)
             loss = "an instance that launches just as unfilled capacity is withdrawn may make AWS end a busy node"
             self.oddities = [degraded(group, error, loss)]
             return False
@@ -142,16 +156,19 @@ class Sizing:
             raise TryLater(str(error)) from error  # No write has been sent.
         if not found:
             raise NotFound(f"the Auto Scaling group {group} no longer exists")
+        if self.own_writes.predate(found[0]):
+            raise TryLater(f"AWS does not show the last change to group {group} yet")
         return found[0]
 
-    def _set_desired(self, group: str, desired: int) -> None:
-        self._session.write(
-            "autoscaling",
-            "set_desired_capacity",
-            AutoScalingGroupName=group,
-            DesiredCapacity=desired,
-            HonorCooldown=False,
-        )
+    def _set_desired(self, group: str, before: int, desired: int) -> None:
+        with self.own_writes.changing(group, before, desired):
+            self._session.write(
+                "autoscaling",
+                "set_desired_capacity",
+                AutoScalingGroupName=group,
+                DesiredCapacity=desired,
+                HonorCooldown=False,
+            )
 
     def _lock(self, group: str) -> threading.Lock:
         return self._locks.setdefault(group, threading.Lock())

@@ -1,0 +1,52 @@
+"""AWS may answer a read from before a write of ours, even after another read has shown that write.
+
+Acting on such a read would repeat the write, or undo it. So each is remembered for as long as reads may trail.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from trimtab.cloud.aws.activities import READ_LAG
+from trimtab.cloud.aws.asg import Json, live_instances
+from trimtab.model.errors import Refused, TryLater
+
+
+class _Write(NamedTuple):
+    at: float
+    before: int
+    after: int
+    ended: str
+
+
+class OwnWrites:
+    def __init__(self, clock: Callable[[], float]) -> None:
+        self._clock = clock
+        self._writes: dict[str, tuple[_Write, ...]] = {}
+        self._listed: dict[str, Json] = {}
+
+    @contextmanager
+    def changing(self, group: str, before: int, after: int, ended: str = "") -> Iterator[None]:
+        """Around a write that takes the desired capacity from one value to another, and may end an instance."""
+        earlier = self._recent(group)
+        self._writes[group] = (*earlier, _Write(self._clock(), before, after, ended))
+        try:
+            yield
+        except (Refused, TryLater):  # Any other failure may have taken effect.
+            self._writes[group] = earlier
+            raise
+
+    def predate(self, asg: Json) -> bool:
+        """Is it from before one of them?"""
+        if not (writes := self._recent(asg["AutoScalingGroupName"])):
+            return False
+        live, desired = live_instances(asg), asg["DesiredCapacity"]
+        return any(each.ended in live if each.ended else each.before == desired != writes[-1].after for each in writes)
+
+    def newest(self, found: dict[str, Json]) -> dict[str, Json]:
+        """A listing, with the last one standing in for each group that has gone back in time."""
+        self._listed = {name: self._listed.get(name, asg) if self.predate(asg) else asg for name, asg in found.items()}
+        return self._listed
+
+    def _recent(self, group: str) -> tuple[_Write, ...]:
+        return tuple(each for each in self._writes.get(group, ()) if self._clock() < each.at + READ_LAG)
