@@ -116,6 +116,8 @@ class NodeGroup(Struct, frozen=True):
     """Why not, for now."""
     rebalances: bool = False
     """The cloud ends nodes by itself, undrained, to keep the group's zones even."""
+    accelerator_label: str = ""
+    """The label by which its provider marks nodes that have accelerators, if the vendor data cannot know it."""
 
 
 class Oddity(Struct, frozen=True):
