@@ -118,11 +118,6 @@ def test_a_new_daemon_set_takes_room_on_the_nodes_there_are(planned, saved):
     assert added(planned("-f", saved(*cluster, workload("DaemonSet", "agent")))) == {"cpu": 1}
 
 
-def test_a_kind_that_is_not_read_is_named(planned, saved):
-    volcano = {"apiVersion": "batch.volcano.sh/v1alpha1", "kind": "Job", "metadata": {"name": "j"}}
-    assert "Job.batch.volcano.sh" in planned("-f", saved(CPU, volcano))["assumptions"][1]
-
-
 SAVED_AS = {
     "byte order mark": lambda text: text.encode("utf-8-sig"),
     "UTF-16": lambda text: text.encode("utf-16"),
@@ -171,11 +166,11 @@ BROKEN = {
     "bad quantity": ([workload(template=template({"memory": "4GB"}))], "Deployment web: '4GB' is not a quantity"),
     "no name": ([workload(name="")], "metadata.name"),
     "bad toleration": ([workload(template=template(tolerations=[{"key": "k", "operator": "exists"}]))], "misspelt"),
-    "bad replicas": ([workload(replicas="many")], "$.spec.replicas"),
-    "too many replicas": ([workload(replicas=10**9)], "<= 1000000"),
+    "bad replicas": ([workload(replicas="many")], "spec.replicas is 'many'; write a whole number"),
+    "too many replicas": ([workload(replicas=10**9)], "at most 1000000"),
     "misspelt field": ([node_group("g", maxsize=1)], "maxsize"),
     "bounds": ([node_group("g", minSize=3, maxSize=1)], "minSize 3 is above maxSize 1"),
-    "one name twice": ([CPU, CPU], "another NodeGroup"),
+    "one name twice": ([CPU, CPU], "another group named cpu"),
     "one node twice": ([node_group("a", nodes=["n"]), node_group("b", nodes=["n"])], "also in group a"),
     "a later format": ([CPU | {"apiVersion": "trimtab/v2"}], "trimtab/v2"),
     "alias bomb": ([BOMB], "aliases"),
@@ -222,4 +217,4 @@ def test_real_manifests_and_dumps(planned):
     assert (added(plan), plan["cost"]["added"], plan["cost"]["estimated"]) == ({"g4dn.metal": 1}, 7.824, False)
     plan = planned("-f", EXAMPLES / "groups.yaml", "-f", DATA / "manifests/deployment-vllm-nvidia.yaml")
     assert {each["group"]: each["reason"] for each in plan["unplaced"][0]["reasons"]}["l40s"] == "UntoleratedTaint"
-    assert planned("-f", EXAMPLES / "groups.yaml", "-f", DATA / "manifests")["pendingPods"] == 14
+    assert planned("-f", EXAMPLES / "groups.yaml", "-f", DATA / "manifests")["pendingPods"] == 29

@@ -10,12 +10,13 @@ from trimtab.cloud.aws.catalog import Catalog, load_catalog
 from trimtab.cloud.aws.discovery import parse_discovery
 from trimtab.cloud.prices import PriceList
 from trimtab.files.documents import read_documents
-from trimtab.files.node_groups import catalog_groups
+from trimtab.files.groups.eksctl import names_of
+from trimtab.files.groups.whole_catalog import catalog_groups
 from trimtab.files.prices import read_prices
 from trimtab.files.scene import Scene
 from trimtab.files.vendors import read_vendors
 from trimtab.kube.cel import matches
-from trimtab.model.group import Listing
+from trimtab.model.group import Listing, NodeGroup
 from trimtab.model.memory import Memory
 from trimtab.model.objects import Change, Object
 from trimtab.model.plan import Plan
@@ -51,24 +52,29 @@ def load_inputs(options: Options) -> Inputs:
         reading = read_live(options)
         live, memory, facts = reading.cloud, reading.memory, reading.facts
         scene.put(reading.objects)
-    scene.read(documents)
+    scene.read(documents, options.get("default_namespace", ""))
 
-    catalog, prices = load_catalog(options["catalog"]), read_prices(options["prices"], options["discounts"])
-    filed = scene.groups(catalog, prices, parse_discovery(options["node_group_auto_discovery"], options["nodes"]))
+    catalog = scene.catalog(load_catalog(options["catalog"]))
+    prices = read_prices(options["prices"], options["discounts"])
+    rules = (options["node_group_auto_discovery"], options["nodes"]) if options["cloud_provider"] == "aws" else ((), ())
+    filed = scene.groups(catalog, prices, parse_discovery(*rules))
     listings = [each for each in (live, filed) if each is not None]
     for fact in facts:
         store.apply(fact)
     store.put(objects := scene.objects())
-    store.cloud = scene.with_zones(_merged(listings) if listings else Listing(catalog_groups(catalog, prices)))
+    snapshot = store.snapshot()
+    pending = {shape: len(pods) for shape, pods in snapshot.pending.items()}
+    offered = listings or [Listing(catalog_groups(catalog, prices, snapshot.vendors, pending, scene.assume))]
+    store.cloud = scene.with_zones(_merged([*offered, Listing((), tuple(scene.warnings))]))
 
-    hypothetical = not listings or not (store.snapshot().nodes.hosts or memory.lessons)
+    hypothetical = not listings or not (snapshot.nodes.hosts or memory.lessons)
     if hypothetical and not policy.node_label_families:
         policy = replace(policy, node_label_families=("all",))
     assumptions = ["No controller state was given, so timers count as run out.", *scene.assumptions]
     if options["filename"] and not documents:
         assumptions.append("The files hold no objects.")
     if not listings:
-        count = len(store.cloud.groups)
+        count = sum(kind.runs_linux for kind in catalog.values())
         assumptions.append(f"No node groups were given, so all {count:,} types in the catalog were open.")
     memory = replace(memory, timers_run_out=True)
     return Inputs(store, memory, policy, now, objects, facts, catalog, prices, not listings, assumptions)
@@ -91,6 +97,9 @@ def assumed_by(plan: Plan) -> list[str]:
 
 
 def _merged(listings: list[Listing]) -> Listing:
-    """A group in a file replaces the live one of its name."""
-    groups = {group.name: group for listing in listings for group in listing.groups}
-    return Listing(tuple(groups.values()), tuple(odd for listing in listings for odd in listing.oddities))
+    """A later group replaces those that have its name, or the name that it has in eksctl."""
+    groups: list[NodeGroup] = []
+    for listing in listings:
+        names = {group.name for group in listing.groups}
+        groups = [old for old in groups if names.isdisjoint(names_of(old))] + list(listing.groups)
+    return Listing(tuple(groups), tuple(odd for listing in listings for odd in listing.oddities))

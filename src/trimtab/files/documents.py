@@ -1,39 +1,38 @@
 """Paths to a flat stream of documents, each knowing where it came from."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from operator import getitem
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
-import yaml
 
-from trimtab.files.text import STDIN, read_text
+from trimtab.files.mistakes import Mistake, Trail, explained, line_of
+from trimtab.files.syntax import Plain, as_text, read_values
+from trimtab.files.text import STDIN, name_of, read_text
 from trimtab.model.errors import BadInput
 
 T = TypeVar("T")
 
-_SUFFIXES = (".json", ".yaml", ".yml")
-_MOST_DEPTH = 100
-_MOST_ALIASED = 1_000_000
-"""Values that aliases may add to a file. A few lines of nested aliases can stand for billions."""
-
-
-class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
-    """Leaves scalars as text, so that the field decides: a label of 1.10 or `no` stays as it was typed."""
-
-    yaml_implicit_resolvers: ClassVar[dict[str, list[Any]]] = {
-        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
-        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
-    }
+_SUFFIXES = (".json", ".jsonl", ".ndjson", ".yaml", ".yml")
+_SWITCHES = dict.fromkeys(("y", "yes", "on"), "true") | dict.fromkeys(("n", "no", "off"), "false")
+_MOST_SWITCHES = 100
 
 
 @dataclass(frozen=True)
 class Document:
-    source: str
     body: dict[str, Any]
+    file: str
+    text: str = field(repr=False)
+    line: int
+    """Of the top-level value that it is, or that `trail` leads to it from."""
+    trail: Trail = ()
+    notes: tuple[str, ...] = ()
+    """What was assumed in reading it."""
 
     @property
     def kind(self) -> str:
@@ -43,30 +42,73 @@ class Document:
     def api_group(self) -> str:
         return str(self.body.get("apiVersion", "")).rpartition("/")[0]
 
-    def __str__(self) -> str:
+    @property
+    def full_kind(self) -> str:
+        """As kubectl spells it: Job.batch."""
+        return f"{self.kind}.{self.api_group}".rstrip(".")
+
+    @property
+    def title(self) -> str:
         metadata = self.body.get("metadata")
-        name = metadata.get("name", "") if isinstance(metadata, dict) else ""
-        return f"{self.source}: {self.kind} {name}".rstrip()
+        return f"{self.kind} {metadata.get('name', '') if isinstance(metadata, dict) else ''}".strip()
 
-    def parse(self, kind: type[T]) -> T:
+    def parse(self, kind: type[T], *keys: str) -> T:
+        """The body, or the part that `keys` lead to. Call it while `blamed`."""
+        body = reduce(getitem, keys, self.body)
+        for _ in range(_MOST_SWITCHES):
+            try:
+                return msgspec.convert(body, kind, strict=False)
+            except msgspec.ValidationError as error:
+                mistake = explained(error, body, kind, keys)
+                # kubectl takes yes and no for a switch. They cannot be replaced beforehand, since a label may be one.
+                switched = (
+                    _switch(body, mistake.trail[len(keys) :]) if str(error).startswith("Expected `bool") else body
+                )
+                if switched == body:
+                    break
+                body = switched
+        raise mistake
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Bad input is said to be in this document, at the line of the field or the text that it names."""
         try:
-            return msgspec.convert(self.body, kind, strict=False)
-        except msgspec.ValidationError as error:
-            raise BadInput(f"{error}; correct that field") from error
+            yield
+        except BadInput as error:
+            trail = error.trail if isinstance(error, Mistake) else ()
+            raise self.wrong(str(error), trail) from error
+
+    def wrong(self, cause_and_fix: str, trail: Trail = ()) -> BadInput:
+        quoted = re.findall(r"'([^']+)'| is (-\S+);", cause_and_fix.partition("; ")[0] + ";")
+        line = line_of(self.text, self.line, (*self.trail, *trail), ["".join(each) for each in quoted])
+        return BadInput(": ".join(filter(None, (f"{self.file}:{line}", self.title, cause_and_fix))))
+
+    def parts(self, key: str) -> Iterator["Document"]:
+        """The objects in one of its fields."""
+        return _flatten(self, self.body.get(key, []), (*self.trail, key))
 
 
-def read_documents(paths: Sequence[str]) -> Iterator[Document]:
+def _switch(value: Any, trail: Trail) -> Any:
+    if not trail:
+        return _SWITCHES.get(value.lower(), value) if isinstance(value, str) else value
+    copy = value.copy()
+    copy[trail[0]] = _switch(value[trail[0]], trail[1:])
+    return copy
+
+
+def read_documents(paths: Sequence[str], plain: Plain = as_text) -> Iterator[Document]:
     for path in (file for each in paths for file in _files(each)):
-        name, text = "stdin" if path == STDIN else path, read_text(path)
-        budget = [len(text) + _MOST_ALIASED]
-        for line, value in _values(name, text):
-            if value is not None:
-                yield from _flatten(f"{name}:{line}", _tidy(value, budget, 0, name))
+        name, text = name_of(path), read_text(path)
+        for line, value, repeated in read_values(name, text, plain):
+            notes = tuple(f"{name}:{at} gives {key} again, and the last one counts." for at, key in repeated)
+            yield from _flatten(Document({}, name, text, line, notes=notes), value, ())
 
 
 def _files(path: str) -> list[str]:
-    if path == STDIN or not Path(path).is_dir():
+    if path == STDIN or not (path and Path(path).is_dir()):
         return [path]
+    if Path(path, "Chart.yaml").exists():
+        raise BadInput(f"{path} is a Helm chart; render it, as in `helm template {path} | trimtab plan -f -`")
     found = [
         str(file)
         for file in sorted(Path(path).rglob("*"))
@@ -79,57 +121,18 @@ def _files(path: str) -> list[str]:
     return found
 
 
-def _values(name: str, text: str) -> list[tuple[int, Any]]:
-    """Each top-level value, and its line."""
-    if text.lstrip().startswith(("{", "[")):
-        try:
-            return list(_json_values(text))
-        except (ValueError, RecursionError):
-            pass  # YAML's flow style starts the same way, and its parser reports the line too.
-    try:
-        loader, values = _Loader(text), []
-        while loader.check_node():
-            node = loader.get_node()
-            values.append((node.start_mark.line + 1, loader.construct_document(node)))
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        where = f"{name}:{mark.line + 1}" if mark else name
-        raise BadInput(f"{where}: {getattr(error, 'problem', error)}; this must be valid YAML or JSON") from error
-    return values
-
-
-def _json_values(text: str) -> Iterator[tuple[int, Any]]:
-    decoder, word = json.JSONDecoder(parse_int=str, parse_float=str), re.compile(r"\S")
-    line, start, end = 1, 0, 0
-    while found := word.search(text, end):
-        line, start = line + text.count("\n", start, found.start()), found.start()
-        value, end = decoder.raw_decode(text, start)
-        yield line, value
-
-
-def _tidy(value: Any, budget: list[int], depth: int, name: str) -> Any:
-    """Without nulls, which Kubernetes reads as absent."""
-    budget[0] -= len(value) if isinstance(value, dict | list) else 0
-    if budget[0] < 0 or depth > _MOST_DEPTH:
-        raise BadInput(f"{name} nests or repeats itself beyond reason; write its aliases out")
-    if isinstance(value, dict):
-        items = value.items()
-        return {k: v if type(v) is str else _tidy(v, budget, depth + 1, name) for k, v in items if v is not None}
+def _flatten(outer: Document, value: Any, trail: Trail, implied: dict[str, Any] | None = None) -> Iterator[Document]:
     if isinstance(value, list):
-        return [_tidy(each, budget, depth + 1, name) for each in value if each is not None]
-    return str(value).lower() if isinstance(value, bool) else value
-
-
-def _flatten(source: str, value: Any) -> Iterator[Document]:
-    if isinstance(value, list):
-        for each in value:
-            yield from _flatten(source, each)
+        for index, each in enumerate(value):
+            yield from _flatten(outer, each, (*trail, index), implied)
     elif not isinstance(value, dict):
-        raise BadInput(f"{source}: this is plain text, not an object; -f takes Kubernetes YAML or JSON")
-    elif (kind := str(value.get("kind", ""))).endswith("List") and isinstance(value.get("items", []), list):
+        table = re.search(r"[,;\t]|^NAME\b", str(value)[:200])
+        fix = "a price table goes in --prices, and kubectl and aws need JSON or YAML output" if table else ""
+        where = replace(outer, body={}, trail=trail)
+        raise where.wrong(f"this is plain text, not an object; {fix or 'give YAML or JSON'}")
+    elif (kind := str(value.get("kind", ""))).endswith("List") and (kind == "List" or "spec" not in value):
         # The API server leaves the kind off the items of a PodList.
         implied = {"kind": kind.removesuffix("List"), "apiVersion": value.get("apiVersion", "")}
-        for item in value.get("items", []):
-            yield from _flatten(source, implied | item if isinstance(item, dict) else item)
+        yield from _flatten(outer, value.get("items", []), (*trail, "items"), implied)
     else:
-        yield Document(source, value)
+        yield Document(implied | value if implied else value, outer.file, outer.text, outer.line, trail, outer.notes)

@@ -69,7 +69,11 @@ def read_profile(path: str) -> Profile:
     document = next((each for each in read_documents([path]) if each.kind == "KubeSchedulerConfiguration"), None)
     if document is None:
         raise BadInput("this is not a KubeSchedulerConfiguration; give the scheduler's own file")
-    profiles = document.parse(_Configuration).profiles
+    with document.blamed():
+        return _profile(document.parse(_Configuration).profiles)
+
+
+def _profile(profiles: list[_Profile]) -> Profile:
     profile = min(profiles, key=lambda each: each.scheduler_name != "default-scheduler", default=_Profile())
     on = profile.plugins.filter.applied_to(profile.plugins.multi_point.applied_to(set(_RULES)))
     given = {each.name: each.args for each in profile.plugin_config}

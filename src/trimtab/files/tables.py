@@ -66,10 +66,11 @@ class Row:
 class Table:
     """Iterate over it for its rows."""
 
-    def __init__(self, path: str, *layouts: Sequence[str]) -> None:
-        """The header is the first row that has every column of one of the layouts."""
+    def __init__(self, path: str, *layouts: Sequence[str], text: str | None = None) -> None:
+        """The header is the first row that has every column of one of the layouts. A pipe can be read only once, so
+        a caller that has looked at it gives its `text`."""
         # Excel's plain CSV is in the computer's code page, which matters only to titles and notes.
-        self.name, self._text = name_of(path), read_text(path, errors="backslashreplace")
+        self.name, self._text = name_of(path), read_text(path, errors="backslashreplace") if text is None else text
         self._separator, self._start, self._header, self.layout = self._find_header(layouts)
         self.headings = {name: index for index, name in enumerate(self._header) if name}
         if twice := [name for name in self.headings if self._header.count(name) > 1]:

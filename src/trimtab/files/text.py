@@ -36,7 +36,7 @@ def read_text(path: str, errors: str = "strict") -> str:
         raise BadInput(f"{name} is a damaged gzip file ({error}); compress or copy it again") from error
     encoding = json.detect_encoding(data[:4])  # Any Unicode encoding, with or without a byte order mark.
     try:
-        return data.decode(encoding, errors)
+        return data.decode(encoding, errors).replace("\n\ufeff", "\n")  # Joined files keep their marks.
     except UnicodeDecodeError as error:
         line = data[: error.start].decode(encoding, "replace").count("\n") + 1
         raise BadInput(f"{name}:{line}: this is not UTF-8 text; save the file as UTF-8") from error

@@ -1,10 +1,14 @@
 """The file of `--accelerators`: vendor rows to lay over the bundled ones."""
 
-import msgspec
-import yaml
+import re
+from typing import Any
 
+import msgspec
+
+from trimtab.accelerators.rows import Table
 from trimtab.accelerators.vendors import Vendors, bundled_vendors, vendors_with
-from trimtab.files.text import read_text
+from trimtab.files.documents import read_documents
+from trimtab.files.syntax import ABSENT, as_text
 from trimtab.model.errors import BadInput
 
 
@@ -12,15 +16,27 @@ def read_vendors(path: str) -> Vendors:
     """The bundled rows alone, if the path is empty."""
     if not path:
         return bundled_vendors()
+    tables = []
+    for document in read_documents([path], _plain):
+        with document.blamed():
+            tables.append(_given(msgspec.to_builtins(document.parse(Table)), document.body))
+    if not tables:
+        raise BadInput(f"{path} is empty; docs/accelerators.md shows a file to start from")
     try:
-        # Not `read_documents`, which makes every scalar text: a DRA attribute keeps the type it is written in.
-        documents = [each for each in yaml.safe_load_all(read_text(path)) if each is not None]
-        if not documents:
-            raise BadInput(f"{path} is empty; docs/accelerators.md shows a file to start from")
-        return vendors_with(documents)
+        return vendors_with(tables)
     except msgspec.ValidationError as error:
         raise BadInput(f"{path}: {error}; docs/accelerators.md describes the fields") from error
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        where = f"{path}:{mark.line + 1}" if mark else path
-        raise BadInput(f"{where}: {getattr(error, 'problem', error)}; this must be valid YAML or JSON") from error
+
+
+def _plain(within: str, text: str) -> Any:
+    """A DRA attribute keeps the type that it is written in, and a null takes back a label or a word."""
+    if within == "attributes" and re.fullmatch(r"-?[0-9]{1,18}|true|false", text.lower()):
+        return text.lower() == "true" if text.isalpha() else int(text)
+    value = as_text(within, text)
+    return None if value is ABSENT and within in ("labels", "words", "single", "mixed") else value
+
+
+def _given(table: dict[str, Any], written: dict[str, Any]) -> dict[str, Any]:
+    """Without the defaults, since a row replaces only the fields that it gives."""
+    rows = zip(table["vendors"], written.get("vendors", ()), strict=True)
+    return table | {"vendors": [{key: row[key] for key in given} for row, given in rows]}

@@ -1,5 +1,6 @@
 """A plan as the public JSON document. The text report is made from the same one, so the two cannot differ."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -17,8 +18,7 @@ def plan_document(
     added = sum(each.hourly_cost for each in plan.scale_up)
     unplaced = []
     for each in plan.unplaced:
-        reasons = _nearest(each.reasons) if whole_catalog else each.reasons
-        entries = [{"group": group, **_reason(reason)} for group, reason in reasons]
+        entries = _nearest(each.reasons) if whole_catalog else [_refusal(*entry) for entry in each.reasons]
         unplaced += [{"pod": pod, "reasons": entries} for pod in each.pods]
     seats = sorted((pod, seat.upcoming, seat.node, seat.group) for seat in plan.seated for pod in seat.pods)
     return {
@@ -72,17 +72,22 @@ def _reason(reason: Reason) -> Json:
     return {"reason": reason.why.code, "message": str(reason)}
 
 
-def _nearest(reasons: Sequence[tuple[str, Reason]]) -> list[tuple[str, Reason]]:
-    """Of a thousand instance types that refuse for the same cause, the one that comes closest."""
+def _refusal(group: str, reason: Reason) -> Json:
+    return {"group": group, **_reason(reason)}
+
+
+def _nearest(reasons: Sequence[tuple[str, Reason]]) -> list[Json]:
+    """Of a thousand instance types that refuse for the same cause, the one that comes closest. The rarest cause is
+    first, since the types that have it got furthest."""
 
     def offered(entry: tuple[str, Reason]) -> int:
         last = entry[1].facts[-1] if entry[1].facts else None
         return last.value if isinstance(last, Amount) else 0
 
-    by_cause: dict[object, tuple[str, Reason]] = {}
-    for group, reason in sorted(reasons, key=offered, reverse=True):
-        by_cause.setdefault((reason.why, reason.facts[: 2 if reason.why is Why.SHORTFALL else 1]), (group, reason))
-    return sorted(by_cause.values(), key=lambda each: each[0])
+    by_cause = defaultdict(list)
+    for group, reason in reasons:
+        by_cause[reason.why, reason.facts[: 2 if reason.why is Why.SHORTFALL else 1]].append((group, reason))
+    return [_refusal(*max(own, key=offered)) | {"types": len(own)} for own in sorted(by_cause.values(), key=len)]
 
 
 def _group(view: GroupView) -> Json:

@@ -1,7 +1,9 @@
 """Small helpers for text that goes to a terminal."""
 
 import os
+import re
 import textwrap
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,6 +13,8 @@ Tone = Literal["", "bold", "dim", "red", "green", "yellow", "cyan"]
 
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 _LEAST_ROOM = 24
+_REPLICA = re.compile(r"[0-9]{1,9}|[b-df-hj-np-tv-xz24-9]{5}")
+"""An ordinal, or the ending that Kubernetes generates."""
 
 
 def printable(text: str) -> str:
@@ -26,6 +30,27 @@ def some(names: Sequence[str], shown: int = 3) -> str:
     if len(names) <= shown + 1:
         return ", ".join(names)
     return f"{', '.join(names[:shown])} and {len(names) - shown:,} more"
+
+
+def folded(names: Iterable[str], shown: int = 3) -> str:
+    """Replicas as one: web-0..5, or where their endings are random, web-x7k2p (+5 alike)."""
+    endings = defaultdict(list)
+    for name in names:
+        stem, dash, ending = name.rpartition("-")
+        replica = dash and _REPLICA.fullmatch(ending)
+        endings[stem + dash if replica else name].append(ending if replica else "")
+    parts = []
+    for stem, own in endings.items():
+        numbers = sorted(int(each) for each in own if each.isdigit() and each == str(int(each)))
+        if numbers[1:] and numbers[-1] - numbers[0] + 1 == len(numbers) == len(own):
+            parts.append((f"{stem}{numbers[0]}..{numbers[-1]}", len(own)))
+        elif len(own) < 3:
+            parts += [(stem + each, 1) for each in own]
+        else:
+            parts.append((f"{stem}{own[0]} (+{len(own) - 1:,} alike)", len(own)))
+    shown += len(parts) == shown + 1
+    more = sum(count for _, count in parts[shown:])
+    return ", ".join(text for text, _ in parts[:shown]) + f" and {more:,} more" * bool(more)
 
 
 def per_hour(dollars: float, *, estimated: bool = False) -> str:

@@ -69,8 +69,8 @@ def source_of(asg: Json, override: Json) -> Source:
     template = override.get(key) or mixed.get(key) or asg.get("LaunchTemplate")
     if not template:
         return Source(asg.get("LaunchConfigurationName", ""))
-    name = template.get("LaunchTemplateId")
-    return Source(name or template["LaunchTemplateName"], template.get("Version") or "$Default", by_id=bool(name))
+    by_id = template.get("LaunchTemplateId")
+    return Source(by_id or template.get("LaunchTemplateName", ""), template.get("Version") or "$Default", bool(by_id))
 
 
 def markets_of(asg: Json) -> set[str]:

@@ -11,12 +11,12 @@ from trimtab.model.group import Device, Machine
 from trimtab.model.node import ARCH, INSTANCE_TYPE, OS
 from trimtab.model.quantity import CPU, DISK, GIB, MEMORY, MIB, PODS
 
-_EFA = "vpc.amazonaws.com/efa"
+EFA = "vpc.amazonaws.com/efa"
 _WINDOWS_ADDRESS = "vpc.amazonaws.com/PrivateIPv4Address"
 _WINDOWS_BUILD = "node.kubernetes.io/windows-build"
 
 # Inferentia is in both of the first two lists, and must count once.
-_DEVICE_LISTS = (
+DEVICE_LISTS = (
     ("NeuronInfo", "NeuronDevices"),
     ("InferenceAcceleratorInfo", "Accelerators"),
     ("GpuInfo", "Gpus"),
@@ -39,6 +39,8 @@ class InstanceType(Struct, frozen=True, omit_defaults=True, rename="camel"):
     nvme_gb: int = 0
     network_mbps: int = 0
     ebs_mbps: int = 0
+    efa: int = 0
+    """The most interfaces that a launch template can give it."""
 
     @property
     def runs_linux(self) -> bool:
@@ -79,12 +81,13 @@ def decode_instance_type(described: Mapping[str, Any]) -> InstanceType:
         nvme_gb=0 if storage.get("NvmeSupport") == "unsupported" else storage.get("TotalSizeInGB", 0),
         network_mbps=round(1000 * sum(card.get("BaselineBandwidthInGbps", 0) for card in cards.values())),
         ebs_mbps=described.get("EbsInfo", {}).get("EbsOptimizedInfo", {}).get("MaximumBandwidthInMbps", 0),
+        efa=network.get("EfaInfo", {}).get("MaximumEfaInterfaces", 0),
     )
 
 
 def _devices(described: Mapping[str, Any]) -> tuple[Device, ...]:
     devices: list[Device] = []
-    for section, field in _DEVICE_LISTS:
+    for section, field in DEVICE_LISTS:
         for entry in described.get(section, {}).get(field, ()):
             maker = entry.get("Manufacturer", "AWS" if section == "NeuronInfo" else "")
             if maker == "AWS" and section != "NeuronInfo" and "NeuronInfo" in described:
@@ -120,7 +123,7 @@ def machine(kind: InstanceType, boot: Boot = _PLAIN) -> Machine:
         PODS: boot.max_pods or (min(pods, 250 if cores > 30 else 110) if boot.eks_managed else pods),
     }
     # EKS has every Windows pod ask for one address of the node's only interface.
-    extras = {_EFA: boot.efa, _WINDOWS_ADDRESS: (kind.addresses - 1) * boot.windows}
+    extras = {EFA: boot.efa, _WINDOWS_ADDRESS: (kind.addresses - 1) * boot.windows}
     labels = {INSTANCE_TYPE: kind.name, ARCH: kind.arch, OS: "windows" if boot.windows else "linux"}
     return Machine(
         name=kind.name,

@@ -4,17 +4,38 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Protocol, TypeVar
 
 from trimtab.cloud.aws import asg as codec
 from trimtab.cloud.aws.asg import Json, Source
 from trimtab.cloud.aws.instance_types import Boot, InstanceType
 from trimtab.cloud.aws.launch import Image, Launch, Managed, boot_of
-from trimtab.cloud.aws.lookups import Lookups
-from trimtab.cloud.aws.session import Denied
 from trimtab.cloud.aws.tags import PREFIX
 from trimtab.model.errors import Forbidden, Refused, TrimtabError, TryLater, Unreachable
 from trimtab.model.group import Oddity
 from trimtab.model.node import INSTANCE_TYPE
+
+K = TypeVar("K", contravariant=True)
+T = TypeVar("T", covariant=True)
+
+
+class Lookup(Protocol[K, T]):
+    def get(self, key: K) -> T: ...
+
+
+class Lookups(Protocol):
+    """AWS, or its answers in files. One that cannot be had is `Forbidden`."""
+
+    @property
+    def launches(self) -> Lookup[Source, Launch]: ...
+    @property
+    def aliases(self) -> Lookup[Source, str]: ...
+    @property
+    def images(self) -> Lookup[str, Image]: ...
+    @property
+    def managed(self) -> Lookup[tuple[str, str, Source], Managed]: ...
+    def instance_type(self, name: str) -> InstanceType: ...
+    def matching(self, requirements: Json, arch: str) -> list[str]: ...
 
 
 @dataclass
@@ -43,8 +64,8 @@ class Denial(Oddity, frozen=True):
 
 def degraded(group: str, error: TrimtabError, loss: str) -> Oddity:
     message = f"{error}. Until then {loss}"
-    if isinstance(error, Denied):
-        return Denial("permissions", message, error.action)
+    if action := getattr(error, "action", ""):  # The class that has one comes with boto3, which `plan -f` does without.
+        return Denial("permissions", message, action)
     return Oddity(f"group {group}", message)
 
 

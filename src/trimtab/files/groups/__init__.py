@@ -1,0 +1,1 @@
+"""Node groups from files: our own, the AWS CLI's, eksctl's, or one for each type in the catalog."""

@@ -1,0 +1,54 @@
+"""What every reader of groups goes by."""
+
+import difflib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Annotated
+
+from msgspec import Meta
+from msgspec.structs import replace
+
+from trimtab.cloud.aws.catalog import Catalog
+from trimtab.cloud.aws.discovery import Discovery
+from trimtab.cloud.aws.instance_types import InstanceType
+from trimtab.cloud.prices import PriceList
+from trimtab.files.documents import Document
+from trimtab.model.errors import NotFound
+from trimtab.model.group import Instance, NodeGroup, Oddity
+from trimtab.model.node import Node
+
+Size = Annotated[int, Meta(ge=0, le=100_000)]
+Name = Annotated[str, Meta(min_length=1)]
+
+
+@dataclass(frozen=True)
+class Found:
+    """A group that is described only if it is managed."""
+
+    document: Document
+    name: str
+    tags: Mapping[str, str]
+    describe: Callable[[], tuple[NodeGroup, list[Oddity]]]
+
+
+@dataclass(frozen=True)
+class Context:
+    catalog: Catalog
+    prices: PriceList
+    discovery: Discovery
+    nodes: dict[str, Node]
+    assume: Callable[[str], None]
+
+    def instance_type(self, name: str) -> InstanceType:
+        if name in self.catalog:
+            return self.catalog[name]
+        close = difflib.get_close_matches(name[:100].lower(), self.catalog, n=1, cutoff=0.8)
+        fix = f"did you mean {close[0]}?" if close else "add the output of `aws ec2 describe-instance-types`"
+        raise NotFound(f"the catalog has no type {name!r}; {fix}")
+
+    def member(self, name: str) -> Instance:
+        """Membership is by name here, whatever the Node says of itself."""
+        if name not in self.nodes:
+            return Instance(name, f"absent:{name}")
+        self.nodes[name] = replace(self.nodes[name], provider_id=f"node:{name}")
+        return Instance(name, f"node:{name}")

@@ -1,0 +1,168 @@
+"""eksctl's ClusterConfig, as the Auto Scaling groups that eksctl would make of it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace as changed
+from functools import partial
+from typing import Any
+
+from msgspec.structs import replace
+
+from trimtab.cloud.aws.asg import Source
+from trimtab.cloud.aws.groups import region_of
+from trimtab.cloud.aws.instance_types import InstanceType
+from trimtab.cloud.aws.labels import EKS_MARKET
+from trimtab.cloud.aws.launch import Image, Launch, Managed, boot_of
+from trimtab.cloud.aws.listed import describe_asg
+from trimtab.cloud.aws.recipes import Recipe, degraded
+from trimtab.cloud.aws.tags import PREFIX
+from trimtab.files.documents import Document
+from trimtab.files.groups.context import Context, Found
+from trimtab.files.groups.eksctl_wire import Cluster, Group, Selector
+from trimtab.files.groups.saved import Saved
+from trimtab.model.errors import BadInput, Forbidden, Refused
+from trimtab.model.group import NodeGroup, Oddity
+from trimtab.model.node import REGION
+
+NAME_LABELS = ("alpha.eksctl.io/nodegroup-name", "eks.amazonaws.com/nodegroup")
+
+_TYPE, _NODES, _MOST_TYPES = "m5.large", 2, 40
+"""eksctl's defaults, and its limit on a selector."""
+_MIB = {"": 1024, "m": 1, "g": 1024, "t": 1024 * 1024}
+
+
+def names_of(group: NodeGroup) -> set[str]:
+    """Its own, and the one in the ClusterConfig that made it, which CloudFormation and EKS add to."""
+    stack = re.fullmatch(r"eksctl-.+?-nodegroup-(.+)-NodeGroup-\w+", group.name)
+    return {
+        group.name,
+        *(group.labels[key] for key in NAME_LABELS if key in group.labels),
+        *(stack.groups() if stack else ()),
+    }
+
+
+def find_eksctl_groups(document: Document, saved: Saved, context: Context) -> Iterator[Found]:
+    with document.blamed():
+        cluster = document.parse(Cluster)
+    for key, managed in (("nodeGroups", False), ("managedNodeGroups", True)):
+        for part in document.parts(key):
+            with part.blamed():
+                group = part.parse(Group)
+            tags = _tags(cluster, group, managed)
+            yield Found(part, group.name, tags, partial(_describe, cluster, group, managed, tags, saved, context))
+
+
+def _tags(cluster: Cluster, group: Group, managed: bool) -> dict[str, str]:
+    """Labels and taints are among them, since the nodes will have them."""
+    meta = cluster.metadata
+    labels = {"alpha.eksctl.io/cluster-name": meta.name, NAME_LABELS[0]: group.name, REGION: meta.region}
+    labels = {key: value for key, value in labels.items() if value} | group.labels
+    if isinstance(taints := group.taints, list):
+        taints = {each.key: f"{each.value}:{each.effect}" for each in taints}
+    tags = meta.tags | {f"{PREFIX}label/{key}": value for key, value in labels.items()}
+    tags |= {f"{PREFIX}taint/{key}": value if ":" in value else f":{value}" for key, value in taints.items()}
+    if managed or group.iam.with_addon_policies.auto_scaler:
+        tags |= {"k8s.io/cluster-autoscaler/enabled": "true", f"k8s.io/cluster-autoscaler/{meta.name}": "owned"}
+    return tags | ({"eks:cluster-name": meta.name, "eks:nodegroup-name": group.name} if managed else {}) | group.tags
+
+
+def _describe(
+    cluster: Cluster, group: Group, managed: bool, tags: dict[str, str], saved: Saved, context: Context
+) -> tuple[NodeGroup, list[Oddity]]:
+    least, size, most = _sizes(group, managed)
+    if group.max_size is None:
+        context.assume("An eksctl group with no maxSize cannot grow past its first size, as eksctl has it.")
+    recipe, shares = _recipe(group, saved, context), group.instances_distribution
+    asg: dict[str, Any] = {
+        "AutoScalingGroupName": group.name,
+        "MinSize": least,
+        "DesiredCapacity": size,
+        "AvailabilityZones": _zones(cluster, group),
+        "Tags": [{"Key": key, "Value": value} for key, value in tags.items()],
+        "SuspendedProcesses": [{"ProcessName": name} for name in group.asg_suspend_processes],
+        "MixedInstancesPolicy": {
+            "InstancesDistribution": {
+                "OnDemandBaseCapacity": shares.on_demand_base_capacity,
+                "OnDemandPercentageAboveBaseCapacity": shares.on_demand_percentage_above_base_capacity,
+            }
+        },
+    }
+    bounds = context.discovery.named.get(group.name, (least, most))
+    described, oddities = describe_asg(asg, recipe, bounds, (), context.prices)
+    members = [name for name, node in context.nodes.items() if group.name in map(node.labels.get, NAME_LABELS)]
+    if members:  # The file says only how the group began.
+        described = replace(described, size=len(members), instances=tuple(map(context.member, members)))
+    return described, [*recipe.oddities, *oddities]
+
+
+def _sizes(group: Group, managed: bool) -> tuple[int, int, int]:
+    least = next(each for each in (group.min_size, group.desired_capacity, _NODES) if each is not None)
+    size = least if group.desired_capacity is None else group.desired_capacity
+    most = max(size, int(managed)) if group.max_size is None else group.max_size
+    if not least <= size <= most:
+        raise BadInput(
+            f"group {group.name} has minSize {least}, desiredCapacity {size} and maxSize {most}, stated or by "
+            "eksctl's defaults; set them in that order of size"
+        )
+    return least, size, most
+
+
+def _zones(cluster: Cluster, group: Group) -> list[str]:
+    """None if eksctl is left to choose."""
+    subnets = cluster.vpc.subnets.get("private" if group.private_networking else "public", {})
+    zones = [each.az or name for name, each in subnets.items() if name in (group.subnets or subnets)]
+    known = [zone for zone in zones if region_of(zone)]
+    return group.availability_zones or known or ([] if group.subnets else cluster.availability_zones)
+
+
+def _recipe(group: Group, saved: Saved, context: Context) -> Recipe:
+    recipe = Recipe(managed=Managed({f"{PREFIX}label/{EKS_MARKET}": "SPOT" if group.spot else "ON_DEMAND"}))
+    launch = Launch(max_pods=group.max_pods_per_node)
+    names = group.instance_types or group.instances_distribution.instance_types
+    names = names or [name for name in [group.instance_type] if name not in ("", "mixed")]
+    names = names or _selected(group.instance_selector, context)
+    if template := group.launch_template:
+        try:
+            launch = saved.launches.get(Source(template.id, template.version, by_id=True))
+        except Forbidden as error:
+            if not names:
+                raise
+            recipe.oddities.append(degraded(group.name, error, "its disk and EFA are not read"))
+    elif not names:
+        context.assume(f"An eksctl group with no instance type is of {_TYPE}, as eksctl has it.")
+    recipe.kinds = [context.instance_type(name) for name in names or [launch.instance_type or _TYPE]]
+    if group.efa_enabled:
+        if lacking := next((kind.name for kind in recipe.kinds if not kind.efa), ""):
+            raise Refused(f"it sets efaEnabled, and {lacking} has no EFA; choose another type")
+        launch = changed(launch, efa=min(kind.efa for kind in recipe.kinds))
+    disk_gib = 0 if template else group.volume_size
+    recipe.managed = changed(recipe.managed, ami_type=group.ami_family.upper(), disk_gib=disk_gib, spot=group.spot)
+    recipe.boots = dict.fromkeys((kind.name for kind in recipe.kinds), boot_of(launch, Image(), recipe.managed))
+    recipe.launches = [launch]
+    return recipe
+
+
+def _selected(selector: Selector, context: Context) -> list[str]:
+    if selector == Selector():
+        return []
+    memory = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) ?(?:([mgt])i?b?)?", selector.memory.lower() or "0")
+    if not memory:
+        raise BadInput(f"{selector.memory!r} is not an amount of memory; write it like 4 or 4GiB")
+    arch = "amd64" if selector.cpu_architecture == "x86_64" else selector.cpu_architecture
+
+    def meets(kind: InstanceType) -> bool:
+        neuron = sum(each.count for each in kind.devices if each.manufacturer == "AWS")
+        gpus = sum(each.count for each in kind.devices if each.manufacturer in ("NVIDIA", "AMD", "Habana"))
+        return (
+            kind.arch == arch
+            and selector.vcpus in (0, kind.vcpus)
+            and float(memory[1]) * _MIB[memory[2] or ""] in (0, kind.memory_mib)
+            and selector.gpus in (None, gpus)
+            and selector.neuron_devices in (None, neuron)
+        )
+
+    names = [name for name, kind in context.catalog.items() if meets(kind)]
+    if not 0 < len(names) <= _MOST_TYPES:
+        raise Refused(f"its instanceSelector matches {len(names):,} types; change it to match 1 to {_MOST_TYPES}")
+    context.assume("An instanceSelector picks every type in the catalog that meets it, whichever its zones offer.")
+    return names

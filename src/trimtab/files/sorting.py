@@ -1,0 +1,117 @@
+"""Documents by kind. Whatever is left out of a plan, and could have had a bearing on it, is named."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from trimtab.files.documents import Document
+from trimtab.files.groups.answers import answers_in
+from trimtab.files.workloads.replicas import AUTOSCALER, READERS
+from trimtab.kube.kinds import RESOURCES, Resource
+from trimtab.model.group import Oddity
+
+
+def full_kind(resource: Resource) -> str:
+    return f"{resource.name.partition('.')[0]}.{resource.group_version.rpartition('/')[0]}".rstrip(".")
+
+
+_KNOWN = {
+    *READERS,
+    *map(full_kind, RESOURCES),
+    AUTOSCALER,
+    "ClusterConfig.eksctl.io",
+    "ConfigMap",
+    "NodeGroup.trimtab",
+    "PriorityClass.scheduling.k8s.io",
+    "ResourceClaimTemplate.resource.k8s.io",
+}
+_NO_BEARING = {
+    *("Endpoints", "Event", "Secret", "Service", "ServiceAccount"),
+    *("Ingress.networking.k8s.io", "NetworkPolicy.networking.k8s.io"),
+    *(f"{kind}.rbac.authorization.k8s.io" for kind in ("ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding")),
+}
+_FLAGS = {"Accelerators": "--accelerators", "KubeSchedulerConfiguration": "--scheduler-config-file"}
+_FLAGS["InstanceCatalog"] = "--catalog"
+_INSTALLING = {"pre-install", "post-install", "pre-upgrade", "post-upgrade"}
+
+
+@dataclass
+class Sorted:
+    by_kind: dict[str, list[Document]] = field(default_factory=lambda: defaultdict(list))
+    assumptions: list[str] = field(default_factory=list)
+    warnings: list[Oddity] = field(default_factory=list)
+
+
+def sort_documents(documents: Iterable[Document], namespace: str) -> Sorted:
+    """`namespace` is for the objects that name none."""
+    found, skipped = Sorted(), defaultdict[str, list[str]](list)
+    for document in documents:
+        kind, metadata = document.full_kind, _mapping(document.body.get("metadata"))
+        hooks = str(_mapping(metadata.get("annotations")).get("helm.sh/hook", "pre-install"))
+        found.assumptions += document.notes
+        if kind == "Kustomization.kustomize.config.k8s.io" or Path(document.file).stem.lower() == "kustomization":
+            message = f"it is not applied; pipe in `kubectl kustomize {Path(document.file).parent}` instead"
+            found.warnings.append(Oddity(document.file, message))
+        elif not document.kind:
+            _sort_answers(document, found)
+        elif kind in _KNOWN and _INSTALLING.isdisjoint(map(str.strip, hooks.split(","))):
+            found.assumptions.append(f"Skipped {document.title}: Helm makes it only for {hooks}.")
+        elif kind in _KNOWN:
+            if namespace and metadata and not metadata.get("namespace"):
+                document = replace(document, body=document.body | {"metadata": metadata | {"namespace": namespace}})
+            found.by_kind[kind].append(document)
+        elif kind not in _NO_BEARING:
+            _refuse_if_misspelt(document)
+            if _holds_containers(document.body.get("spec")) and document.kind != "CustomResourceDefinition":
+                found.warnings.append(Oddity(document.title, f"trimtab does not read {kind}, so its pods are left out"))
+            skipped[kind].append(str(metadata.get("name", "")))
+    for kind, names in sorted(skipped.items()):
+        which = f" ({', '.join(names[:3])}{', ...' * (len(names) > 3)})" if all(names) else ""
+        found.assumptions.append(f"Skipped {len(names)} {kind}{which}: trimtab does not read that kind.")
+    return found
+
+
+def _sort_answers(document: Document, found: Sorted) -> None:
+    if document.body.keys() <= {"Pulled", "Digest"}:
+        return  # `helm template` prints these before a chart from a registry.
+    if not (answers := answers_in(document)):
+        raise document.wrong(
+            "this has no kind; give Kubernetes objects, NodeGroups, eksctl's ClusterConfig, or the JSON of "
+            "`aws autoscaling describe-auto-scaling-groups`"
+        )
+    kind, entries = answers
+    found.by_kind[kind] += entries
+    if document.body.get("NextToken"):
+        found.warnings.append(Oddity(document.file, "it is one page of several; run the command with no --max-items"))
+
+
+def _refuse_if_misspelt(document: Document) -> None:
+    """Another project may have a kind of the same name, but its API group has a dot in it."""
+    if flag := _FLAGS.get(document.kind):
+        raise document.wrong(f"this is not a cluster's object or a group; give it with {flag}")
+    for known in sorted(_KNOWN):
+        kind, _, group = known.partition(".")
+        if kind.lower() == document.kind.lower() and ("." not in document.api_group or group == document.api_group):
+            if kind != document.kind:
+                raise document.wrong(f"there is no such kind; did you mean {kind}?", ("kind",))
+            if group:
+                raise document.wrong(f"its apiVersion is missing or wrong; use {_version(known)}", ("apiVersion",))
+            raise document.wrong("its apiVersion is wrong; use v1", ("apiVersion",))
+
+
+def _version(kind: str) -> str:
+    group = kind.partition(".")[2]
+    versions = (each.group_version for each in RESOURCES if full_kind(each) == kind)
+    return next(versions, f"{group}/v1" if group in ("batch", "trimtab") else f"a version of {group}")
+
+
+def _mapping(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _holds_containers(value: Any) -> bool:
+    if isinstance(value, dict):
+        return "containers" in value or any(map(_holds_containers, value.values()))
+    return isinstance(value, list) and any(map(_holds_containers, value))

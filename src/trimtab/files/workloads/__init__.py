@@ -1,0 +1,1 @@
+"""Workloads become their pods, as their controllers would make them."""

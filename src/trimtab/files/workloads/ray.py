@@ -1,0 +1,95 @@
+"""KubeRay's RayCluster, and the RayJob and RayService that hold one."""
+
+from msgspec import field
+from msgspec.structs import replace
+
+from trimtab.files.documents import Document
+from trimtab.files.workloads.workload import MOST_PODS, Ceiling, Count, Manifest, Role, Workload
+from trimtab.kube import wire
+from trimtab.model.pod import Owner
+
+_AUTOSCALER = wire.Requirements({"cpu": "500m", "memory": "512Mi"})
+_SUBMITTER = wire.Requirements({"cpu": "500m", "memory": "200Mi"})
+"""What the operator gives them by default."""
+
+
+class _Head(wire.Wire):
+    template: wire.Pod
+
+
+class _Workers(wire.Wire):
+    template: wire.Pod
+    group_name: str = "workers"
+    replicas: Count = 0
+    min_replicas: Count = 0
+    max_replicas: Ceiling = MOST_PODS
+    num_of_hosts: Count = 1
+    suspend: bool = False
+
+    def hosts(self, replicas: int) -> int:
+        wanted = min(max(replicas, self.min_replicas), self.max_replicas)
+        return 0 if self.suspend else wanted * max(self.num_of_hosts, 1)
+
+
+class _Autoscaler(wire.Wire):
+    resources: wire.Requirements | None = None
+
+
+class _Cluster(wire.Wire):
+    head_group_spec: _Head
+    worker_group_specs: list[_Workers] = []
+    enable_in_tree_autoscaling: bool = False
+    autoscaler_options: _Autoscaler = field(default_factory=_Autoscaler)
+    suspend: bool = False
+
+
+class _RayCluster(Manifest, kw_only=True):
+    spec: _Cluster
+
+
+class _HolderSpec(wire.Wire):
+    ray_cluster_spec: _Cluster | None = None
+    ray_cluster_config: _Cluster | None = None
+    submission_mode: str = "K8sJobMode"
+    submitter_pod_template: wire.Pod | None = None
+    suspend: bool = False
+
+
+class _Holder(Manifest, kw_only=True):
+    spec: _HolderSpec
+
+
+def read_ray_cluster(document: Document) -> Workload:
+    manifest = document.parse(_RayCluster)
+    return _workload(manifest, manifest.spec)
+
+
+def read_ray_holder(document: Document) -> Workload:
+    manifest = document.parse(_Holder)
+    spec, cluster = manifest.spec, manifest.spec.ray_cluster_spec or manifest.spec.ray_cluster_config
+    # One that came from a server has made a RayCluster of its own.
+    if manifest.metadata.uid or not cluster:
+        return Workload([], Owner(document.kind, manifest.name, custom=True))
+    workload = _workload(manifest, cluster)
+    roles = list(workload.roles)
+    if document.kind == "RayJob" and spec.submission_mode == "K8sJobMode":
+        usual = wire.Pod(spec=wire.PodSpec([wire.Container(resources=_SUBMITTER)]))
+        roles.append(Role(f"{manifest.name}-submitter", spec.submitter_pod_template or usual, 1))
+    note = f"{document.title} starts a new RayCluster, beside any that it has now."
+    return replace(workload, roles=roles, suspended=spec.suspend, note=note)
+
+
+def _workload(manifest: Manifest, cluster: _Cluster) -> Workload:
+    name, head, groups = manifest.name, cluster.head_group_spec.template, cluster.worker_group_specs
+    if scaled := cluster.enable_in_tree_autoscaling:
+        sidecar = wire.Container(resources=cluster.autoscaler_options.resources or _AUTOSCALER)
+        head = replace(head, spec=replace(head.spec, containers=[*head.spec.containers, sidecar]))
+    roles = [Role(f"{name}-head", head, 1, {"ray.io/group": "headgroup", "ray.io/node-type": "head"})]
+    for each in groups:
+        marks = {"ray.io/group": each.group_name, "ray.io/node-type": "worker"}
+        roles.append(Role(f"{name}-{each.group_name}", each.template, each.hosts(each.replicas), marks))
+    labels = manifest.metadata.labels
+    together = labels.get("ray.io/scheduler-name") == "volcano" or "ray.io/gang-scheduling-enabled" in labels
+    least = 1 + sum(each.hosts(0 if scaled else each.replicas) for each in groups)
+    owner = Owner("RayCluster", name, custom=True)
+    return Workload(roles, owner, "ray.io/cluster", suspended=cluster.suspend, gang=least * together)
