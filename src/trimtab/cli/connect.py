@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+from trimtab.cli import grpc
 from trimtab.cli.flag import Options
 from trimtab.cli.plugins import find_plugin
 from trimtab.cloud.described import completed
@@ -65,5 +66,5 @@ def _plugin(options: Options, settings: Settings) -> Provider:
     return provider
 
 
-_DESCRIBED: dict[str, Callable[[Options, Settings], Provider]] = {}
+_DESCRIBED: dict[str, Callable[[Options, Settings], Provider]] = {"externalgrpc": grpc.connect_provider}
 """The built-in providers whose groups come from `describe_template`."""

@@ -1,0 +1,1 @@
+"""Clients of Cluster Autoscaler's two gRPC services: the external cloud provider, and the expander."""

@@ -1,0 +1,42 @@
+"""A Node by its provider ID, for a provider that must be told more of it than the store keeps."""
+
+import threading
+
+import msgspec
+
+from trimtab.kube import wire
+from trimtab.kube.api import Api
+from trimtab.kube.cluster import list_objects
+from trimtab.kube.kinds import NODE
+from trimtab.model.errors import NotFound
+from trimtab.model.frozen import FrozenMap, Labels
+from trimtab.model.node import Node
+
+
+class NodeFinder:
+    """The API server cannot select by provider ID, so one listing's names are kept for the next search."""
+
+    def __init__(self, api: Api) -> None:
+        self._api, self._lock = api, threading.Lock()
+        self._names: dict[str, str] = {}
+
+    def __call__(self, provider_id: str) -> tuple[Node, Labels] | None:
+        """With its annotations."""
+        with self._lock:
+            if found := self._read(provider_id):
+                return found
+            nodes = list_objects(self._api, NODE)
+            self._names = {node.provider_id: node.key for node in nodes if isinstance(node, Node)}
+            return self._read(provider_id)
+
+    def _read(self, provider_id: str) -> tuple[Node, Labels] | None:
+        if provider_id not in self._names:
+            return None
+        try:
+            raw = self._api.get(f"{NODE.path()}/{self._names[provider_id]}")
+        except NotFound:
+            return None
+        node = NODE.read(raw)[0]
+        if not (isinstance(node, Node) and node.provider_id == provider_id):
+            return None
+        return node, FrozenMap(msgspec.json.decode(raw, type=wire.Described).metadata.annotations)
