@@ -67,7 +67,7 @@ def _awaited(
     whole = vendors.advertised(machine.devices)
     if devices and not drivers and all(name in lacking and name not in whole for name in devices):
         return f"it advertises no {devices[0]}"
-    if lesson and (silent := {each.driver for each in lesson.slices} - drivers):
+    if silent := {each.driver for each in (*machine.slices, *(lesson.slices if lesson else ()))} - drivers:
         return f"{min(silent)} has not published its devices"
 
     keys = {key for key in (lesson or group).labels if vendors.comes_late(key)}

@@ -46,7 +46,7 @@ def build_template(
         node,
         _residents(node, sample, snapshot.daemon_sets, policy),
         _slices(group, lessons, families, vendors),
-        sample.limits if sample and policy.enable_csi_node_aware_scheduling else None,
+        (sample or group.machines[0]).limits if policy.enable_csi_node_aware_scheduling else None,
     )
 
 
@@ -80,9 +80,9 @@ def _slices(
 ) -> Sequence[DeviceSlice]:
     """A node runs a device plugin or a DRA driver, not both. Until one has been seen, it may be either."""
     if len(group.machines) == 1 and (own := lessons.get(group.machines[0].name)):
-        return own.slices
+        return own.slices or group.machines[0].slices
     if not all(machine.devices for machine in group.machines):
-        return ()
+        return group.machines[0].slices
     least = min(group.machines, key=lambda each: sum(device.count for device in each.devices))
     if not families.equipment(group, least).whole:
         return ()
