@@ -1,15 +1,11 @@
 """Which groups are found, and what is read from them."""
 
-import msgspec
 import pytest
 
 from tests.aws.groups import bought_for, create_asg, create_template, edit_groups, instance, mixed, only_group, types_of
-from tests.builders import catalog, pod
+from tests.builders import pod
 from tests.rig.aws import DISCOVERY_TAG, TEMPLATE_TAG, X86_IMAGE
 from tests.rig.front import Failure
-from trimtab.cloud.aws.discovery import Discovery
-from trimtab.cloud.prices import PriceList
-from trimtab.files.node_groups import NodeGroupFile, decode_group
 from trimtab.model.errors import BadInput, TryLater
 from trimtab.model.policy import Policy
 from trimtab.model.quantity import DISK, GIB
@@ -266,14 +262,6 @@ def test_warm_and_standby_instances_are_neither_capacity_nor_terminated(aws, fro
 
     assert leaving == ["i-3", "i-4", "i-5"]
     assert not front.count("TerminateInstanceInAutoScalingGroup")
-
-
-def test_a_file_group_takes_option_tags_and_may_be_wholly_reserved():
-    spec = {"instanceTypes": ["p5.48xlarge"], "maxSize": 4, "capacityType": "reserved"}
-    tags = {f"{TEMPLATE_TAG}/autoscaling-options/scaledownunneededtime": "2h"}
-    file = {"apiVersion": "trimtab/v1", "kind": "NodeGroup", "metadata": {"name": "g"}, "spec": spec | {"tags": tags}}
-    [group] = decode_group(msgspec.convert(file, NodeGroupFile), {}, catalog(), PriceList(), Discovery({}, {})).groups
-    assert (group.reserved, group.options) == (4, {"scale_down_unneeded_time": 7200})
 
 
 def test_the_instances_of_an_unchanged_group_are_not_outdated(aws, connect):

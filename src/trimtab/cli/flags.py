@@ -211,6 +211,7 @@ REPORTS = (
 PLAN = (
     Flag("filename", repeated("FILE"), "A file, a folder, or - for stdin.", (), short="f"),
     Flag("live", BOOLEAN, "Read the live cluster and cloud too. The default without -f.", False),
+    Flag("default-namespace", values.NAMESPACE, "For the objects in files that name none.", "default"),
     OUTPUT,
     Flag("fail-on-unplaced", BOOLEAN, "Exit with 3 if any pod has no place.", False),
 )
