@@ -5,7 +5,7 @@ import sys
 import pytest
 from grpc import StatusCode
 
-from tests.builders import GPU, bought, decide, decision, decode, node, pod, removed
+from tests.builders import GPU, bought, decide, decision, decode, node, pod, pods, removed
 from tests.external import protobuf
 from tests.external.servers import Group, ProviderServer
 from tests.flags.cases import RUN
@@ -17,6 +17,7 @@ from trimtab.cloud.grpc.endpoint import Endpoint, parse_cloud_config
 from trimtab.model.errors import BadInput, Refused, TrimtabError, TryLater
 from trimtab.model.group import Price
 from trimtab.model.node import INSTANCE_TYPE
+from trimtab.model.policy import Bounds
 
 NVIDIA = protobuf.node({"cpu": 8, "memory": "32Gi", GPU: 2}, {INSTANCE_TYPE: "big", "metal/accelerator": "l4"})
 
@@ -123,6 +124,12 @@ def test_the_users_prices_beat_the_servers(serve, connect, tmp_path):
     (tmp_path / "prices.csv").write_text("instance_type,usd_per_hour\nbig,2\n")
     groups = connect(server.address, f"--prices={tmp_path / 'prices.csv'}").list_groups().groups
     assert [each.price for each in groups] == [Price(2), Price(3)]
+
+
+def test_accelerators_are_limited_by_the_label_that_the_server_names(serve, connect):
+    groups = connect(serve(ProviderServer({"a": Group(NVIDIA)})).address).list_groups().groups
+    assert bought(decide(groups, pods(8, {GPU: 1}))) == {"a": 4}
+    assert bought(decide(groups, pods(8, {GPU: 1}), gpu_total=(Bounds(0, 4, "l4"),))) == {"a": 2}
 
 
 def test_nothing_is_removed_from_a_group_that_cannot_be_read(serve, connect):

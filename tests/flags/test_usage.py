@@ -35,7 +35,7 @@ BAD = {
     "--expander=priority,": "least-waste",
     "--expander=cheapest,priority": "cheapest",
     "--expander=random,price": "random",
-    "--expander=grpc": "no expander 'grpc'",
+    "--expander=rpc": "no expander 'rpc'",
     "--balancing-label=": "write a KEY",
     "--scheduler-config-file=no-such-file": "cannot read",
     "--discounts=m5.*=half": "from 0 to 100",

@@ -30,10 +30,15 @@ class Vendors:
         self.strategy_labels = frozenset(row.partitions.strategy_label for row in self._rows if row.partitions)
         self.drivers = tuple(row.dra for row in self._rows if row.dra)
         self._by_driver = {row.dra.driver: row for row in self._rows if row.dra}
+        self.with_kind_labels = lru_cache(maxsize=8)(self._with_kind_labels)
         self.owner = lru_cache(maxsize=4096)(self._owner)
         self.advertised = lru_cache(maxsize=4096)(self._advertised)
         self.views = lru_cache(maxsize=4096)(self._views)
         self.devices_in = lru_cache(maxsize=4096)(self._devices_in)
+
+    def _with_kind_labels(self, keys: frozenset[str]) -> "Vendors":
+        new = sorted(keys - {"", *self._kind_labels})
+        return Vendors(self._rows, (*new, *self._kind_labels)) if new else self
 
     def _owner(self, resource: str) -> Vendor | None:
         return next((row for row in reversed(self._rows) if row.owns(resource)), None)

@@ -71,6 +71,8 @@ TEMPLATES = (
 
 SCALE_UP = (
     Flag("expander", values.CHAIN, f"How to choose groups: {', '.join(values.EXPANDERS)}."),
+    Flag("grpc-expander-url", TEXT, "The server that `grpc` asks, as HOST:PORT.", ""),
+    Flag("grpc-expander-cert", FILE, "The certificate by which to trust that server.", ""),
     Flag(
         "placement",
         one_of("robust", "tight", "steered"),

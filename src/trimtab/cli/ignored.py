@@ -39,5 +39,4 @@ IGNORED = {
         "parallel-drain node-autoprovisioning-enabled gce-expander-ephemeral-storage-support",
         "max-empty-bulk-delete max-autoprovisioned-node-group-count lease-resource-name",
     ),
-    "Settings of features that trimtab lacks": _ignored(TEXT, "grpc-expander-url grpc-expander-cert"),
 }

@@ -14,6 +14,7 @@ from lightkube import SingleConfig
 from trimtab.cli.cluster import connect_cluster, find_cluster, followed
 from trimtab.cli.connect import connect_cloud
 from trimtab.cli.flag import Options, policy_from
+from trimtab.cli.grpc import connect_expander
 from trimtab.cli.observe import Observer, start_logging
 from trimtab.control.controller import Controller
 from trimtab.control.runtime import Runtime
@@ -41,6 +42,7 @@ def main(options: Options) -> int:
     lease = lease_for(config, options)
     fence = read_only if options["dry_run"] else lease.require if lease else lambda: None
     controller = Controller(policy_from(options), read_vendors(options["accelerators"]), matches)
+    controller.store.adviser = connect_expander(options)
     # The health check is served from here on, since a first listing of many groups can outlast a liveness probe.
     observer = Observer(controller, options, config, fence)
     provider = connect_cloud(options, fence, observer.cloud_call, lambda: runtime.submit([CloudChanged()]))

@@ -12,7 +12,7 @@ from trimtab.model.policy import Band, Bounds, Portion
 from trimtab.model.profile import Profile
 from trimtab.model.window import parse_window
 
-EXPANDERS = ("cheapest", "least-waste", "least-nodes", "most-pods", "price", "priority", "random")
+EXPANDERS = ("cheapest", "grpc", "least-waste", "least-nodes", "most-pods", "price", "priority", "random")
 
 
 @dataclass(frozen=True)

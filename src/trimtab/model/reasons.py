@@ -46,6 +46,7 @@ class Why(Enum):
     NO_GAIN = "NewNodeDidNotHelp", "a new node would not let more of these pods run"
     TOO_YOUNG = "PodTooYoung", "the pod is younger than its scale-up delay, {}"
     EXPENDABLE = "Expendable", "its priority is below --expendable-pods-priority-cutoff={}"
+    REJECTED = "RejectedByExpander", "the gRPC expander rejected every option"
     NO_GROUPS = "NoNodeGroups", "there is no node group to grow"
 
     GANG_SHORT = "GangDoesNotFit", "{} needs {} pods placed together{}, and there is room for {}"

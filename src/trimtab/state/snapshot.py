@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from trimtab.accelerators.vendors import Vendors
+from trimtab.model.advice import Adviser
 from trimtab.model.controls import Controls, Priorities
 from trimtab.model.dra import Unevaluable
 from trimtab.model.frozen import FrozenMap
@@ -41,6 +42,7 @@ class Snapshot:
     """Features whose objects cannot be read, and why."""
     cloud: Listing
     vendors: Vendors
+    adviser: Adviser
     objects: Mapping[type, Mapping[str, Any]]
     _shapes: dict[tuple[object, ...], Shape] = field(default_factory=dict)
 

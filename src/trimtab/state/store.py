@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from trimtab.accelerators.vendors import Vendors
+from trimtab.model.advice import Adviser, no_adviser
 from trimtab.model.controls import Controls, Priorities
 from trimtab.model.custom import PodTemplate
 from trimtab.model.dra import DeviceClaim, DeviceClass, DeviceSlice, Matcher
@@ -64,6 +65,7 @@ class Store:
         self._changed: set[str] = set()
         self._table = NodeTable()
         self.cloud = Listing()
+        self.adviser: Adviser = no_adviser
         self.arrivals = 0
         """How many pods have ever become pending."""
         self.retries = 0
@@ -144,7 +146,8 @@ class Store:
             off=off,
             profile=self._policy.scheduler_config_file,
             cloud=self.cloud,
-            vendors=self.vendors,
+            vendors=self.vendors.with_kind_labels(frozenset(group.accelerator_label for group in self.cloud.groups)),
+            adviser=self.adviser,
             objects=self._objects,
         )
 

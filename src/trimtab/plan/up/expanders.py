@@ -4,18 +4,21 @@ pick one of those options. Here that repeats until no group can help, so one loo
 import math
 import random
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec import structs
 
 from trimtab.fit.board import PLENTY
+from trimtab.model.advice import ADVISED
 from trimtab.model.plan import ScaleUp
 from trimtab.model.quantity import CPU, MEMORY
 from trimtab.plan.outlook import Outlook
+from trimtab.plan.up.advice import follow_advice
 from trimtab.plan.up.cheapest import buy_cheapest
 from trimtab.plan.up.coupled import buy_coupled, reopened, settle_coupled
 from trimtab.plan.up.followers import make_way_for_followers
-from trimtab.plan.up.greedy import first_fit, worth
+from trimtab.plan.up.greedy import first_fit, try_first_fit, worth
 from trimtab.plan.up.order import NEARLY_FREE, Order
 from trimtab.state.table import Ints
 
@@ -73,10 +76,21 @@ def expand(order: Order, outlook: Outlook) -> None:
         buy()
 
     ranked = outlook.policy.expander[0] == "priority" and outlook.ranks
-    if order.limits.prepaid.any() and not ranked:
+    if ADVISED in outlook.policy.expander:
+        _advised(order, outlook)
+    elif order.limits.prepaid.any() and not ranked:
         order.unless_more_fit(prepaid_first, lambda: [buy])
     else:
         buy()
+
+
+def _advised(order: Order, outlook: Outlook) -> None:
+    def under(names: tuple[str, ...]) -> Outlook:
+        return replace(outlook, policy=structs.replace(outlook.policy, expander=names))
+
+    names = outlook.policy.expander
+    earlier, rest = under(names[: names.index(ADVISED)]), tuple(name for name in names if name != ADVISED)
+    follow_advice(order, outlook, _Chain(order, earlier).score, lambda: expand(order, under(rest or ("least-waste",))))
 
 
 def _cheapest_by_rank(order: Order, outlook: Outlook) -> None:
@@ -109,6 +123,10 @@ class _Chain:
                 first_fit(order, min(options, key=self._rank).group, ~order.coupled)
         settle_coupled(order, range(len(order.batches)), self._choose)
 
+    def score(self, group: int, nodes: int, placed: dict[int, int]) -> tuple[float, ...]:
+        """By the expanders alone, with no tie broken."""
+        return self._rank(self._option(group, nodes, placed))[: len(self._names)]
+
     def _rank(self, option: Option) -> tuple[float, ...]:
         return *(round(SCORES[name](option), 9) for name in self._names), option.devices, option.cost
 
@@ -116,12 +134,9 @@ class _Chain:
         order, options = self._order, []
         leading = (order.left > 0) & ~order.coupled & (order.priority == tier)
         for group in np.flatnonzero((order.fits[leading] > 0).any(axis=0) & (order.headroom > 0)).tolist():
-            left, bought = order.left.copy(), int(order.bought[group])
-            with order.what_if():
-                first_fit(order, group, ~order.coupled)
-                placed, nodes = left - order.left, int(order.bought[group]) - bought
-            if placed.any():
-                options.append(self._option(group, nodes, {int(i): int(placed[i]) for i in np.flatnonzero(placed)}))
+            nodes, placed = try_first_fit(order, group, ~order.coupled)
+            if placed:
+                options.append(self._option(group, nodes, placed))
         return options
 
     def _choose(self, batch: int, count: int, groups: Ints, fits: Ints) -> tuple[int, int]:

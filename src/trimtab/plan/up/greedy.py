@@ -41,6 +41,15 @@ def first_fit(order: Order, group: int, batches: Mask) -> None:
                 order.buy(group, -(-left // each), {batch: min(each, left)})
 
 
+def try_first_fit(order: Order, group: int, batches: Mask) -> tuple[int, dict[int, int]]:
+    """How many nodes that would buy, and how many pods of each batch it would place."""
+    left, bought = order.left.copy(), int(order.bought[group])
+    with order.what_if():
+        first_fit(order, group, batches)
+        placed, nodes = left - order.left, int(order.bought[group]) - bought
+    return nodes, {int(batch): int(placed[batch]) for batch in np.flatnonzero(placed)}
+
+
 class Greedy:
     def __init__(self, order: Order, price: Floats) -> None:
         self.order = order

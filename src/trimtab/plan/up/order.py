@@ -98,6 +98,11 @@ class Order:
         yield
         self.fits, self._most = outer
 
+    def rule_out(self, batches: Mask, groups: Sequence[int], reason: Reason) -> None:
+        for batch in np.flatnonzero(batches & (self.left > 0)).tolist():
+            self.fits[batch, groups] = 0
+            self._misfits |= {(self.pools[group].group.name, self.batches[batch].digest): reason for group in groups}
+
     def problem(self, batches: Ints, counts: Ints) -> Problem:
         asked = self.demand[batches].any(axis=0)
         demand, supply = (each[:, asked].astype(np.float64) for each in (self.demand[batches], self.supply))
