@@ -1,0 +1,144 @@
+"""For a pod that no group's nodes would do for: the instance types that would, and what they cost."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from trimtab.fit.trial import Trial
+from trimtab.model.frozen import FrozenMap
+from trimtab.model.group import NodeGroup
+from trimtab.model.memory import Memory
+from trimtab.model.node import ARCH, ZONE, Node, Possible
+from trimtab.model.pod import Shape
+from trimtab.model.quantity import DISK
+from trimtab.model.reasons import Amount, Reason, Why
+from trimtab.model.selector import NAME_FIELD, Requirement
+from trimtab.plan.nodes.families import ALL
+from trimtab.plan.up.coupling import on_one_host
+from trimtab.report.explain.case import Case
+from trimtab.report.explain.search import Change
+from trimtab.report.terminal import per_hour
+from trimtab.state.snapshot import Snapshot
+from trimtab.state.table import NodeTable
+
+Market = Callable[[Snapshot, Shape], Sequence[NodeGroup]]
+"""An empty group of each instance type that may do for a pod, set up as the pod asks."""
+
+_AT_ONCE = 50
+_MOST_TRIED = 200
+
+
+def objections(case: Case, shape: Shape) -> list[list[Reason]]:
+    """By group: all that a new node has against the pod, as far as the node alone decides."""
+    pools, local = case.fleet.pools, on_one_host(shape)
+    trial = Trial(case.snapshot, [pool.template for pool in pools])
+    return [[why for _, why in trial.refusals(local, trial.first_model + row)] for row in range(len(pools))]
+
+
+def new_groups(case: Case, shape: Shape, market: Market) -> Iterator[Change]:
+    """The cheapest type, and the cheapest with another accelerator."""
+    causes = [
+        [
+            each for each in own if each.why is not Why.TAINT and DISK not in each.facts
+        ]  # No new type is needed for these.
+        for own in objections(case, shape)
+    ]
+    if not all(causes):
+        return
+    models: set[tuple[str, ...]] = set()
+    for group, node in _fitting(case, shape, market(case.snapshot, shape)):
+        if (model := tuple(each.model for each in group.machines[0].devices)) not in models:
+            yield _addition(group, node, shape, _lack(case, shape, causes, group), len(models))
+            models.add(model)
+        if not model or len(models) > 1:
+            return
+
+
+def _fitting(case: Case, shape: Shape, offers: Sequence[NodeGroup]) -> Iterator[tuple[NodeGroup, Node]]:
+    """The cheapest first, each in the zone and with the labels of the user's own that the pod needs."""
+    vendors, tests = case.snapshot.vendors, _tests(shape)
+    machines = [machine for group in case.groups.values() for machine in group.machines]
+    derived = {key for each in offers for key in (*each.machines[0].labels, *each.machines[0].likely_labels)}
+    wanted = {test.key: test.values[0] for test in tests if test.operator == "In" and test.values}
+    zones = min((group.zones for group in case.groups.values() if group.zones), default=())
+    place: dict[str, Possible] = {ZONE: zones[:1]} if zones else {}
+    place |= {key: (value,) for key, value in wanted.items() if "zone" in key or "region" in key}
+    hardware = {key for key in wanted if key in derived or "instance-" in key or vendors.comes_late(key)}
+    labels = FrozenMap({key: wanted[key] for key in wanted.keys() - hardware - place.keys() - {NAME_FIELD}})
+    # A pod that names no architecture may well have an image for only the ones in use.
+    chosen = any(test.key == ARCH or "instance-type" in test.key for test in tests)
+    architectures = {machine.labels.get(ARCH) for machine in machines} or {"amd64"}
+
+    def may_do(group: NodeGroup) -> bool:
+        machine = group.machines[0]
+        stated = machine.likely_labels | machine.labels
+        return (
+            all(test.allows(stated[test.key]) for test in tests if test.key in stated)
+            and (chosen or machine.labels.get(ARCH) in architectures)
+            and all(device.share == 1 for device in machine.devices)
+        )
+
+    likely = sorted(filter(may_do, offers), key=lambda each: (bool(each.machines[0].devices), each.price.hourly))
+    bare = case.with_snapshot(nodes=NodeTable()).with_policy(node_label_families=(ALL,))
+    for start in range(0, min(len(likely), _MOST_TRIED), _AT_ONCE):
+        groups = [
+            replace(g, labels=FrozenMap(g.labels | labels), placement=FrozenMap(place))
+            for g in likely[start : start + _AT_ONCE]
+        ]
+        trial = Case(bare.with_groups(groups).snapshot, Memory(), bare.policy, case.now, case.edited)
+        verdicts = zip(trial.fleet.pools, objections(trial, shape), strict=True)
+        nodes = {pool.group.name: pool.template.node for pool, against in verdicts if not against}
+        yield from ((group, nodes[group.name]) for group in groups if group.name in nodes)
+
+
+def _tests(shape: Shape) -> list[Requirement]:
+    """Of terms that are alternatives, the first."""
+    own, storage = shape.constraints, shape.storage
+    choices = [own.affinity, *((*storage.affinity, *storage.zones) if storage else ())]
+    return list(itertools.chain(own.selector, *(terms[0] for terms in choices if terms)))
+
+
+def _addition(group: NodeGroup, node: Node, shape: Shape, lack: str, rank: int) -> Change:
+    kind, price = group.name, per_hour(group.price.hourly, estimated=group.price.estimated)
+    selected = group.labels | {test.key: node.labels[test.key] for test in _tests(shape) if test.key in node.labels}
+    new = replace(group, name=f"a group of {kind}", labels=FrozenMap(selected))
+    needs = ", ".join(f"{key}={value}" for key, value in selected.items() if key not in group.machines[0].labels)
+    return Change(
+        "AddGroup",
+        f"{lack}; {kind} would fit, at {price}",
+        4 + rank / 2,
+        lambda case: case.with_groups([*case.groups.values(), new]),
+        frozenset([new.name]),
+        note=needs and f"its nodes need the label {needs}",
+    )
+
+
+def _lack(case: Case, shape: Shape, causes: list[list[Reason]], found: NodeGroup) -> str:
+    """What the groups all lack, or else that each lacks something."""
+    subjects = [[(each.why, each.facts[:1]) for each in own] for own in causes]
+    common = [each for each in (subjects[0] if subjects else ()) if all(each in own for own in subjects)]
+    device = next(iter(found.machines[0].devices), None)
+    present = [each for group in case.groups.values() for machine in group.machines for each in machine.devices]
+    for why, facts in common:
+        about_size = why is Why.NO_DEVICES or any(word in str(facts) for word in ("memory", "vram"))
+        if (
+            why is not Why.SHORTFALL
+            and about_size
+            and device
+            and all(d.memory_mib < device.memory_mib for d in present)
+        ):
+            noun = "GPUs" if "gpu" in str((shape.demand, shape.claims)) else "accelerators"
+            return f"no group has {round(device.memory_mib / 1024)} GiB {noun}"
+        if facts and isinstance(facts[0], Requirement):
+            return f"no group has {facts[0]}"
+    templates = [pool.template for pool in case.fleet.pools]
+    for name in sorted(shape.demand, key=lambda name: "/" not in name):
+        if templates and all(each.free(name) < shape.demand[name] for each in templates):
+            offered = any(name in each.node.allocatable for each in templates)
+            return (
+                f"no group has {Amount(name, shape.demand[name])} {name} on one node"
+                if offered
+                else f"no group has {name}"
+            )
+    return "no group has all that it needs"

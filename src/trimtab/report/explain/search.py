@@ -1,0 +1,161 @@
+"""The smallest changes that turn an answer. A change is only a guess until a plan made with it bears it out.
+
+Each refusal suggests changes. The lightest is tried first, and the refusal that it uncovers suggests the next.
+"""
+
+import heapq
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import NamedTuple, Protocol
+
+from trimtab.model.plan import Plan
+from trimtab.report.explain.case import Case
+
+LIFTED = 1 << 30
+_LONGEST = 6
+_ALIKE = 2
+"""How many changes of one sort are tried for one plan."""
+_MARGIN = 5
+"""A fix that is this much heavier than the lightest is not worth telling."""
+
+
+@dataclass(frozen=True)
+class Change:
+    code: str
+    text: str
+    weight: float
+    """How much it asks of a person: about 1 to raise a maximum, and 5 to do without something."""
+    apply: Callable[[Case], Case]
+    scope: frozenset[str] = frozenset()
+    """The groups whose refusals it is meant for. Empty for all."""
+    limit: "Limit | None" = None
+    note: str = ""
+
+
+class Limit(NamedTuple):
+    """It is first lifted altogether, and then brought down as far as the answer allows."""
+
+    value: int
+    raised: Callable[[int], Change]
+    used: Callable[[Plan], int] | None = None
+    """How much of it a plan takes, where that can be read off."""
+
+    @property
+    def lifted(self) -> Change:
+        return replace(self.raised(self.value + LIFTED), limit=self)
+
+
+class Question(Protocol):
+    def outcome(self, case: Case) -> str:
+        """What has become of the subject. Empty while the answer has not turned."""
+
+    def changes(self, case: Case, scope: frozenset[str]) -> Iterable[Change]: ...
+
+
+class Fix(NamedTuple):
+    changes: Sequence[Change]
+    outcome: str
+    case: Case
+    """With the changes."""
+
+
+class _Spent(Exception):
+    pass
+
+
+class Search:
+    def __init__(self, case: Case, question: Question, may_plan: Callable[[], bool]) -> None:
+        self._case, self._question, self._may_plan = case, question, may_plan
+        self._afresh = case.with_memory(unmovable={})  # A change may well overturn those findings.
+
+    def fixes(self, most: int) -> list[Fix]:
+        found: list[Fix] = []
+        with suppress(_Spent):
+            for fix in itertools.islice(self._find(found), most):
+                found.append(fix)
+        return found
+
+    def _find(self, found: list[Fix]) -> Iterator[Fix]:
+        queue: list[tuple[float, int, tuple[Change, ...], Case]] = []
+        turn, seen, lightest = itertools.count(), set[frozenset[str]](), float("inf")
+
+        def branch(chain: tuple[Change, ...], case: Case, start: Case) -> None:
+            scope = next((each.scope for each in reversed(chain) if each.scope), frozenset[str]())
+            for change in _shortlist(self._question.changes(case, scope)):
+                longer = (*chain, change)
+                if (texts := frozenset(each.text for each in longer)) not in seen:
+                    seen.add(texts)
+                    heapq.heappush(queue, (sum(each.weight for each in longer), next(turn), longer, start))
+
+        branch((), self._case, self._afresh)
+        while queue and queue[0][0] <= lightest + _MARGIN:
+            weight, _, chain, before = heapq.heappop(queue)
+            if any(_codes(fix.changes) < _codes(chain) for fix in found):
+                continue
+            if (fix := self._check(chain, chain[-1].apply(before))).outcome:
+                fix, lightest = self._tightened(self._pruned(fix)), min(lightest, weight)
+                if all([each.text for each in fix.changes] != [each.text for each in old.changes] for old in found):
+                    yield fix
+            elif len(chain) < _LONGEST:
+                branch(chain, fix.case, fix.case)
+
+    def _check(self, chain: Sequence[Change], case: Case | None = None) -> Fix:
+        if not self._may_plan():
+            raise _Spent
+        case = case or reduce(lambda so_far, change: change.apply(so_far), chain, self._afresh)
+        return Fix(chain, self._question.outcome(case), case)
+
+    def _pruned(self, fix: Fix) -> Fix:
+        """A later change may have made an earlier one needless."""
+        for needless in fix.changes[:-1]:
+            if (shorter := self._check([each for each in fix.changes if each is not needless])).outcome:
+                fix = shorter
+        return fix
+
+    def _tightened(self, fix: Fix) -> Fix:
+        for index, change in enumerate(fix.changes):
+            if change.limit:
+                fix = self._lowest(fix, index, change.limit)
+        return fix
+
+    def _lowest(self, fix: Fix, index: int, limit: Limit) -> Fix:
+        def at(value: int, note: str = "") -> list[Change]:
+            return [*fix.changes[:index], replace(limit.raised(value), note=note), *fix.changes[index + 1 :]]
+
+        low, high, best = limit.value, limit.value + LIFTED, fix
+        enough = limit.used(fix.case.plan) if limit.used else 0
+        hunches = itertools.chain((enough, enough - 1), (limit.value + 4**power for power in range(15)))
+        while high - low > 1:
+            value = next((each for each in hunches if low < each < high), (low + high) // 2)
+            if (tried := self._check(at(value))).outcome:
+                high, best = value, tried
+            else:
+                low = value
+        more = _unplaced(best) - _unplaced(fix)
+        note = f"{enough} would place {more:,} more of the waiting pods" if more > 0 and enough > high else ""
+        return best._replace(changes=at(high, note))
+
+
+def _shortlist(changes: Iterable[Change]) -> Iterator[Change]:
+    """Each once, for all the groups that suggest it."""
+    merged: dict[str, Change] = {}
+    for change in sorted(changes, key=lambda each: each.weight):
+        first = merged.get(change.text, change)
+        merged[change.text] = replace(first, scope=first.scope | change.scope)
+    sorts: Counter[str] = Counter()
+    for change in merged.values():
+        sorts[change.code] += 1
+        if sorts[change.code] <= _ALIKE:
+            yield change
+
+
+def _codes(changes: Iterable[Change]) -> Counter[str]:
+    return Counter(each.code for each in changes)
+
+
+def _unplaced(fix: Fix) -> int:
+    return sum(len(each.pods) for each in fix.case.plan.unplaced)

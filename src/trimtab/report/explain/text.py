@@ -1,0 +1,86 @@
+"""An explanation for people, laid out as a compiler's error is: the verdict, the evidence, and then the help."""
+
+from collections.abc import Iterator
+
+from trimtab.report.explain.folding import Json
+from trimtab.report.terminal import Terminal, Tone, counted, some
+
+_TONES: dict[str, Tone] = {"Unplaced": "red", "Blocked": "red", "Kept": "yellow", "NotPending": "yellow"}
+_HEADINGS = {
+    ("pod", "group"): "Groups turned down",
+    ("pod", "node"): "Nodes that are there",
+    ("node", "pod"): "Pods that cannot be evicted",
+    ("node", "node"): "Nodes that will not take that pod",
+    ("group", "pod"): "Pods that it turns down",
+    ("group", "node"): "Nodes that it keeps",
+}
+_MOST_FOLDS = 8
+_WIDEST_NAMES = 32
+
+
+def explanation_text(explained: Json, terminal: Terminal) -> str:
+    verdict = explained["verdict"]
+    title = f"{explained['kind']} {explained['name']} {explained['message']}"
+    head = _labelled(terminal, verdict, _TONES.get(verdict, "green"), title, "bold")
+    for each in explained["because"]:
+        head += _labelled(terminal, f"because[{each['reason']}]", "cyan", each["message"], indent="  ")
+    head += [line for fact in explained["facts"] for line in terminal.wrap(fact, "  ", "  ")]
+    blocks = [
+        head,
+        *(
+            _rejected(explained, kind, terminal)
+            for kind in dict.fromkeys(each["kind"] for each in explained["rejected"])
+        ),
+        _template(explained["template"], terminal) if explained["template"] else [],
+        *_help(explained, terminal),
+        [line for each in explained["assumptions"] for line in _labelled(terminal, "assumed", "dim", each, "dim")],
+    ]
+    return "\n\n".join("\n".join(lines) for lines in blocks if lines)
+
+
+def _labelled(terminal: Terminal, label: str, tone: Tone, text: str, rest: Tone = "", indent: str = "") -> list[str]:
+    margin = indent + " " * (len(label) + 2)
+    first, *others = terminal.wrap(text, margin, tone=rest)
+    return [f"{indent}{terminal.paint(label, tone)}: {first.removeprefix(margin)}", *others]
+
+
+def _rejected(explained: Json, kind: str, terminal: Terminal) -> list[str]:
+    folds, rows = [each for each in explained["rejected"] if each["kind"] == kind], []
+    for each in folds[:_MOST_FOLDS]:
+        names = each["names"]
+        choices = (some(names, 3), some(names, 2), some(names, 1), f"{names[0]} and {len(names) - 1:,} more")
+        shown = next((text for text in choices if len(text) <= _WIDEST_NAMES), choices[-1] if names[1:] else names[0])
+        for cause in each["causes"]:
+            sources = ", ".join(cause.get("sources", ()))
+            rows.append([shown, f"{'' if shown else 'and '}{cause['message']}{sources and f' [{sources}]'}"])
+            shown = ""
+    rest = sum(len(each["names"]) for each in folds[_MOST_FOLDS:])
+    more = [f"  and {counted(rest, f'more {kind}')}; -o json lists them all"] * (rest > 0)
+    heading = terminal.paint(f"{_HEADINGS[explained['kind'], kind]}:", "bold")
+    return [heading, *terminal.table(rows, "  ", {0: "cyan"}), *more]
+
+
+def _template(template: Json, terminal: Terminal) -> list[str]:
+    rows = []
+    for each in template["values"]:
+        value = each["value"] + (f", less {each['daemons']} for daemons" if "daemons" in each else "")
+        name = f"taint {each['name']}" if each["kind"] == "taint" else each["name"]
+        rows.append([f"[{each['source']}]", name, value])
+    like = f", as learned from {template['learnedFrom']}" if "learnedFrom" in template else ""
+    heading = terminal.wrap(f"A new node of {template['group']}{like}:", tone="bold")
+    return [*heading, *terminal.table(rows, "  ", {0: "dim"})] if rows else []
+
+
+def _help(explained: Json, terminal: Terminal) -> Iterator[list[str]]:
+    for change in explained["changes"]:
+        lines = []
+        for label, step in zip(["help", *[" and"] * len(change["steps"])], change["steps"], strict=False):
+            lines += _labelled(terminal, label, "green", step["message"], "bold")
+        for label, text in [
+            ("checked", change["result"]),
+            *(("note", s["note"]) for s in change["steps"] if "note" in s),
+        ]:
+            lines += _labelled(terminal, f"= {label}", "dim", text, indent="  ")
+        yield lines
+    if explained["verdict"] in ("Unplaced", "Blocked", "Kept") and not explained["changes"]:
+        yield _labelled(terminal, "help", "dim", "no change to a pod, a group or a flag was found that turns this")
