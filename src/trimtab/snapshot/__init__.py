@@ -1,0 +1,1 @@
+"""All that one decision rests on, as a value that can be saved, anonymised and read back by any later release."""

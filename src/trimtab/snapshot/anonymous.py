@@ -1,0 +1,191 @@
+"""A situation with its names replaced, and its decision kept.
+
+Each word of a name gets a pseudonym that sorts as the word did. So names that were equal, made of one another or in
+some order still are, and ties break as before. Text is replaced unless its field is known to describe hardware or to
+hold Kubernetes' own words, so a new field of the model is hidden until someone says otherwise.
+"""
+
+import bisect
+import re
+from collections.abc import Mapping
+from typing import Any, Literal, get_origin
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from trimtab.accelerators.equipment import equipment
+from trimtab.model.custom import Status
+from trimtab.model.dra import DeviceClaim, DeviceClass, SliceDevice
+from trimtab.model.frozen import FrozenMap, Labels, Resources
+from trimtab.model.group import Device, Machine, NodeGroup, Offering
+from trimtab.model.headroom import ACTIVE
+from trimtab.model.memory import Memory
+from trimtab.model.node import NEW_NODE, OLDER_LABELS, Possible
+from trimtab.model.pod import Shape
+from trimtab.model.reasons import Reason
+from trimtab.model.selector import NAME_FIELD, Requirement
+from trimtab.model.storage import StorageDriver
+from trimtab.model.taint import CANDIDATE_TAINT, REMOVAL_TAINT, STEERING_TAINT, Taint, Toleration
+from trimtab.model.topology import Term
+from trimtab.plan.nodes.learning import declarations
+from trimtab.plan.up.ranking import pattern
+from trimtab.snapshot.forms import fields_of
+from trimtab.snapshot.situation import Situation, namesakes, redigested
+
+WITHHELD = "(withheld)"
+
+_PUBLIC = {
+    *("kind", "type", "operator", "effect", "modes", "protocol", "strategy", "provisioning_class", "code"),
+    *("zone", "zones", "revision", "families", "seats", "overrules", "workload", "left", "options"),
+    *("driver", "device_class", "selectors", "attribute", "attributes", "capacity"),
+    *("expander", "node_label_families", "rules_off", "ignored_resources", "ignored_resource_groups"),
+}
+_PROSE = {"fault", "trouble", "unknown", "unavailable", "cause", "message", "reason", "cannot_grow", "cannot_shrink"}
+_KEYS = {"own_labels", "startup_taint", "ignore_taint", "status_taint", "balancing_label", "balancing_ignore_label"}
+"""Names of fields: those that are kept, those that are withheld, and those that list label or taint keys."""
+
+_OWN_KEYS = {NAME_FIELD, REMOVAL_TAINT, CANDIDATE_TAINT, STEERING_TAINT, "NodeWithImpairedVolumes", "type"}
+_OWN_KEYS |= {"controller-revision-hash"}
+_OWN_VALUES = {"true", "false", "virtual-kubelet", ACTIVE}
+_KUBERNETES = re.compile(r"([a-z0-9.-]+\.)?(kubernetes|k8s)\.io")
+_USERS_DOMAINS = re.compile(r"node-role|node-restriction|taint|feature")
+_TELLING = re.compile(r"zone|instance-id$|timestamp$")
+"""What the planner looks for in a label's key."""
+_WORD = re.compile(rf"{re.escape(NEW_NODE)}|^\(like\) |^PodGroup |^ProvisioningRequest |(\w+)")
+_FIXED = ("kube", "system")
+
+
+def anonymised(situation: Situation) -> Situation:
+    mask, pods = _Mask(situation), namesakes(situation)
+    mask.apply(situation)  # This finds the words.
+    mask.settle()
+    return redigested(mask.apply(situation), {digest: mask.name(key) for digest, key in pods.items()})
+
+
+class _Mask:
+    def __init__(self, situation: Situation) -> None:
+        self._vendors, self._groups = situation.vendors(), situation.cloud.groups
+        self._words: dict[str, str] = {}
+        self._keys: set[str] = set()
+        self._shapes: dict[Shape, Shape] = {}
+        self._values = _OWN_VALUES.union(*(group.zones for group in self._groups))
+        self._plain = {*OLDER_LABELS, *OLDER_LABELS.values()}
+        """The labels whose values are kept: those that follow from a machine, and those compared as numbers."""
+        for group in self._groups:
+            for machine in group.machines:
+                derived = equipment(machine, self._vendors, group.labels, group.resources).labels
+                self._plain.update(machine.likely_labels, derived)
+        self._hardware = set(self._plain)
+
+    def settle(self) -> None:
+        words = sorted(self._words.keys() - set(_FIXED))
+        width = len(str(len(words)))
+        self._words = {word: f"{'anx'[bisect.bisect(_FIXED, word)]}{n:0{width}}" for n, word in enumerate(words)}
+        self._shapes.clear()
+
+    def apply(self, situation: Situation) -> Situation:
+        objects, cloud = self._any(situation.objects), self._any(replace(situation.cloud, oddities=()))
+        prefixed = sorted(key for key in self._keys if key.startswith(situation.policy.startup_taint_prefix))
+        return replace(
+            situation,
+            objects=objects,
+            cloud=cloud,
+            facts=self._any(situation.facts),
+            policy=replace(self._any(situation.policy), startup_taint_prefix=tuple(map(self._key, prefixed))),
+            memory=self._memory(situation.memory),
+        )
+
+    def name(self, text: str) -> str:
+        return _WORD.sub(lambda found: self._words.setdefault(found[1], found[1]) if found[1] else found[0], text)
+
+    def _is_hardware(self, key: str) -> bool:
+        vendors = self._vendors
+        names_kind = vendors.kind_of(FrozenMap({key: key}))
+        return bool(key in self._hardware or names_kind or vendors.comes_late(key) or vendors.owner(key))
+
+    def _key(self, key: str) -> str:
+        self._keys.add(key)
+        domain, _, name = key.partition("/")
+        if key in _OWN_KEYS or self._is_hardware(key):
+            return key
+        if _KUBERNETES.fullmatch(domain):
+            return f"{domain}/{self.name(name)}" if _USERS_DOMAINS.search(domain) or "/" in name else key
+        return "-".join([self.name(key), *_TELLING.findall(key)])
+
+    def _value(self, key: str, value: Any) -> Any:
+        kept = value is None or value in self._values or key in self._plain or self._is_hardware(key)
+        return value if kept else self.name(value)
+
+    def _memory(self, memory: Memory) -> Memory:
+        declared = {declarations(group): declarations(self._any(group)) for group in self._groups}
+        lessons = {
+            (self.name(group), kind): replace(self._any(each), overrules=declared.get(each.overrules, each.overrules))
+            for (group, kind), each in memory.lessons.items()
+        }
+        misfits = {(self.name(group), digest): self._any(each) for (group, digest), each in memory.misfits.items()}
+        rest: Memory = self._any(replace(memory, lessons={}, misfits={}))
+        return replace(rest, lessons=lessons, misfits=misfits)
+
+    def _any(self, value: Any) -> Any:
+        match value:
+            case str():
+                return self.name(value)
+            case Device() | Offering() | DeviceClass() | StorageDriver():
+                return value
+            case Shape():
+                return self._shapes.get(value) or self._shapes.setdefault(value, self._record(value))
+            case Requirement(key, operator, values):
+                if operator in ("Gt", "Lt"):
+                    self._plain.add(key)
+                return Requirement(self._key(key), operator, tuple(self._value(key, each) for each in values))
+            case Taint() | Toleration():
+                return replace(value, key=self._key(value.key), value=self._value(value.key, value.value))
+            case Term(pods, key):
+                return Term(self._any(pods), self._key(key))
+            case Machine() | SliceDevice():
+                return replace(self._record(value), name=value.name)
+            case DeviceClaim():
+                return replace(self._record(value), devices=tuple((d, self.name(p), n) for d, p, n in value.devices))
+            case Status(conditions, fields):
+                return Status(self._any(conditions), self._json(fields))
+            case Reason(why, (name, *rest)):
+                return why(self.name(str(name)), *(WITHHELD for _ in rest))
+            case Mapping():
+                return {self._any(key): self._any(each) for key, each in value.items()}
+            case _ if isinstance(value, Struct) or hasattr(value, "_fields"):
+                return self._record(value)
+            case tuple() | list() | frozenset():
+                return type(value)(map(self._any, value))
+        return value
+
+    def _record(self, record: Any) -> Any:
+        kind: Any = type(record)
+        return kind(**{f.name: self._field(f.name, f.hint, getattr(record, f.name)) for f in fields_of(kind)})
+
+    def _field(self, name: str, hint: Any, value: Any) -> Any:
+        if not value or name in _PUBLIC or hint == Resources or get_origin(hint) is Literal:
+            return value
+        if hint == Labels:
+            return FrozenMap({self._key(key): self._value(key, each) for key, each in value.items()})
+        if hint == FrozenMap[Possible]:
+            return FrozenMap({self._key(k): tuple(self._value(k, each) for each in all_) for k, all_ in value.items()})
+        if name in _KEYS:
+            return tuple(map(self._key, value))
+        if name in ("tiers", "priorities"):
+            return tuple((priority, self._exactly(texts)) for priority, texts in value)
+        return WITHHELD if name in _PROSE and hint is str else self._any(value)
+
+    def _exactly(self, patterns: tuple[str, ...]) -> tuple[str, ...]:
+        """Patterns for the pseudonyms of just the groups that these match."""
+
+        def matches(group: NodeGroup) -> bool:
+            return any(pattern(each).search(group.name) for each in patterns)
+
+        return tuple(rf"^\Q{self.name(group.name)}\E$" for group in filter(matches, self._groups))
+
+    def _json(self, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {key: self._json(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return [self._json(each) for each in value]
+        return self._value("", value) if isinstance(value, str) else value
