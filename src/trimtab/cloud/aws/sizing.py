@@ -75,7 +75,7 @@ class Sizing:
                         self._lift(group, shield)
 
     def _lift(self, group: str, shield: Shield) -> None:
-        with suppress(NotFound):
+        with suppress(NotFound, Forbidden):  # A crash may have left a note of what AWS then refused.
             asg = self._read(group)
             if self._units(asg).size < len(live_instances(asg)):
                 return
