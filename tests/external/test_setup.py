@@ -159,3 +159,11 @@ def test_devices_that_no_template_can_carry_are_learned_from_a_node(serve, conne
     server.groups["a"] = Group(template)
     assert bought(decide(groups(), waiting)) == {}
     assert bought(decide(groups(), waiting, memory=memory)) == {"a": 1}
+
+
+def test_a_group_with_no_template_counts_against_the_limits_by_its_lesson(serve, connect):
+    server = serve(ProviderServer({"a": Group(size=1)}))
+    memory = decision(connect(server.address).list_groups().groups, node("n", providerID="metal://a-1")).memory
+    server.groups["a"] = Group()
+    groups = connect(server.address).list_groups().groups
+    assert bought(decide(groups, pods(5, {"cpu": 3}), memory=memory, cores_total=Bounds(0, 8))) == {"a": 2}

@@ -75,7 +75,10 @@ class Totals:
     def _of_new(self, pool: Pool) -> list[int]:
         """A mixed group counts as its largest type."""
         machines, node = pool.group.machines, pool.template.node
-        cpu, memory = (max(machine.capacity.get(name, 0) for machine in machines) for name in (CPU, MEMORY))
+        cpu, memory = (  # A provider may not know the capacity of a group that only a lesson describes.
+            max(machine.capacity.get(name, 0) for machine in machines) or node.allocatable.get(name, 0)
+            for name in (CPU, MEMORY)
+        )
         if not self._kinds:
             return [1, cpu, memory // MIB]
         devices = pool.most_devices(self._vendors)
