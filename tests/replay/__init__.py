@@ -1,0 +1,1 @@
+"""`trimtab simulate`, its traces and its reports."""

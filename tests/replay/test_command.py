@@ -1,0 +1,85 @@
+"""`trimtab simulate`: its flags, its table and its progress."""
+
+import io
+import re
+import shlex
+import sys
+
+import pytest
+
+from tests.builders import ROOT
+
+JOB = "start,duration,accelerators\n0,1h,1"
+GPU = {"instanceTypes": ["g6e.xlarge"]}
+
+
+def test_the_manual_shows_what_the_command_prints(trimtab, monkeypatch, tmp_path):
+    manual = (ROOT / "docs/simulating.md").read_text().replace("\\\n", "")
+    command, shown = re.search(r"```console\n\$ trimtab (.*?)\n(.*?)```", manual, re.DOTALL).groups()
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.chdir(tmp_path)
+    result = trimtab(*shlex.split(command))
+    assert (result.code, result.out) == (0, shown)
+    assert result.err.startswith("Replaying baseline (1 of 2)") and (tmp_path / "report.html").exists()
+
+
+def test_a_variant_has_the_baselines_flags_but_for_its_own(simulated, saved, groups, monkeypatch):
+    monkeypatch.setenv("TRIMTAB_PRICES", str(saved("instance_type,usd_per_hour\ng6e.xlarge,36")))
+    prices, unpriced = saved("instance_type,usd_per_hour\ng6e.xlarge,3.6"), groups(gpu=GPU | {"hourlyPrice": None})
+    document = simulated(
+        *(saved(JOB), "-f", unpriced, f"--prices={prices}", "--scale-down-unneeded-time=100s"),
+        *("--compare", "slow boot: --boot-delay 160s", "--compare=--scale-down-unneeded-time=10m"),
+        f"--compare=dear: -f {groups(other=GPU | {'hourlyPrice': 7.2})}",
+    )
+    costs = {each["name"]: each["cost"] for each in document["variants"]}
+    assert costs == {"baseline": 3.815, "slow boot": 3.915, "variant 2": 4.315, "dear": 7.63}
+
+
+def test_variants_that_do_not_fit_the_terminal_go_below(trimtab, saved, groups, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    compared = [f"--compare=--scale-down-unneeded-time={minutes}m" for minutes in range(11, 15)]
+    out = trimtab("simulate", saved(JOB), "-f", groups(gpu=GPU), *compared).out
+    assert max(map(len, out.splitlines())) <= 80 and out.count("\nCost ") == 2 and "$4.55 +5.6%" in out
+
+
+def test_with_no_groups_each_pods_cheapest_type_stands_as_one(simulated, monkeypatch):
+    trace = "start,duration,accelerators,node_selector\n0,1h,1,nvidia.com/gpu.product=NVIDIA-L40S"
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(trace.encode())))
+    document = simulated("-")
+    [result] = document["variants"]
+    assert (result["podsNeverRun"], result["estimated"]) == (0, True)
+    assert "stands as one: g6e.xlarge." in document["assumptions"][0]
+
+
+def test_names_cannot_move_the_cursor(trimtab, saved, groups):
+    trace = saved("name,start,duration,accelerators\na\x1b[2Jb,0,1h,2")
+    result = trimtab("simulate", trace, "-f", groups(gpu=GPU), "--compare=c\x1b[2J: --boot-delay=1s")
+    assert "a\\x1b[2Jb" in result.out and "\x1b" not in result.out + result.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("", "name one trace"),
+        ("absent.csv", "cannot read absent.csv"),
+        ("t.csv --compare=eager", "it needs flags; write it like"),
+        ("t.csv --compare=--scale-down-uneeded-time=1m", "did you mean --scale-down-unneeded-time?"),
+        ("t.csv '--compare=-f \"a'", "No closing quotation"),
+        ("t.csv '--compare=baseline: --consolidate'", "the name baseline is taken"),
+        ("t.csv --compare=--html=x", "give it outside --compare"),
+        ("t.csv --html=absent/report.html", "a folder that exists"),
+        ("t.csv --html=t.csv", "would overwrite an input"),
+        ("t.csv '--compare=-f t.csv'", "t.csv has no header row"),
+    ],
+)
+def test_bad_usage_fails_before_any_replay(trimtab, tmp_path, monkeypatch, arguments, message):
+    (tmp_path / "t.csv").write_text(JOB)
+    monkeypatch.chdir(tmp_path)
+    result = trimtab("simulate", *shlex.split(arguments))
+    assert (result.code, result.out, result.err.count("\n")) == (2, "", 1)
+    assert message in result.err
+
+
+def test_files_whose_groups_are_all_skipped_are_not_replaced_by_the_catalog(trimtab, saved, groups):
+    result = trimtab("simulate", saved(JOB), "-f", groups(gpu={"instanceTypes": ["g6e.xlrge"]}))
+    assert result.code == 2 and "did you mean g6e.xlarge?" in result.err
