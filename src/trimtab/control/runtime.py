@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from trimtab.control.clock import SteadyClock
 from trimtab.control.controller import Controller, Step
 from trimtab.control.execute import execute
 from trimtab.model.commands import (
@@ -73,11 +74,12 @@ class Runtime:
         self.submit([Stopping()])
 
     def run(self) -> None:
-        wake_at = time.time()
+        now = SteadyClock()
+        wake_at = now()
         while True:
-            inputs = self._collect(min(max(wake_at - time.time(), 0), 1))
+            inputs = self._collect(min(max(wake_at - now(), 0), 1))
             began = time.monotonic()
-            step = self._controller.step(inputs, time.time())
+            step = self._controller.step(inputs, now())
             self._in_flight += len(step.commands) - sum(isinstance(each, Outcome) for each in inputs)
             for command in step.commands:
                 if isinstance(command, ReleaseNode):
