@@ -12,7 +12,9 @@ from lightkube.config.client_adapter import verify_cluster
 from lightkube.config.models import User
 
 from trimtab.kube.auth import authenticator
+from trimtab.kube.nesting import decode_json, pruned
 from trimtab.kube.throttle import Throttle
+from trimtab.model.credentials import without_password
 from trimtab.model.errors import BadInput, Forbidden, NotFound, Refused, TrimtabError, TryLater, Unreachable
 
 PAGE_SIZE = 500
@@ -68,12 +70,12 @@ class Api:
         throttle: Throttle | None = None,
     ) -> None:
         user = config.user or User()
-        self.server = config.cluster.server
+        self.server = without_password(config.cluster.server)
         self._before_write = before_write
         self._await_turn = throttle.wait if throttle else lambda: None
         try:
             self._http = httpx.Client(
-                base_url=self.server,
+                base_url=config.cluster.server,
                 verify=_tls(config, user),
                 auth=authenticator(user),
                 timeout=httpx.Timeout(timeout, connect=min(timeout, 10)),
@@ -88,7 +90,7 @@ class Api:
             return response.read()
 
     def get_object(self, path: str) -> dict[str, Any]:
-        return self._parse(self.get(path), dict[str, Any])
+        return self._parse(pruned(self.get(path)), dict[str, Any])
 
     def write(self, method: str, path: str, body: Mapping[str, Any]) -> None:
         self._await_turn()
@@ -121,7 +123,7 @@ class Api:
 
     def _parse(self, body: bytes, kind: type[T]) -> T:
         try:
-            return msgspec.json.decode(body, type=kind)
+            return decode_json(body, kind)
         except msgspec.DecodeError as error:
             raise Unreachable(f"{self.server} does not answer like an API server; check --kubeconfig") from error
 
@@ -131,7 +133,7 @@ class Api:
             with self._http.stream(method, path, **options) as response:
                 if not response.is_success:
                     try:
-                        message = msgspec.json.decode(response.read(), type=Status).message
+                        message = decode_json(response.read(), Status).message
                     except msgspec.DecodeError:
                         message = response.reason_phrase
                     raise failure(response.status_code, message)

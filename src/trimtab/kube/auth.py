@@ -15,6 +15,7 @@ from lightkube.config.client_adapter import user_auth
 from lightkube.config.models import User, UserExec
 
 from trimtab.kube.times import parse_time
+from trimtab.model.credentials import fits_a_header
 from trimtab.model.errors import BadInput, TryLater
 
 _REREAD_AFTER = 60
@@ -30,6 +31,9 @@ class RenewingToken(httpx.Auth):
         with self._lock:
             if time.time() >= self._good_until or rejected == f"Bearer {self._token}":
                 self._token, self._good_until = self._fetch()
+            if not fits_a_header(self._token):
+                self._good_until = -math.inf
+                raise TryLater("the Kubernetes token is empty or has a stray character, such as a line break; renew it")
             return f"Bearer {self._token}"
 
     def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
@@ -45,6 +49,8 @@ def authenticator(user: User) -> httpx.Auth | None:
         return RenewingToken(lambda: _from_file(path))
     if (plugin := user.exec) and not user.token:
         return RenewingToken(lambda: _from_plugin(plugin))
+    if token := user.token:
+        return RenewingToken(lambda: (token.strip(), math.inf))
     try:
         return user_auth(user)
     except ConfigError as error:
@@ -53,7 +59,7 @@ def authenticator(user: User) -> httpx.Auth | None:
 
 def _from_file(path: str) -> tuple[str, float]:
     try:
-        return Path(path).read_text().strip(), time.time() + _REREAD_AFTER
+        return Path(path).read_text(errors="replace").strip(), time.time() + _REREAD_AFTER
     except OSError as error:
         raise TryLater(f"cannot read the token file {path}: {error.strerror}; check that it is mounted") from error
 
@@ -73,7 +79,7 @@ def _from_plugin(plugin: UserExec) -> tuple[str, float]:
         )
         status = json.loads(done.stdout)["status"]
         expiry = status.get("expirationTimestamp")
-        return status["token"], parse_time(expiry) - 10 if expiry else math.inf
+        return str(status["token"]), parse_time(expiry) - 10 if expiry else math.inf
     except OSError as error:
         raise TryLater(f"cannot run {named}: {error.strerror}; {plugin.installHint or 'install it'}") from error
     except subprocess.SubprocessError as error:

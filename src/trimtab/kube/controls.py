@@ -8,6 +8,7 @@ from typing import Any, Literal
 import msgspec
 
 from trimtab.kube import wire
+from trimtab.kube.nesting import decode_json
 from trimtab.model.controls import Controls, Pause, Reset
 
 KEY = "trimtab-controls"
@@ -23,7 +24,7 @@ class _Stored(msgspec.Struct):
 def read_controls(text: str | None, key: str = "") -> Controls:
     """What cannot be read may have been a pause, and so counts as one."""
     try:
-        stored = _Stored(1) if text is None else msgspec.json.decode(text, type=_Stored)
+        stored = _Stored(1) if text is None else decode_json(text, _Stored)
     except msgspec.DecodeError:
         return Controls(key, (Pause("up", reason=_UNREADABLE), Pause("down", reason=_UNREADABLE)))
     return Controls(key, stored.pauses, stored.resets)

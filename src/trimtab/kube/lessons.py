@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from trimtab.kube.nesting import decode_json
 from trimtab.model.dra import Attribute, DeviceSlice, SliceDevice
 from trimtab.model.errors import Refused
 from trimtab.model.frozen import FrozenMap
@@ -22,6 +23,7 @@ from trimtab.plan.nodes.learning import STAND_IN
 
 MOST_BYTES = 600 << 10
 """A ConfigMap holds 1 MiB, and has other things to hold."""
+_MOST_UNPACKED = 100 * MOST_BYTES
 
 _Amounts = dict[str, Annotated[int, msgspec.Meta(ge=0, le=LARGEST)]]
 
@@ -92,8 +94,8 @@ def encode_lessons(lessons: Lessons) -> str:
 
 def decode_lessons(text: str) -> Lessons:
     try:
-        packed = msgspec.json.decode(text, type=_Stored).zlib
-        rows = msgspec.json.decode(zlib.decompress(packed), type=list[_Lesson])
+        packed = decode_json(text, _Stored).zlib
+        rows = decode_json(zlib.decompressobj().decompress(packed, _MOST_UNPACKED), list[_Lesson])
         return {(row.group, row.instance_type): _decode(row) for row in rows}
     except (msgspec.DecodeError, zlib.error, ValueError) as error:
         raise Refused(f"the stored templates cannot be read ({error}); they will be learned afresh") from error

@@ -40,7 +40,7 @@ def excess(spec: wire.PodSpec) -> str:
         "label tests": (len(expressions) + labels + keys + len(node_terms), 1000),
         "label values": (sum(len(each.values) for each in expressions) + entries, 20_000),
         "host ports": (sum(bool(port.host_port or spec.host_network) for port in ports), 4000),
-        "volumes": (len(spec.volumes), 4000),
+        "disks": (len(spec.volumes), 4000),
         "resource claims": (len(spec.resource_claims), 64),
     }
     return next((f"a pod with over {most:,} {what}" for what, (count, most) in counts.items() if count > most), "")

@@ -71,6 +71,7 @@ _shapes: dict[bytes, Shape] = {}
 _large_shapes: dict[bytes, Shape] = {}
 """Few are kept, since they outlive their pods."""
 _MOST_SHAPES, _MOST_LARGE_SHAPES, _LONGEST_KEY = 4096, 16, 1 << 14
+_ANY_CLAIM = wire.ResourceClaim()
 
 
 def _shape(pod: wire.Pod) -> Shape:
@@ -80,9 +81,10 @@ def _shape(pod: wire.Pod) -> Shape:
         spec.affinity and (spec.affinity.pod_affinity or spec.affinity.pod_anti_affinity)
     )
     disks = [v for v in spec.volumes if v.aws_elastic_block_store or v.is_unsupported_disk]
+    spec = replace(spec, node_name="", volumes=disks, resource_claims=[_ANY_CLAIM] * len(spec.resource_claims))
     key = msgspec.json.encode(
         (
-            replace(spec, node_name="", volumes=disks, resource_claims=[]),
+            spec,
             (status.resize, status.container_statuses, status.init_container_statuses),
             [each.reason for each in status.conditions if each.type == "PodResizePending"],
             (meta.namespace, meta.labels, bool(meta.uid)) if pod_terms else None,

@@ -24,7 +24,7 @@ def read_tiers(text: str) -> Tiers:
     try:
         # Nodes, not values: a loader would drop a repeated priority, and read the pattern 1.10 as a number.
         document = yaml.compose(text, yaml.SafeLoader)
-    except (yaml.YAMLError, RecursionError) as error:
+    except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
         mark = getattr(error, "problem_mark", None)
         raise BadInput(
             f"`priorities` is not valid YAML{f' at line {mark.line + 1}' if mark else ''}; {_FORM}"

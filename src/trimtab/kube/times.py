@@ -4,6 +4,8 @@ from datetime import UTC, datetime
 
 from trimtab.model.errors import BadInput
 
+_END_OF_9999 = 253_402_300_799
+
 
 def parse_time(text: str) -> float:
     try:
@@ -14,4 +16,4 @@ def parse_time(text: str) -> float:
 
 
 def format_time(at: float, pattern: str = "%Y-%m-%dT%H:%M:%SZ") -> str:
-    return datetime.fromtimestamp(at, UTC).strftime(pattern)
+    return datetime.fromtimestamp(min(max(at, 0), _END_OF_9999), UTC).strftime(pattern)

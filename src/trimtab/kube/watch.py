@@ -12,6 +12,7 @@ import structlog
 from trimtab.kube.api import Api, Expired, Status, failure
 from trimtab.kube.config_maps import fetch
 from trimtab.kube.kinds import Resource, Stub
+from trimtab.kube.nesting import decode_json
 from trimtab.model.commands import Input, WatchState
 from trimtab.model.errors import TrimtabError, TryLater, Unreachable
 from trimtab.model.objects import Drop, Object, Put, Replace
@@ -104,7 +105,7 @@ class Watcher:
             news: list[Input] = [] if lines else [WatchState(self._resource.kind, live=True)]
             try:
                 for line in lines:
-                    self._handle(msgspec.json.decode(line, type=_Event), news)
+                    self._handle(decode_json(line, _Event), news)
             finally:
                 self._submit(news)
         self._failures, self._said = 0, ""
@@ -112,13 +113,13 @@ class Watcher:
 
     def _handle(self, event: _Event, news: list[Input]) -> None:
         if event.type == "ERROR":
-            status = msgspec.json.decode(event.object, type=Status)
+            status = decode_json(event.object, Status)
             raise failure(status.code, status.message)
         if event.type in ("ADDED", "MODIFIED"):
             decoded, self._version = self._read(event.object)
             news.append(Put(decoded))
             return
-        stub = msgspec.json.decode(event.object, type=Stub)
+        stub = decode_json(event.object, Stub)
         self._version = stub.metadata.resource_version
         if event.type == "DELETED":
             self._odd.discard(stub.key)

@@ -13,6 +13,8 @@ from trimtab.model.errors import BadInput
 from trimtab.report.terminal import printable
 
 _FIRST = ("time", "level", "msg")
+_LONGEST = 4000
+"""Of a field. Container runtimes split a line at 16 KiB, and what follows could pass for a line of its own."""
 
 
 def configure_logging(*, verbose: bool, as_json: bool, threshold: int, file: str, cluster: str) -> None:
@@ -22,7 +24,7 @@ def configure_logging(*, verbose: bool, as_json: bool, threshold: int, file: str
 
     def write(logger: WrappedLogger, method: str, event: EventDict) -> EventDict:
         fields = dict.fromkeys(_FIRST) | dict(event) | ({"cluster": cluster} if cluster else {})
-        line = f"{render(logger, method, fields)!s}\n"
+        line = f"{render(logger, method, {key: _brief(value) for key, value in fields.items()})!s}\n"
         severity = max(logging.getLevelNamesMapping()[event["level"].upper()], logging.INFO)
         for stream in filter(None, (kept, sys.stderr if severity >= threshold else None)):
             with suppress(OSError):  # A full disk is no reason to stop scaling.
@@ -47,6 +49,11 @@ def _open(file: str) -> TextIO:
         return Path(file).open("a", encoding="utf-8")
     except OSError as error:
         raise BadInput(f"--log-file={file}: {error.strerror}; name a file that can be written") from error
+
+
+def _brief(value: object) -> object:
+    text = str(value)
+    return value if len(text) <= _LONGEST else f"{text[: _LONGEST // 2]} ... {text[-_LONGEST // 2 :]}"
 
 
 def _as_text(logger: WrappedLogger, method: str, event: EventDict) -> str:

@@ -14,6 +14,7 @@ from botocore.utils import IMDSRegionProvider
 
 from trimtab.cloud.aws.cloud_config import read_overrides
 from trimtab.cloud.aws.groups import region_of
+from trimtab.model.credentials import fits_a_header, without_password
 from trimtab.model.errors import BadInput, Forbidden, NotFound, Refused, TrimtabError, TryLater, Unreachable
 from trimtab.model.protocols import read_only
 
@@ -70,6 +71,7 @@ class Session:
         if not self.region:
             raise BadInput("no AWS region is set; set AWS_REGION, for example to us-east-1")
         self._session.events.register("before-call", self._began)
+        self._session.events.register("before-send", _check_credentials)
         self._session.events.register("after-call", self._ended)
         self._session.events.register("after-call-error", self._ended)
 
@@ -132,8 +134,15 @@ class Session:
                         config=config,
                     )
                 except ValueError as error:
-                    raise BadInput(f"{error}; check AWS_REGION, AWS_ENDPOINT_URL and --cloud-config") from error
+                    cause = without_password(str(error))
+                    raise BadInput(f"{cause}; check AWS_REGION, AWS_ENDPOINT_URL and --cloud-config") from error
             return self._clients[service, region, retries]
+
+
+def _check_credentials(request: Any, **_: Any) -> None:
+    for name in ("Authorization", "X-Amz-Security-Token"):
+        if name in request.headers and not fits_a_header(request.headers[name].decode(errors="replace")):
+            raise Refused("the AWS credentials have a stray character, such as a line break; correct them")
 
 
 @contextmanager
@@ -149,7 +158,8 @@ def _translated(service: str, action: str) -> Iterator[None]:
             "and AWS_SECRET_ACCESS_KEY"
         ) from error
     except (exceptions.ConnectionError, exceptions.HTTPClientError) as error:
-        raise Unreachable(f"cannot reach AWS ({error}); check the network, AWS_REGION and AWS_ENDPOINT_URL") from error
+        cause = without_password(str(error))
+        raise Unreachable(f"cannot reach AWS ({cause}); check the network, AWS_REGION and AWS_ENDPOINT_URL") from error
     except TrimtabError:
         raise
     except Exception as error:  # botocore's parsers raise their own kinds for a reply that is not from AWS.

@@ -1,0 +1,36 @@
+"""JSON that is nested too deeply for Python.
+
+Whoever may edit a pod can nest its managedFields 10,000 levels deep, and no listing of pods could then be decoded.
+Nothing that trimtab reads lies deep, so what does is dropped.
+"""
+
+import re
+from typing import TypeVar
+
+import msgspec
+
+T = TypeVar("T")
+
+_DEEPEST = 100
+_UP_TO_A_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+")*+(?:([\[{])|[\]}])', re.DOTALL)
+
+
+def decode_json(text: bytes | msgspec.Raw | str, kind: type[T]) -> T:
+    try:
+        return msgspec.json.decode(text, type=kind)
+    except RecursionError:
+        return msgspec.json.decode(pruned(text.encode() if isinstance(text, str) else bytes(text)), type=kind)
+
+
+def pruned(text: bytes) -> bytes:
+    """With the objects and arrays at the deepest level emptied."""
+    pieces, depth, kept_from, at = [], 0, 0, 0
+    while match := _UP_TO_A_BRACKET.match(text, at):
+        at = match.end()
+        if match[1] and depth == _DEEPEST:
+            pieces.append(text[kept_from:at])
+            kept_from = len(text)
+        depth += 1 if match[1] else -1
+        if not match[1] and depth == _DEEPEST:
+            kept_from = at - 1
+    return b"".join([*pieces, text[kept_from:]])

@@ -1,0 +1,1 @@
+"""Input that is malformed, outsized or meant to mislead."""
