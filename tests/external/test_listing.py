@@ -189,10 +189,11 @@ def test_groups_that_have_timed_out_are_no_longer_waited_for():
 
 
 def test_a_listing_ends_though_reads_are_under_way_and_drops_what_they_bring():
-    answers, sizes = threading.Event(), iter([1, 2])
-    rounds = Rounds(lambda _: (next(sizes), answers.wait())[0], longest=0.05)
+    answers, size = threading.Event(), 1
+    rounds = Rounds(lambda _: (size, answers.wait())[0], longest=0.05)
     try:
         assert rounds.take(["a"])[0] == {}
+        size = 2
     finally:
         answers.set()
     assert wait_for(lambda: rounds.take(["a"])[0], "a fresh read") == {"a": 2}

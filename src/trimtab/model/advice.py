@@ -28,4 +28,4 @@ Adviser = Callable[[Sequence[Proposal], float], frozenset[str]]
 
 
 def no_adviser(proposals: Sequence[Proposal], now: float) -> frozenset[str]:
-    raise Refused("this command asks no server; `trimtab plan` does")
+    raise Refused("there is no server to ask here; give `trimtab plan` or `explain` the controller's flags")
