@@ -13,6 +13,7 @@ from trimtab.cloud.prices import PriceList
 from trimtab.files.prices import read_prices
 from trimtab.files.vendors import read_vendors
 from trimtab.model.errors import BadInput
+from trimtab.model.notebook import Notebook
 from trimtab.model.protocols import Provider, Settings, read_only
 
 
@@ -22,11 +23,12 @@ def connect_cloud(
     on_call: Callable[[str, str, float], None] = lambda *_: None,
     on_news: Callable[[], None] = lambda: None,
     clock: Callable[[], float] = time.time,
+    notebook: Notebook | None = None,
 ) -> Provider:
     """`before_write` raises to forbid a write. `on_news` asks for a listing at once. Any thread may call the three."""
     name, prices = options["cloud_provider"], read_prices(options["prices"], options["discounts"])
     if name == "aws":
-        return Guard(name, partial(_aws, options, prices, on_call, on_news, clock), before_write)
+        return Guard(name, partial(_aws, options, prices, on_call, on_news, clock, notebook), before_write)
 
     def make(may_write: Callable[[], None]) -> Provider:
         flags = {field: options[field] for field in ("cloud_config", "node_group_auto_discovery", "nodes")}
@@ -42,6 +44,7 @@ def _aws(
     on_call: Callable[[str, str, float], None],
     on_news: Callable[[], None],
     clock: Callable[[], float],
+    notebook: Notebook | None,
     before_write: Callable[[], None],
 ) -> Provider:
     from trimtab.cloud.aws.catalog import load_catalog
@@ -58,7 +61,14 @@ def _aws(
     session = Session(options["cloud_config"], before_write, on_call, options["user_agent"], clock)
     lookups = Lookups(session, catalog, static=options["aws_use_static_instance_list"])
     queue = options.get("interruption_queue")
-    return AwsProvider(session, discovery, lookups, prices, Interruptions(session, queue, on_news) if queue else None)
+    interruptions = Interruptions(session, queue, on_news) if queue else None
+    return AwsProvider(session, discovery, lookups, prices, interruptions, notebook)
+
+
+def _clusterapi(options: Options, settings: Settings) -> Provider:
+    from trimtab.cli.clusterapi import connect_provider
+
+    return connect_provider(options, settings)
 
 
 def _plugin(options: Options, settings: Settings) -> Provider:
@@ -66,5 +76,8 @@ def _plugin(options: Options, settings: Settings) -> Provider:
     return provider
 
 
-_DESCRIBED: dict[str, Callable[[Options, Settings], Provider]] = {"externalgrpc": grpc.connect_provider}
+_DESCRIBED: dict[str, Callable[[Options, Settings], Provider]] = {
+    "clusterapi": _clusterapi,
+    "externalgrpc": grpc.connect_provider,
+}
 """The built-in providers whose groups come from `describe_template`."""

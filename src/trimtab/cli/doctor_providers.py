@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from trimtab.cli.clusterapi import check_writes
 from trimtab.cli.flag import Options
 from trimtab.model.finding import Code, Finding, finding_from
 from trimtab.model.group import Listing
@@ -17,6 +18,8 @@ def check_provided(options: Options, listing: Listing) -> Iterator[Finding]:
             yield finding_from("error", Code.NothingDiscovered, odd.subject, odd.message)
         else:
             yield finding_from("warning", Code.GroupTrouble, odd.subject, odd.message)
+    if options["cloud_provider"] == "clusterapi":
+        yield from check_writes(options, listing)
 
 
 def declarer(options: Options) -> Declare:

@@ -1,0 +1,65 @@
+"""Which Node of the workload cluster a Machine became.
+
+Their provider ids may be spelled differently. Taken at its word, such a Machine would seem never to have joined, and
+be ended with its pods.
+"""
+
+import time
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+
+import msgspec
+
+from trimtab.cloud.clusterapi.discovery import USUAL_GROUP, Discovery
+from trimtab.cloud.clusterapi.wire import Machine
+from trimtab.kube.api import Api
+from trimtab.kube.wire import Node
+
+_NODES_A_SECOND = 100
+"""The pause between listings grows with their size."""
+
+
+class NodeIndex:
+    def __init__(self, discovery: Discovery, nodes: Iterable[Node] = ()) -> None:
+        self._by_name = {node.metadata.name: node for node in nodes}
+        self._by_id = {node.spec.provider_id: node for node in self._by_name.values() if node.spec.provider_id}
+        tails = Counter(map(_tail, self._by_id))
+        self._by_tail = {_tail(each): node for each, node in self._by_id.items() if tails[_tail(each)] == 1}
+        self._by_machine = {_machine_key(node, discovery): node for node in self._by_name.values()}
+
+    def find(self, provider_id: str, machine: Machine | None) -> Node | None:
+        node = self._by_id.get(provider_id) or (self._by_tail.get(_tail(provider_id)) if provider_id else None)
+        if node or not machine:
+            return node
+        named = machine.status.node_ref if not provider_id else None
+        return self._by_machine.get(machine.metadata.key) or (self._by_name.get(named.name) if named else None)
+
+
+class Nodes:
+    def __init__(self, api: Api, discovery: Discovery) -> None:
+        self._api, self._discovery = api, discovery
+        self.index = NodeIndex(discovery)
+        self._not_before = 0.0
+
+    def refresh(self) -> None:
+        if time.monotonic() < self._not_before:
+            return
+        nodes = []
+        for raw in (raw for page in self._api.pages("/api/v1/nodes") for raw in page.items or ()):
+            with suppress(msgspec.ValidationError):  # The controller reports it.
+                nodes.append(msgspec.json.decode(raw, type=Node))
+        self.index = NodeIndex(self._discovery, nodes)
+        self._not_before = time.monotonic() + len(nodes) // _NODES_A_SECOND
+
+
+def _tail(provider_id: str) -> str:
+    """An instance of an Azure scale set ends in a number that every set has."""
+    folded = provider_id.casefold()
+    return folded if "/virtualmachinescalesets/" in folded else folded.rpartition("/")[2]
+
+
+def _machine_key(node: Node, discovery: Discovery) -> str:
+    annotations = node.metadata.annotations
+    name = annotations.get(discovery.key("machine"), "")
+    return name if "/" in name else f"{annotations.get(f'{USUAL_GROUP}/cluster-namespace')}/{name}"
