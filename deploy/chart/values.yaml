@@ -1,4 +1,4 @@
-# Values are named as in Cluster Autoscaler's chart, but for dryRun and grafanaDashboard.
+# Values are named as in Cluster Autoscaler's chart, but for dryRun, externalGrpc, grpcExpander and grafanaDashboard.
 
 image:
   # Required. No image is published: build the Dockerfile and push it to a registry of yours.
@@ -9,16 +9,20 @@ image:
   # Names of Secrets.
   pullSecrets: []
 
-# Which groups to manage. Set autoDiscovery.clusterName, autoscalingGroups, or both.
+# Which groups to manage. On AWS, set autoDiscovery.clusterName, autoscalingGroups, or both.
 autoDiscovery:
   clusterName: ""
-  # A group must have them all. Each is KEY or KEY=VALUE, and a template.
+  # For Cluster API, a group must match each of clusterName, namespace and labels that is set. Each label is {KEY: VALUE}.
+  namespace: ""
+  labels: []
+  # On AWS, a group must have them all. Each is KEY or KEY=VALUE, and a template.
   tags:
     - k8s.io/cluster-autoscaler/enabled
     - k8s.io/cluster-autoscaler/{{ .Values.autoDiscovery.clusterName }}
 # Each is {name, minSize, maxSize}.
 autoscalingGroups: []
 
+# aws, clusterapi, externalgrpc, or a plugin that your image holds.
 cloudProvider: aws
 cloudConfigPath: ""
 # May stay empty where something else sets AWS_REGION, as EKS does for a service account with a role.
@@ -28,6 +32,28 @@ awsAccessKeyID: ""
 awsSecretAccessKey: ""
 # A Secret of your own with those keys, in place of that one.
 secretKeyRefNameOverride: ""
+
+# WORKLOAD-MANAGEMENT, each incluster or kubeconfig; or single-kubeconfig. Roles are made only for what is incluster.
+clusterAPIMode: incluster-incluster
+# Mounted at the folder of the next path. Cluster API's own CLUSTER-kubeconfig will do.
+clusterAPIKubeconfigSecret: ""
+clusterAPIWorkloadKubeconfigPath: /etc/kubernetes/value
+clusterAPICloudConfigPath: /etc/kubernetes/mgmt-kubeconfig
+# In kubeconfig-incluster, the workload cluster's namespace for the Lease and the ConfigMaps. Default: kube-system.
+clusterAPIConfigMapsNamespace: ""
+
+externalGrpc:
+  # HOST:PORT. If it is set, the chart writes the cloud config.
+  address: ""
+  # A Secret with ca.crt, tls.crt and tls.key, for mutual TLS. Without one, calls are in plain text.
+  tlsSecret: ""
+  timeout: 5s
+# Put grpc in extraArgs.expander too.
+grpcExpander:
+  # HOST:PORT
+  url: ""
+  # A Secret whose ca.crt vouches for that server.
+  certSecret: ""
 
 # Plan and report beside another autoscaler. The roles then allow no write, and the priority ConfigMap is left to it.
 dryRun: false

@@ -8,6 +8,7 @@ import yaml
 from tests.rig.helm import CHART, MANIFESTS, HelmError, helm, manifests, render
 from trimtab.cli.flags import COMMANDS
 from trimtab.cli.parse import parse
+from trimtab.cloud.grpc.endpoint import parse_cloud_config
 from trimtab.kube.kinds import RESOURCES
 
 PRIORITIES = "cluster-autoscaler-priority-expander"
@@ -26,7 +27,7 @@ def grants(role):
     """Each (verb, group, resource, name) that the role allows."""
     return {
         (verb, group, resource, name)
-        for rule in role["rules"]
+        for rule in role["rules"] or ()
         for verb in rule["verbs"]
         for group in rule["apiGroups"]
         for resource in rule["resources"]
@@ -233,12 +234,76 @@ def test_blank_values_and_those_of_other_clouds_are_passed_over_and_extra_object
     assert objects["LimitRange"]["metadata"] == {"name": "trimtab"}
 
 
+WORKLOAD, MANAGEMENT = "/etc/kubernetes/value", "/etc/kubernetes/mgmt-kubeconfig"
+MODES = {
+    "incluster-incluster": (("", "", False), {"nodes", "machines"}),
+    "incluster-kubeconfig": (("", MANAGEMENT, False), {"nodes"}),
+    "kubeconfig-incluster": ((WORKLOAD, "", True), {"machines"}),
+    "kubeconfig-kubeconfig": ((WORKLOAD, MANAGEMENT, False), set()),
+    "single-kubeconfig": ((WORKLOAD, "", False), set()),
+}
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_cluster_api_mode_gives_its_kubeconfigs_and_rules_only_for_this_cluster(mode):
+    flags, written = MODES[mode]
+    objects = render(cloudProvider="clusterapi", clusterAPIMode=mode, clusterAPIKubeconfigSecret="work-kubeconfig")
+    options, [container] = options_of(objects), pod_of(objects)["containers"]
+    assert (options["kubeconfig"], options["cloud_config"], options["clusterapi_cloud_config_authoritative"]) == flags
+    updated = {resource for verb, _, resource, _ in grants(objects["ClusterRole"]) if verb == "update"}
+    assert (updated & {"nodes", "machines"}, "Role" in objects) == (written, "nodes" in written)
+    mounts = {each["mountPath"]: each["readOnly"] for each in container["volumeMounts"]}
+    assert mounts == {"/etc/kubernetes": True} | ({} if mode == "incluster-incluster" else {"/tmp": False})
+    assert "env" not in container
+
+
+def test_cluster_api_values_become_one_rule_and_a_dry_run_only_reads_its_group():
+    discovery = {"namespace": "fleet", "labels": [{"team": "ml"}, {"gpu": True}]}
+    objects = render(cloudProvider="clusterapi", autoDiscovery=discovery, extraEnv={"CAPI_GROUP": "x.io"}, dryRun=True)
+    rules = options_of(objects)["node_group_auto_discovery"]
+    assert rules == ("clusterapi:clusterName=my-cluster,namespace=fleet,team=ml,gpu=true",)
+    assert {verb for verb, group, *_ in grants(objects["ClusterRole"]) if group == "x.io"} == {"get", "list"}
+
+
+def test_the_grpc_provider_and_expander_find_their_files_and_need_no_more_rules():
+    objects = render(
+        cloudProvider="externalgrpc",
+        externalGrpc={"address": "provider:8086", "tlsSecret": "client"},
+        grpcExpander={"url": "expander:7000", "certSecret": "server"},
+        extraArgs={"expander": "grpc,cheapest"},
+    )
+    options, pod = options_of(objects), pod_of(objects)
+    volumes = {each["name"]: each for each in pod["volumes"]}
+    mounted = {each["mountPath"]: volumes[each["name"]] for each in pod["containers"][0]["volumeMounts"]}
+
+    def source(path):
+        folder, _, key = path.rpartition("/")
+        return mounted[folder].get("secret", {}).get("secretName") or mounted[folder]["configMap"]["name"], key
+
+    name, key = source(options["cloud_config"])
+    endpoint = parse_cloud_config(key, objects["ConfigMap"]["data"][key])
+    assert (name, endpoint.address) == (objects["ConfigMap"]["metadata"]["name"], "provider:8086")
+    files = endpoint.cacert, endpoint.cert, endpoint.key, options["grpc_expander_cert"]
+    assert list(map(source, files)) == [
+        *(("client", k) for k in ("ca.crt", "tls.crt", "tls.key")),
+        ("server", "ca.crt"),
+    ]
+    assert (options["grpc_expander_url"], options["node_group_auto_discovery"]) == ("expander:7000", ())
+    assert objects["ClusterRole"] == render()["ClusterRole"]
+
+
 MISTAKES = {
     "no image": ({"image": {"repository": ""}}, "image.repository is not set"),
     "no groups": ({"autoDiscovery": {"clusterName": None}}, "set autoDiscovery.clusterName or autoscalingGroups"),
     "a group with no maximum": ({"autoscalingGroups": [{"name": "a", "minSize": 0}]}, "maxSize"),
     "a misspelt value": ({"replicas": 2}, "replicas"),
-    "another cloud": ({"cloudProvider": "gce"}, "cloudProvider"),
+    "every cluster's groups": ({"cloudProvider": "clusterapi", "autoDiscovery": {"clusterName": ""}}, "every cluster"),
+    "no provider server": ({"cloudProvider": "externalgrpc"}, "set externalGrpc.address"),
+    "an expander that is not asked": ({"grpcExpander": {"url": "a:1", "certSecret": "s"}}, "put grpc in"),
+    "priorities in the wrong cluster": (
+        {"cloudProvider": "clusterapi", "clusterAPIMode": "single-kubeconfig", "expanderPriorities": {1: ["a"]}},
+        "from the workload cluster",
+    ),
     "a list for a flag": ({"extraArgs": {"nodes": ["a"]}}, "extraArgs"),
     "a word for a priority": ({"expanderPriorities": {"high": ["a"]}}, "high"),
     "half a key": ({"awsAccessKeyID": "id"}, "set both"),

@@ -45,16 +45,23 @@ metadata:
 {{- end }}
 
 {{- define "trimtab.args" -}}
+{{- $mode := include "trimtab.mode" . -}}
 - --cloud-provider={{ .Values.cloudProvider }}
-- --namespace={{ .Release.Namespace }}
-{{- if .Values.autoDiscovery.clusterName }}
+- --namespace={{ eq $mode "kubeconfig-incluster" | ternary (.Values.clusterAPIConfigMapsNamespace | default "kube-system") .Release.Namespace }}
+{{- if eq .Values.cloudProvider "clusterapi" }}
+{{- include "trimtab.clusterapi" . }}
+{{- else if and (eq .Values.cloudProvider "aws") .Values.autoDiscovery.clusterName }}
 - {{ tpl (join "," .Values.autoDiscovery.tags) . | print "--node-group-auto-discovery=asg:tag=" | quote }}
 {{- end }}
 {{- range .Values.autoscalingGroups }}
 - {{ printf "--nodes=%d:%d:%v" (int .minSize) (int .maxSize) .name | quote }}
 {{- end }}
-{{- with .Values.cloudConfigPath }}
+{{- with include "trimtab.grpcConfig" . | empty | ternary .Values.cloudConfigPath "/etc/trimtab/cloud-config/config.yaml" }}
 - {{ print "--cloud-config=" . | quote }}
+{{- end }}
+{{- with .Values.grpcExpander.url }}
+- {{ print "--grpc-expander-url=" . | quote }}
+- --grpc-expander-cert=/etc/trimtab/expander-tls/ca.crt
 {{- end }}
 {{- range $key, $value := .Values.extraArgs }}
 {{- $flag := splitList "_" $key | first | print "--" }}

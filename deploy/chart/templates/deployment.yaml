@@ -6,16 +6,21 @@
 {{- $volumes = append $volumes (dict "name" $name "secret" $source) }}
 {{- $mounts = append $mounts (dict "name" $name "mountPath" $secret.mountPath "readOnly" true) }}
 {{- end }}
+{{- range $name, $volume := include "trimtab.providerVolumes" . | fromYaml }}
+{{- $volumes = append $volumes (set (omit $volume "mountPath") "name" $name) }}
+{{- $mounts = append $mounts (dict "name" $name "mountPath" $volume.mountPath "readOnly" (ne $name "tmp")) }}
+{{- end }}
 
+{{- $aws := eq .Values.cloudProvider "aws" }}
 {{- $env := list }}
-{{- with .Values.awsRegion }}
+{{- with and $aws .Values.awsRegion }}
 {{- $env = append $env (dict "name" "AWS_REGION" "value" (tpl . $)) }}
 {{- end }}
 {{- range $name, $value := .Values.extraEnv }}
 {{- $env = append $env (dict "name" $name "value" (include "trimtab.text" $value)) }}
 {{- end }}
 {{- $secrets := .Values.extraEnvSecrets | default dict | deepCopy }}
-{{- if or .Values.awsAccessKeyID .Values.secretKeyRefNameOverride }}
+{{- if and $aws (or .Values.awsAccessKeyID .Values.secretKeyRefNameOverride) }}
 {{- range $name, $key := dict "AWS_ACCESS_KEY_ID" "AwsAccessKeyId" "AWS_SECRET_ACCESS_KEY" "AwsSecretAccessKey" }}
 {{- $_ := set $secrets $name (dict "name" $.Values.secretKeyRefNameOverride "key" $key) }}
 {{- end }}
@@ -50,7 +55,9 @@ spec:
   template:
     metadata:
       {{- $labels := merge (include "trimtab.selector" . | fromYaml) (.Values.podLabels | default dict) (.Values.additionalLabels | default dict) }}
-      {{- include "trimtab.fields" (dict "labels" $labels "annotations" .Values.podAnnotations) | nindent 6 }}
+      {{- $annotations := .Values.podAnnotations | default dict | deepCopy }}
+      {{- with include "trimtab.grpcConfig" . }}{{ $_ := set $annotations "checksum/cloud-config" (sha256sum .) }}{{ end }}
+      {{- include "trimtab.fields" (dict "labels" $labels "annotations" $annotations) | nindent 6 }}
     spec:
       serviceAccountName: {{ include "trimtab.account" . | quote }}
       {{- $pod := pick .Values "affinity" "dnsConfig" "dnsPolicy" "hostNetwork" "initContainers" "nodeSelector" "priorityClassName" "securityContext" "tolerations" "topologySpreadConstraints" }}

@@ -7,9 +7,11 @@
 {{- $requests := include "trimtab.on" (list . "enable-provisioning-requests") }}
 {{- $served := dict "provisioningrequests" $requests "capacitybuffers" $buffers "capacityquotas" (include "trimtab.on" (list . "capacity-quotas-enabled")) }}
 {{- $annotations := tpl (toYaml .Values.rbac.annotations) . | fromYaml }}
-{{- $metadata := dict
-  "ClusterRole" (dict "root" . "annotations" $annotations "clusterWide" true)
-  "Role" (dict "root" . "annotations" $annotations "namespace" (include "trimtab.flag" (list . "namespace" ""))) }}
+{{- $metadata := dict "ClusterRole" (dict "root" . "annotations" $annotations "clusterWide" true) }}
+{{- $workload := include "trimtab.mode" . | hasPrefix "incluster" }}
+{{- if $workload }}
+{{- $_ := set $metadata "Role" (dict "root" . "annotations" $annotations "namespace" (include "trimtab.flag" (list . "namespace" ""))) }}
+{{- end }}
 {{- if $account.create }}
 apiVersion: v1
 kind: ServiceAccount
@@ -21,6 +23,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 {{ include "trimtab.metadata" $metadata.ClusterRole }}
 rules:
+  {{- if $workload }}
   - apiGroups: [""]
     resources: [nodes, pods]
     verbs: [get, list, watch]
@@ -83,9 +86,29 @@ rules:
     verbs: [update]
   {{- end }}
   {{- end }}
+  {{- end }}
+  {{- if and (eq .Values.cloudProvider "clusterapi") (include "trimtab.mode" . | hasSuffix "incluster") }}
+  {{- $group := get (.Values.extraEnv | default dict) "CAPI_GROUP" | default "cluster.x-k8s.io" | quote }}
+  - apiGroups: [{{ $group }}]
+    resources: [machinedeployments, machinepools, machines, machinesets]
+    verbs: [get, list]
+  # Each infrastructure provider has template kinds of its own.
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources: ["*"]
+    verbs: [list]
+  {{- if not .Values.dryRun }}
+  - apiGroups: [{{ $group }}]
+    resources: [machinedeployments/scale, machinepools/scale, machinesets/scale]
+    verbs: [get, update]
+  - apiGroups: [{{ $group }}]
+    resources: [machines]
+    verbs: [update, delete]
+  {{- end }}
+  {{- end }}
   {{- with .Values.rbac.additionalRules }}
   {{- toYaml . | nindent 2 }}
   {{- end }}
+{{- if $workload }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -112,6 +135,7 @@ rules:
     resources: [leases]
     verbs: [create]
   {{- end }}
+{{- end }}
 {{- range $kind, $scope := $metadata }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

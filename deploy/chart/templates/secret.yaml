@@ -1,4 +1,4 @@
-{{- if and .Values.awsAccessKeyID (not .Values.secretKeyRefNameOverride) }}
+{{- if and (eq .Values.cloudProvider "aws") .Values.awsAccessKeyID (not .Values.secretKeyRefNameOverride) }}
 apiVersion: v1
 kind: Secret
 {{ include "trimtab.metadata" (dict "root" .) }}
