@@ -19,23 +19,22 @@ from trimtab.model.group import Listing, NodeGroup, Oddity
 from trimtab.model.protocols import Provider
 
 T = TypeVar("T")
-PATIENCE = 120
-"""Seconds for one call. A first listing of many groups is the slowest."""
 _CLOSING = 10
 
 
 class Guard:
+    patience: float = 120
+    """Seconds for one call. A first listing of many groups is the slowest."""
+
     def __init__(
         self,
         name: str,
         make: Callable[[Callable[[], None]], Provider],
         before_write: Callable[[], None],
         complete: Callable[[NodeGroup], NodeGroup] = lambda group: group,
-        patience: float = PATIENCE,
     ) -> None:
         """`make` is given a `before_write` that also stops the writes of a call that we have given up on."""
         self._who, self._before_write, self._complete = f"the {name} provider", before_write, complete
-        self._patience = patience
         self._abandoned: dict[str, threading.Thread] = {}
         self._last: dict[str, NodeGroup] = {}
         """Each group as it last made sense."""
@@ -98,7 +97,7 @@ class Guard:
             except BaseException as error:  # Even sys.exit().
                 answers.put(error)
 
-        thread, seconds = threading.Thread(target=run, name="provider", daemon=True), patience or self._patience
+        thread, seconds = threading.Thread(target=run, name="provider", daemon=True), patience or self.patience
         thread.start()
         try:
             answer = answers.get(timeout=seconds)
