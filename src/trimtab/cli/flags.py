@@ -191,7 +191,14 @@ PROCESS = (
 )
 
 REPORTS = (
-    Flag("address", values.ADDRESS, "Where to serve /metrics and /health-check.", ("", 8085)),
+    Flag("address", values.ADDRESS, "Where to serve /metrics, /health-check and the status page.", ("", 8085)),
+    Flag(
+        "status-page",
+        one_of("loopback", "open", "off"),
+        "Who may see the page at /, which names workloads and has no login.",
+        "loopback",
+        own=True,
+    ),
     Flag("max-inactivity", PERIOD, "The health check fails after this long with no loop.", 600),
     Flag("max-failing-time", PERIOD, "The health check fails after this long with no plan.", 900),
     Flag("max-startup-time", PERIOD, "Stands in for both until the first plan.", 1200),
@@ -210,13 +217,13 @@ REPORTS = (
     Flag("stderrthreshold", values.SEVERITY, "Otherwise, the lowest severity that goes to stderr.", "info"),
 )
 
-PLAN = (
+INPUTS = (
     Flag("filename", repeated("FILE"), "A file, a folder, or - for stdin.", (), short="f"),
     Flag("live", BOOLEAN, "Read the live cluster and cloud too. The default without -f.", False),
     Flag("default-namespace", values.NAMESPACE, "For the objects in files that name none.", "default"),
-    OUTPUT,
-    Flag("fail-on-unplaced", BOOLEAN, "Exit with 3 if any pod has no place.", False),
 )
+PLAN = (*INPUTS, OUTPUT, Flag("fail-on-unplaced", BOOLEAN, "Exit with 3 if any pod has no place.", False))
+SNAPSHOT = (*INPUTS, Flag("anonymise", BOOLEAN, "Replace names and labels, and keep the decision.", False))
 
 SIMULATE = (
     Flag("filename", repeated("FILE"), "The node groups and DaemonSets: a file, a folder, or -.", (), short="f"),
@@ -292,6 +299,23 @@ COMMANDS = {
                 "Replay a trace of pods, and compare settings or groups.",
                 {"Simulate": SIMULATE} | _DECISIONS | {"Drains": DRAINS},
                 "TRACE",
+            )
+        ),
+        _beside_run(
+            Command(
+                "explain",
+                "Say why, why not, and what would change it.",
+                {"Explain": (*INPUTS, OUTPUT)} | _DECISIONS,
+                "pod|node|group NAME",
+                defaults={"max-nodes-per-scaleup": 0},
+            )
+        ),
+        _beside_run(
+            Command(
+                "snapshot",
+                "Print all that a decision rests on, for `plan -f`.",
+                {"Snapshot": SNAPSHOT} | _DECISIONS,
+                defaults={"max-nodes-per-scaleup": 0},
             )
         ),
         _beside_run(
