@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from trimtab.kube import custom, dra, dra_wire, gangs, headroom, storage, storage_wire, wire, workloads
+from trimtab.kube.nesting import decode_json
 from trimtab.kube.nodes import decode_node
 from trimtab.kube.pods import decode_daemon_set, decode_pod
 from trimtab.kube.selectors import label_selector
@@ -43,7 +44,14 @@ class Stub(wire.Wire):
     """The little that can be read of any object."""
 
     metadata: _Name
-    spec: _Where = msgspec.field(default_factory=_Where)
+    spec: msgspec.Raw = msgspec.Raw(b"{}")
+
+    @property
+    def where(self) -> _Where:
+        try:
+            return decode_json(self.spec, _Where)
+        except msgspec.ValidationError:
+            return _Where()
 
     @property
     def key(self) -> str:
@@ -89,10 +97,10 @@ class Resource:
     def read(self, raw: bytes | msgspec.Raw) -> tuple[Object, str, str]:
         """The object, its resource version, and what is wrong with it, if anything."""
         try:
-            parsed = msgspec.json.decode(raw, type=self.wire)
+            parsed = decode_json(raw, self.wire)
             return self.decode(parsed), parsed.metadata.resource_version, ""
         except (msgspec.ValidationError, BadInput) as error:
-            stub = msgspec.json.decode(raw, type=Stub)
+            stub = decode_json(raw, Stub)
             return self.stand_in(stub, str(error)), stub.metadata.resource_version, str(error)
 
 
@@ -112,12 +120,12 @@ def _namespace(namespace: wire.Described) -> Namespace:
 
 def _odd_pod(stub: Stub, fault: str, role: Role = Role.WORKLOAD) -> Pod:
     shape = Shape(FrozenMap({PODS: 1}), Constraints(unknown=f"an unreadable pod ({fault})"))
-    return Pod(stub.key, shape, stub.metadata.uid, role=role, node=stub.spec.node_name)
+    return Pod(stub.key, shape, stub.metadata.uid, role=role, node=stub.where.node_name)
 
 
 def _odd_node(stub: Stub, fault: str) -> Node:
     fault = f"it cannot be read ({fault})"
-    return Node(stub.key, uid=stub.metadata.uid, provider_id=stub.spec.provider_id, ready=False, fault=fault)
+    return Node(stub.key, uid=stub.metadata.uid, provider_id=stub.where.provider_id, ready=False, fault=fault)
 
 
 def _odd_daemon_set(stub: Stub, fault: str) -> DaemonSet:
