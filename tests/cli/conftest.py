@@ -18,6 +18,12 @@ class Result:
     err: str
 
 
+@pytest.fixture(autouse=True)
+def _plain_terminal(monkeypatch):
+    for name in ("COLUMNS", "FORCE_COLOR", "NO_COLOR"):
+        monkeypatch.delenv(name, raising=False)
+
+
 @pytest.fixture
 def trimtab(capsys):
     def run(*arguments):
@@ -37,6 +43,18 @@ def saved(tmp_path):
         return path
 
     return save
+
+
+@pytest.fixture
+def refused(trimtab):
+    """The one line with which `plan` refuses its input."""
+
+    def plan(*arguments):
+        result = trimtab("plan", *arguments)
+        assert (result.code, result.out, result.err.count("\n")) == (2, "", 1)
+        return result.err
+
+    return plan
 
 
 @pytest.fixture

@@ -1,7 +1,10 @@
 """Documents as people write them."""
 
-from tests.builders import pod_json
+import yaml
 
+from tests.builders import ROOT, pod_json
+
+SAMPLES = ROOT / "tests/cli/samples"
 API_VERSIONS = {"Job": "batch/v1", "CronJob": "batch/v1", "ReplicationController": "v1"}
 
 
@@ -36,3 +39,19 @@ def replica(name, on, cpu=3):
 
 def added(plan):
     return {each["group"]: each["add"] for each in plan["scaleUp"]}
+
+
+def pending(plan):
+    """Every pod that the plan speaks of, by name."""
+    new = [pod for each in plan["scaleUp"] for node in each["nodes"] for pod in node["pods"]]
+    others = [each["pod"] for each in (*plan["fitExisting"], *plan["unplaced"])]
+    return sorted(pod.partition("/")[2] for pod in (*new, *others))
+
+
+def groups_of(plan):
+    return {each["name"]: each for each in plan["groups"]}
+
+
+def sample(name, kind):
+    """The first document of that kind in a sample file."""
+    return next(each for each in yaml.safe_load_all((SAMPLES / name).read_text()) if each.get("kind") == kind)

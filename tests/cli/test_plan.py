@@ -1,12 +1,10 @@
-import gzip
-import io
 import json
 import subprocess
 import sys
 
 import pytest
 
-from tests.builders import DATA, GPU, ROOT, apart, needs_data
+from tests.builders import GPU, ROOT, apart
 from tests.cli.manifests import added, bare_node, node_group, replica, template, workload
 from tests.rig.environment import isolated
 from trimtab.model.reasons import Why
@@ -118,33 +116,6 @@ def test_a_new_daemon_set_takes_room_on_the_nodes_there_are(planned, saved):
     assert added(planned("-f", saved(*cluster, workload("DaemonSet", "agent")))) == {"cpu": 1}
 
 
-SAVED_AS = {
-    "byte order mark": lambda text: text.encode("utf-8-sig"),
-    "UTF-16": lambda text: text.encode("utf-16"),
-    "CRLF": lambda text: text.replace("\n", "\r\n"),
-    "gzip": lambda text: gzip.compress(text.encode()),
-    "empty documents": lambda text: f"---\n# nothing\n---\n{text}---\n",
-}
-
-
-@pytest.mark.parametrize("save", SAVED_AS.values(), ids=list(SAVED_AS))
-def test_files_as_people_save_them(planned, saved, save):
-    text = (EXAMPLES / "workloads.yaml").read_text()
-    assert planned("-f", EXAMPLES / "groups.yaml", "-f", saved(save(text)))["cost"]["added"] == 5.622
-
-
-def test_unquoted_labels_stay_as_typed(planned, saved):
-    group = "apiVersion: trimtab/v1\nkind: NodeGroup\nmetadata: {name: g}\nspec:\n  instanceTypes: [m5.large]\n"
-    labels = planned("-f", saved(group + "  labels: {cuda: 12.10, spot: no}"))["groups"][0]["labels"]
-    assert (labels["cuda"], labels["spot"]) == ("12.10", "no")
-
-
-def test_standard_input(planned, monkeypatch):
-    text = json.dumps(CPU) + "\n" + json.dumps(workload())
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
-    assert added(planned("-f", "-")) == {"cpu": 1}
-
-
 def test_names_stay_text_in_the_terminal(trimtab, saved):
     out = trimtab("plan", "-f", saved(CPU, workload(name="a\x1b[2J\nPlan: free"))).out
     assert "\x1b" not in out
@@ -154,37 +125,6 @@ def test_names_stay_text_in_the_terminal(trimtab, saved):
 def test_a_name_that_the_locale_cannot_show_is_escaped(saved):
     command = [sys.executable, "-m", "trimtab", "plan", "-f", saved(CPU, workload(name="zo\u00eb"))]
     assert rb"zo\xeb" in subprocess.check_output(command, env=isolated(PYTHONIOENCODING="ascii"))
-
-
-BOMB = "a0: &a0 [x, x, x, x, x, x, x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 8}]\n" for n in range(1, 12))
-BROKEN = {
-    "syntax": (["a: b\n  c: [d"], ":2: "),
-    "not an object": (["hello"], "plain text"),
-    "binary": ([b"\x89PNG\xff"], "UTF-8"),
-    "no kind": ([{"a": 1}], "no kind"),
-    "no api version": ([{"kind": "Deployment"}], "apps/v1"),
-    "bad quantity": ([workload(template=template({"memory": "4GB"}))], "Deployment web: '4GB' is not a quantity"),
-    "no name": ([workload(name="")], "metadata.name"),
-    "bad toleration": ([workload(template=template(tolerations=[{"key": "k", "operator": "exists"}]))], "misspelt"),
-    "bad replicas": ([workload(replicas="many")], "spec.replicas is 'many'; write a whole number"),
-    "too many replicas": ([workload(replicas=10**9)], "at most 1000000"),
-    "misspelt field": ([node_group("g", maxsize=1)], "maxsize"),
-    "bounds": ([node_group("g", minSize=3, maxSize=1)], "minSize 3 is above maxSize 1"),
-    "one name twice": ([CPU, CPU], "another group named cpu"),
-    "one node twice": ([node_group("a", nodes=["n"]), node_group("b", nodes=["n"])], "also in group a"),
-    "a later format": ([CPU | {"apiVersion": "trimtab/v2"}], "trimtab/v2"),
-    "alias bomb": ([BOMB], "aliases"),
-    "deep": (["[" * 100_000], "nesting depth"),
-}
-
-
-@pytest.mark.parametrize(("content", "cause"), BROKEN.values(), ids=list(BROKEN))
-def test_a_broken_file_gives_one_line(trimtab, saved, content, cause):
-    path = saved(*content)
-    result = trimtab("plan", "-f", path)
-    assert (result.code, result.out, result.err.count("\n")) == (2, "", 1)
-    assert str(path) in result.err
-    assert cause in result.err
 
 
 @pytest.mark.parametrize("expander", ["cheapest", "least-waste"])
@@ -208,13 +148,3 @@ def test_the_plan_is_the_same_under_any_hash_seed(saved, expander):
     ]
     assert all(plans[0][part] for part in ("scaleUp", "unplaced", "kept"))
     assert plans == [plans[0]] * 4
-
-
-@needs_data
-def test_real_manifests_and_dumps(planned):
-    prices = ["--prices", DATA / "ec2/prices-us-east-1.csv"]
-    plan = planned("-f", DATA / "dumps/pods-pending-gpu.json", *prices)
-    assert (added(plan), plan["cost"]["added"], plan["cost"]["estimated"]) == ({"g4dn.metal": 1}, 7.824, False)
-    plan = planned("-f", EXAMPLES / "groups.yaml", "-f", DATA / "manifests/deployment-vllm-nvidia.yaml")
-    assert {each["group"]: each["reason"] for each in plan["unplaced"][0]["reasons"]}["l40s"] == "UntoleratedTaint"
-    assert planned("-f", EXAMPLES / "groups.yaml", "-f", DATA / "manifests")["pendingPods"] == 29

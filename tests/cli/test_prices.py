@@ -37,6 +37,8 @@ def test_prices_can_be_named_in_the_environment(planned, saved, monkeypatch):
     "text",
     [
         "Prices for May\n\nInstance Type;USD per hour\r\n\r\nM5.xlarge;1,25\r\n;\r\n",
+        "Preise f\xfcr Mai\nsep=;\ninstanceType;UsdPerHour\nm5.xlarge;1,250 $\n".encode("cp1252"),
+        f"{HEADER}\nm5.large,9\n# and another file\n{HEADER}\nm5.xlarge,1.250\n",
         "usd_per_hour\tinstance_type\tnote\n$1.25\tm5.xlarge\n",
         f'\ufeff{HEADER}\n"m5.xlarge", "1,25"\nm5.xlarge,"1,250"\n',
     ],
@@ -49,6 +51,9 @@ def test_prices_as_spreadsheets_save_them(planned, saved, text):
     ("text", "cause"),
     [
         ("m5.large,1", "no header row"),
+        ("Prices\ninstance_type,price\nm5.large,1", ":2: the header lacks usd_per_hour"),
+        (f"{HEADER},USD per hour\nm5.large,1,2", ":1: two columns"),
+        ("instance_type;usd_per_hour\nm5.large;0,5\np5.48xlarge;1.250", ":3: '1.250' can be read two ways"),
         (f"{HEADER}\nm5.large,free", ":2: 'free'"),
         (f"{HEADER}\nm5.large,-1", ":2: '-1'"),
         (f"{HEADER}\nm5.large,1,25", ":2: more cells"),

@@ -10,7 +10,7 @@ from trimtab.cloud.aws.catalog import BUNDLED, load_catalog, read_catalog, write
 from trimtab.cloud.aws.instance_types import InstanceType, decode_instance_type
 from trimtab.files.vendors import read_vendors
 from trimtab.model.errors import BadInput
-from trimtab.report.terminal import columns, counted, printable
+from trimtab.report.terminal import Terminal, counted, printable
 
 
 def main(options: Options) -> int:
@@ -29,7 +29,11 @@ def main(options: Options) -> int:
     kinds.sort(key=lambda kind: (kind.name.partition(".")[0], kind.vcpus, kind.name))
     vendors = read_vendors(options["accelerators"])
     rows = [_row(kind, vendors) for kind in kinds]
-    print("\n".join(columns([["TYPE", "ARCH", "VCPUS", "GIB", "ACCELERATORS", "ADVERTISES"], *rows])))
+    print(
+        "\n".join(
+            Terminal.of(sys.stdout).table([["TYPE", "ARCH", "VCPUS", "GIB", "ACCELERATORS", "ADVERTISES"], *rows])
+        )
+    )
     for maker in sorted({each.manufacturer for kind in kinds for each in kind.devices if not vendors.maker(each)}):
         print(printable(unknown_maker(maker)), file=sys.stderr)
     return 0

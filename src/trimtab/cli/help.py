@@ -1,26 +1,35 @@
 """Help text and the reference page, made from the flag tables."""
 
-import textwrap
+import sys
+from dataclasses import replace
 
+from trimtab.cli.completion import LISTED
 from trimtab.cli.flag import Command, Flag
 from trimtab.cli.flags import AS_CLUSTER_AUTOSCALER, COMMANDS
 from trimtab.cli.ignored import IGNORED
+from trimtab.report.terminal import Terminal
 
 
-def overview() -> str:
-    commands = [f"  {command.name:<9}{command.summary}" for command in COMMANDS.values()]
-    return "\n".join(
-        [
-            "trimtab adds and removes Kubernetes nodes, for any vendor's accelerators, at the lowest cost.",
-            "",
-            "Usage: trimtab COMMAND [FLAGS]",
-            "",
-            *commands,
-            "",
-            "`trimtab COMMAND --help` lists a command's flags.",
-            "Flags with no command start the controller with Cluster Autoscaler's defaults.",
-        ]
-    )
+def _terminal() -> Terminal:
+    """Help goes to a pager more often than to `grep`, so it is wrapped in a pipe too."""
+    terminal = Terminal.of(sys.stdout)
+    return replace(terminal, width=min(terminal.width or 80, 100))
+
+
+def overview(program: str) -> str:
+    terminal = _terminal()
+    lines = [
+        *terminal.wrap("trimtab adds and removes Kubernetes nodes, for any vendor's accelerators, at the lowest cost."),
+        "",
+        f"Usage: {program} COMMAND [FLAGS]",
+        "",
+        *terminal.table(([command.name, command.summary] for command in LISTED.values()), "  ", {0: "bold"}),
+        "",
+        f"`{program} COMMAND --help` lists a command's flags.",
+    ]
+    if program == "trimtab":
+        lines += terminal.wrap("Flags with no command start the controller with Cluster Autoscaler's defaults.")
+    return "\n".join(lines)
 
 
 def _spelling(flag: Flag) -> str:
@@ -32,15 +41,16 @@ def _meaning(flag: Flag) -> str:
     return flag.help + " Repeats." * flag.type.repeats + f" Also ${flag.variable}." * flag.own
 
 
-def command_help(command: Command) -> str:
-    usage = f"Usage: trimtab {command.name} {'[FLAGS] ' * bool(command.flags)}{command.operands}"
-    lines = [command.summary, "", usage.rstrip()]
+def command_help(command: Command, program: str) -> str:
+    terminal = _terminal()
+    usage = f"Usage: {program} {command.name} {'[FLAGS] ' * bool(command.flags)}{command.operands}"
+    lines = [*terminal.wrap(command.summary), "", usage.rstrip()]
     for title, flags in command.sections.items():
-        lines += ["", f"{title}:"]
+        lines += ["", terminal.paint(f"{title}:", "bold")]
         for flag in flags:
             default = flag.type.show(command.default(flag))
-            lines.append(f"  {_spelling(flag)}" + (f"  (default {default})" if default else ""))
-            lines += textwrap.wrap(_meaning(flag), 100, initial_indent=" " * 6, subsequent_indent=" " * 6)
+            lines += terminal.wrap(_spelling(flag) + (f"  (default {default})" if default else ""), "  ", " " * 4)
+            lines += terminal.wrap(_meaning(flag), " " * 6)
     return "\n".join(lines)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from trimtab.cli.flag import Options, policy_from
+from trimtab.cli.grpc import connect_expander
 from trimtab.cloud.aws.catalog import Catalog, load_catalog
 from trimtab.cloud.aws.discovery import parse_discovery
 from trimtab.cloud.prices import PriceList
@@ -43,6 +44,7 @@ class Inputs:
 def load_inputs(options: Options) -> Inputs:
     now, policy = time.time(), policy_from(options)
     scene, store = Scene(now), Store(policy, read_vendors(options["accelerators"]), matches)
+    store.adviser = connect_expander(options)
     documents = list(read_documents(options["filename"]))
     live: Listing | None = None
     memory, facts = Memory(), []
@@ -97,9 +99,13 @@ def assumed_by(plan: Plan) -> list[str]:
 
 
 def _merged(listings: list[Listing]) -> Listing:
-    """A later group replaces those that have its name, or the name that it has in eksctl."""
-    groups: list[NodeGroup] = []
+    """A later group replaces the one that has its name, in AWS or in eksctl, and keeps its nodes if it names none."""
+    groups: dict[str, NodeGroup] = {}
     for listing in listings:
-        names = {group.name for group in listing.groups}
-        groups = [old for old in groups if names.isdisjoint(names_of(old))] + list(listing.groups)
-    return Listing(tuple(groups), tuple(odd for listing in listings for odd in listing.oddities))
+        earlier = {name: old for old in groups.values() for name in names_of(old)}
+        for group in listing.groups:
+            if old := earlier.get(group.name):
+                groups.pop(old.name, None)
+                group = group if group.instances else replace(group, size=old.size, instances=old.instances)
+            groups[group.name] = group
+    return Listing(tuple(groups.values()), tuple(odd for listing in listings for odd in listing.oddities))

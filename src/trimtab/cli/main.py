@@ -8,12 +8,13 @@ import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from trimtab.cli.completion import LISTED, complete
 from trimtab.cli.flag import Command
-from trimtab.cli.flags import AS_CLUSTER_AUTOSCALER, COMMANDS
+from trimtab.cli.flags import AS_CLUSTER_AUTOSCALER
 from trimtab.cli.help import command_help, overview
 from trimtab.cli.parse import parse, suggestion
 from trimtab.model.errors import BadInput, TrimtabError
-from trimtab.report.terminal import printable
+from trimtab.report.terminal import Terminal, printable
 
 _HELP = {"-h", "-help", "--help"}
 
@@ -29,6 +30,14 @@ def as_cluster_autoscaler() -> int:
     return _guarded(partial(_start, AS_CLUSTER_AUTOSCALER, arguments)) if plain else main(arguments)
 
 
+def as_kubectl_plugin() -> int:
+    return _guarded(partial(_dispatch, sys.argv[1:], "kubectl trimtab"))
+
+
+def complete_for_kubectl() -> int:
+    return main(["__complete", *sys.argv[1:]])
+
+
 def _guarded(run: Callable[[], int]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name may hold more than the locale can show.
@@ -37,7 +46,9 @@ def _guarded(run: Callable[[], int]) -> int:
         sys.stdout.flush()
         return code
     except TrimtabError as error:
-        print(f"trimtab: {printable(' '.join(str(error).split()))}", file=sys.stderr)
+        # One line, whatever the width, so that an editor can find its file and a log can hold it.
+        terminal = Terminal.of(sys.stderr)
+        print(terminal.paint("trimtab:", "red"), printable(" ".join(str(error).split())), file=sys.stderr)
         return 2 if isinstance(error, BadInput) else 1
     except BrokenPipeError:  # As under `| head`. Python would complain again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -46,24 +57,29 @@ def _guarded(run: Callable[[], int]) -> int:
         return 130
 
 
-def _dispatch(arguments: Sequence[str]) -> int:
+def _dispatch(arguments: Sequence[str], program: str = "trimtab") -> int:
     name, *rest = arguments or ["help"]
     if name in {"help", *_HELP}:
-        print(command_help(COMMANDS[rest[0]]) if rest and rest[0] in COMMANDS else overview())
+        print(command_help(LISTED[rest[0]], program) if rest and rest[0] in LISTED else overview(program))
+        return 0
+    if name == "__complete":
+        print(complete(rest))
         return 0
     if name in ("version", "--version"):
         print(f"trimtab {importlib.import_module('importlib.metadata').version('trimtab')}")
         return 0
     if name.startswith("-"):
+        if program != "trimtab":  # kubectl's users put flags first, and do not mean to start a controller.
+            raise BadInput(f"the command comes before the flags, as in `{program} plan {name}`")
         return _start(AS_CLUSTER_AUTOSCALER, arguments)
-    if name not in COMMANDS:
-        raise BadInput(f"unknown command {name!r}; {suggestion(name, COMMANDS)}use {', '.join(COMMANDS)}")
-    return _start(COMMANDS[name], rest)
+    if name not in LISTED:
+        raise BadInput(f"unknown command {name!r}; {suggestion(name, LISTED)}use {', '.join(LISTED)}")
+    return _start(LISTED[name], rest, program)
 
 
-def _start(command: Command, arguments: Sequence[str]) -> int:
+def _start(command: Command, arguments: Sequence[str], program: str = "trimtab") -> int:
     if _HELP.intersection(arguments):
-        print(command_help(command))
+        print(command_help(command, program))
         return 0
     # The planner's matrices are small, so more threads only spin. And it makes many objects, but few cycles.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

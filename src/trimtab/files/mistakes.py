@@ -5,7 +5,7 @@ Lines are looked up only once something is wrong, by parsing again, so a good fi
 
 import difflib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints, is_typeddict
@@ -60,6 +60,10 @@ def explained(error: msgspec.ValidationError, body: Any, kind: Any, start: Trail
     return Mistake(trail, f"{field} is {shown} ({cause}); correct it")
 
 
+def first_few(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + ", ..." * (len(names) > 3)
+
+
 def _choice(word: str, known: list[str]) -> str:
     lower = {each.lower(): each for each in known}
     close = difflib.get_close_matches(word[:100].lower(), lower, n=1)
@@ -74,7 +78,7 @@ def _follow(path: str, value: Any, kind: Any) -> tuple[Trail, Any, Any]:
     """The trail that msgspec's path stands for, the value there, and its type."""
     trail: list[str | int] = []
     for name, index in re.findall(r"\.(\w+)|\[(\d+|\.\.\.)\]", path):
-        kind = _bare(kind)
+        kind = _bare(kind, value)
         step: str | int
         if name:
             step, kind = name, _fields(kind)[name]
@@ -85,13 +89,14 @@ def _follow(path: str, value: Any, kind: Any) -> tuple[Trail, Any, Any]:
             kind = get_args(kind)[1]
         trail.append(step)
         value = value[step]
-    return tuple(trail), value, _bare(kind)
+    return tuple(trail), value, _bare(kind, value)
 
 
-def _bare(kind: Any) -> Any:
-    """Without its bounds. Of a union, the first member that is not a scalar."""
+def _bare(kind: Any, value: Any) -> Any:
+    """Without its bounds. Of a union, the member that can have such parts as the value has."""
     while get_origin(kind) in (Annotated, Union, UnionType):
-        kind = min(get_args(kind)[: 1 if get_origin(kind) is Annotated else None], key=_SCALARS.__contains__)
+        members = get_args(kind)[: 1 if get_origin(kind) is Annotated else None]
+        kind = min(members, key=lambda each: (each in _SCALARS, (get_origin(each) is list) != isinstance(value, list)))
     return kind
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from trimtab.files.documents import Document
 from trimtab.files.groups.answers import answers_in
+from trimtab.files.mistakes import first_few
 from trimtab.files.workloads.replicas import AUTOSCALER, READERS
 from trimtab.kube.kinds import RESOURCES, Resource
 from trimtab.model.group import Oddity
@@ -68,7 +69,7 @@ def sort_documents(documents: Iterable[Document], namespace: str) -> Sorted:
                 found.warnings.append(Oddity(document.title, f"trimtab does not read {kind}, so its pods are left out"))
             skipped[kind].append(str(metadata.get("name", "")))
     for kind, names in sorted(skipped.items()):
-        which = f" ({', '.join(names[:3])}{', ...' * (len(names) > 3)})" if all(names) else ""
+        which = f" ({first_few(names)})" if all(names) else ""
         found.assumptions.append(f"Skipped {len(names)} {kind}{which}: trimtab does not read that kind.")
     return found
 

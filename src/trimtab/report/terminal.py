@@ -100,7 +100,7 @@ class Terminal:
         cells, tones, lines = [[printable(cell) for cell in row] for row in rows], tones or {}, []
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         margin = " " * (len(indent) + sum(widths[:-1]) + 2 * len(widths[:-1]))
-        beside = not (self.width and widths[1:]) or self.width - len(margin) >= min(widths[-1], _LEAST_ROOM)
+        beside = not (self.width and widths[1:]) or self.width - len(margin) >= _least_room(row[-1] for row in cells)
         for *first, last in cells:
             padded = (self.paint(c, tones.get(n, "")) + " " * (widths[n] - len(c) + 2) for n, c in enumerate(first))
             start = indent + "".join(padded)
@@ -109,3 +109,7 @@ class Terminal:
                 start += rest.pop(0).removeprefix(margin)
             lines += [start.rstrip(), *rest]
         return lines
+
+
+def _least_room(cells: Iterable[str]) -> int:
+    return max(max(min(len(cell), _LEAST_ROOM), *map(len, cell.split(" "))) for cell in cells)

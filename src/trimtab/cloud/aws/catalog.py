@@ -1,5 +1,6 @@
 """The instance types to fall back on when EC2 cannot be asked: a header line, then one JSON line each."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
@@ -10,6 +11,7 @@ from trimtab.cloud.aws.instance_types import InstanceType
 from trimtab.model.errors import BadInput, Refused
 
 BUNDLED = Path(__file__).with_name("catalog.jsonl")
+_MOST_BYTES = 64 << 20
 
 Catalog = Mapping[str, InstanceType]
 
@@ -21,15 +23,24 @@ class _Header(msgspec.Struct):
 
 def read_catalog(path: Path) -> dict[str, InstanceType]:
     try:
-        header, _, rest = path.read_text(encoding="utf-8-sig").lstrip().partition("\n")
-        msgspec.json.decode(header, type=_Header)
-        return {kind.name: kind for kind in msgspec.json.Decoder(InstanceType).decode_lines(rest)}
+        with path.open("rb") as file:
+            data = file.read(_MOST_BYTES)
     except OSError as error:
         raise BadInput(f"cannot read the catalog {path}: {error.strerror}; check --catalog") from error
-    except (msgspec.DecodeError, UnicodeError) as error:
-        raise BadInput(
-            f"{path} is not an instance catalog ({error}); make one with `trimtab catalog --refresh --catalog FILE`"
-        ) from error
+    if len(data) == _MOST_BYTES:
+        raise BadInput(f"{path} holds more than the limit of {_MOST_BYTES >> 20} MiB for a catalog; check --catalog")
+    lines = data.decode(json.detect_encoding(data), "replace").splitlines()
+    catalog, decoder = {}, msgspec.json.Decoder(InstanceType)
+    (number, header), *rest = [each for each in enumerate(lines, 1) if each[1].strip()] or [(1, "")]
+    try:
+        msgspec.json.decode(header, type=_Header)
+        for number, line in rest:  # noqa: B007
+            kind = decoder.decode(line)
+            catalog[kind.name] = kind
+    except (msgspec.DecodeError, RecursionError) as error:
+        fix = "make one with `trimtab catalog --refresh --catalog FILE`"
+        raise BadInput(f"{path}:{number}: this is not an instance catalog ({error}); {fix}") from error
+    return catalog
 
 
 def load_catalog(extra: str = "") -> Catalog:

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from trimtab.model.frozen import FrozenMap
 from trimtab.model.group import Device, Machine
@@ -24,22 +24,25 @@ DEVICE_LISTS = (
     ("MediaAcceleratorInfo", "Accelerators"),
 )
 
+_Amount = Annotated[int, Meta(ge=0, le=1 << 30)]
+_Few = Annotated[int, Meta(ge=0, le=10_000)]
+
 
 class InstanceType(Struct, frozen=True, omit_defaults=True, rename="camel"):
     name: str
     arch: str
-    vcpus: int
-    memory_mib: int
-    interfaces: int
+    vcpus: _Amount
+    memory_mib: _Amount
+    interfaces: _Few
     """On the default network card, which is the one that pods get addresses from."""
-    addresses: int
+    addresses: _Few
     devices: tuple[Device, ...] = ()
     cpu_maker: str = ""
     hypervisor: str = ""
     nvme_gb: int = 0
     network_mbps: int = 0
     ebs_mbps: int = 0
-    efa: int = 0
+    efa: _Few = 0
     """The most interfaces that a launch template can give it."""
 
     @property

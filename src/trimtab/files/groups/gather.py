@@ -8,6 +8,7 @@ from trimtab.files.groups.context import Context, Found
 from trimtab.files.groups.eksctl import NAME_LABELS, find_eksctl_groups
 from trimtab.files.groups.node_group import find_node_group
 from trimtab.files.groups.saved import Saved, find_asg
+from trimtab.files.mistakes import first_few
 from trimtab.model.errors import Refused
 from trimtab.model.group import Listing, NodeGroup, Oddity
 
@@ -20,6 +21,7 @@ def gather_groups(documents: ByKind, context: Context) -> Listing | None:
         return None
     groups: list[NodeGroup] = []
     oddities: list[Oddity] = []
+    unmatched: list[str] = []
     seen: dict[str, Found] = {}
     owners: dict[str, str] = {}
     for found in _found(documents, context):
@@ -27,6 +29,7 @@ def gather_groups(documents: ByKind, context: Context) -> Listing | None:
         if (first := seen.setdefault(name, found)) is not found:
             raise wrong(f"{first.document.file} has another group named {name}; rename or remove one")
         if context.discovery and not context.discovery.matches(name, found.tags):
+            unmatched.append(name)
             continue
         try:
             with found.document.blamed():
@@ -42,8 +45,8 @@ def gather_groups(documents: ByKind, context: Context) -> Listing | None:
     given = {node.provider_id for node in context.nodes.values()}
     if any(group.size > sum(each.provider_id in given for each in group.instances) for group in groups):
         context.assume("Nodes that a group's size promises, and the input lacks, count as on their way.")
-    if context.discovery and not (groups or oddities):
-        oddities.append(Oddity("discovery", "no group in the files matches --nodes or --node-group-auto-discovery"))
+    if unmatched:
+        context.assume(f"Skipped the groups that no discovery flag matches: {first_few(unmatched)}.")
     return Listing(tuple(groups), tuple(dict.fromkeys(oddities)))
 
 
