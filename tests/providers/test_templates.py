@@ -140,6 +140,7 @@ def offering(**resources):
 
 DEVICES = [
     {GPU: 2},
+    {GPU: 1 << 40},
     {"nvidia.com/mig-1g.5gb": 7},
     {GPU: 1, "nvidia.com/mig-1g.5gb": 7},
     {"aws.amazon.com/neuron": 2, "aws.amazon.com/neuroncore": 4},

@@ -20,6 +20,8 @@ from trimtab.model.taint import Effect, Taint
 _UNPRICED = Price(1, estimated=True)
 """Stands for a node of unknown size, which must not look free."""
 _MAX_PODS = 110
+MOST_DEVICES = 1024
+"""More are not whole devices, and the planner would describe each one."""
 
 
 def describe_template(
@@ -78,7 +80,8 @@ def completed(group: NodeGroup, vendors: Vendors, prices: PriceList) -> NodeGrou
 def _devices(owned: Mapping[str, int], vendors: Vendors) -> tuple[Device, ...]:
     found = []
     for name, count in owned.items():
-        if (vendor := vendors.owner(name)) and vendor.manufacturers and vendor.advertises.get(name) == "device":
+        vendor = vendors.owner(name) if count <= MOST_DEVICES else None
+        if vendor and vendor.manufacturers and vendor.advertises.get(name) == "device":
             cores = sum(owned.get(each, 0) for each, unit in vendor.advertises.items() if unit == "core")
             found.append(Device(vendor.manufacturers[0], "", count, cores // count))
     return tuple(found)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from trimtab.cloud.clusterapi.discovery import USUAL_GROUP, Discovery
 from trimtab.cloud.clusterapi.wire import InfrastructureStatus, Scalable
-from trimtab.cloud.described import describe_template, parse_taint
+from trimtab.cloud.described import MOST_DEVICES, describe_template, parse_taint
 from trimtab.cloud.options import read_option
 from trimtab.model.dra import Attribute, DeviceSlice, SliceDevice, qualified
 from trimtab.model.errors import BadInput
@@ -29,7 +29,6 @@ _KNOWN = (*_AMOUNTS.values(), "gpu-count", "gpu-type", "dra-driver", "labels", "
 _REACHES_NODES = re.compile(
     r"(node-role\.kubernetes\.io|(.+\.)?node-restriction\.kubernetes\.io|(.+\.)?node\.cluster\.x-k8s\.io)(/.*)?"
 )
-_MOST_DEVICES = 1024
 
 
 def bounds_of(group: Scalable, discovery: Discovery) -> tuple[int, int]:
@@ -160,8 +159,8 @@ def _pairs(text: str) -> dict[str, str]:
 
 
 def _count(text: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,4}", text.strip()) or int(text) > _MOST_DEVICES:
-        raise BadInput(f"{text!r} is not a count; write a whole number up to {_MOST_DEVICES}")
+    if not re.fullmatch(r"[0-9]{1,4}", text.strip()) or int(text) > MOST_DEVICES:
+        raise BadInput(f"{text!r} is not a count; write a whole number up to {MOST_DEVICES}")
     return int(text)
 
 

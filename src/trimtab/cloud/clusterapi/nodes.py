@@ -14,6 +14,7 @@ import msgspec
 from trimtab.cloud.clusterapi.discovery import USUAL_GROUP, Discovery
 from trimtab.cloud.clusterapi.wire import Machine
 from trimtab.kube.api import Api
+from trimtab.kube.nesting import decode_json
 from trimtab.kube.wire import Node
 
 _NODES_A_SECOND = 100
@@ -48,7 +49,7 @@ class Nodes:
         nodes = []
         for raw in (raw for page in self._api.pages("/api/v1/nodes") for raw in page.items or ()):
             with suppress(msgspec.ValidationError):  # The controller reports it.
-                nodes.append(msgspec.json.decode(raw, type=Node))
+                nodes.append(decode_json(raw, Node))
         self.index = NodeIndex(self._discovery, nodes)
         self._not_before = time.monotonic() + len(nodes) // _NODES_A_SECOND
 

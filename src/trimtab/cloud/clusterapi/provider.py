@@ -121,7 +121,7 @@ class ClusterApiProvider:
         return found
 
     def _described(self, roster: Roster, templates: Found, oddities: list[Oddity]) -> list[NodeGroup]:
-        """None if it is skipped."""
+        """Empty if it is skipped."""
         group, subject = roster.group, f"group {roster.group.id}"
         if isinstance(templates, TrimtabError) and not isinstance(templates, Forbidden | NotFound):
             raise templates
@@ -130,10 +130,9 @@ class ClusterApiProvider:
         made = self._sized(template.describe(stated.status if stated else InfrastructureStatus()), roster)
         oddities += [Oddity(subject, problem) for problem in (*template.problems, stated and stated.fault) if problem]
         if not (roster.size or _is_sized(made)):
-            lack = f"its {_reference(group).kind} has no status.capacity; add"
-            lack = f"{templates}, or add" if isinstance(templates, Forbidden) else lack
-            fix = f"the annotations {CAPACITY}cpu and memory"
-            oddities.append(Oddity(subject, f"skipped, because it has no node to tell their size by, and {lack} {fix}"))
+            kind, fix = _reference(group).kind, f"add the annotations {CAPACITY}cpu and memory"
+            cause = f"{templates}, or" if isinstance(templates, Forbidden) else f"its {kind} has no status.capacity;"
+            oddities.append(Oddity(subject, f"skipped, because it has no node to judge the next by, and {cause} {fix}"))
             return []
         return [_filled(made, roster, *bounds_of(group, self._discovery))]
 

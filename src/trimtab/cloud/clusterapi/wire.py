@@ -5,6 +5,7 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct, field
 
+from trimtab.kube.nesting import decode_json
 from trimtab.kube.wire import Described, LabelSelector, Metadata, Wire
 from trimtab.model.quantity import Quantity
 from trimtab.model.taint import Taint
@@ -34,9 +35,9 @@ T = TypeVar("T", bound=Object)
 
 def decode(raw: bytes | msgspec.Raw, shape: type[T]) -> T:
     try:
-        return msgspec.json.decode(raw, type=shape)
+        return decode_json(raw, shape)
     except msgspec.ValidationError as error:
-        bare = msgspec.json.decode(raw, type=Object)
+        bare = decode_json(raw, Object)
         return shape(bare.metadata, bare.kind, f"{bare.kind} {bare.metadata.name} cannot be read ({error})")
 
 
