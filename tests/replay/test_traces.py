@@ -66,7 +66,9 @@ def test_a_column_that_is_not_read_is_named(read):
 WRONG = {
     "start,duration\n": "no pods",
     "name,duration\na,1h": ":1: the header lacks start",
-    "start,duration,memory\n0,1h,16": ":2: memory is 16, which would be bytes; give it a unit",
+    "start,duration,memory\n0,1h,16": ":2: memory is 16, which is less than a MiB; give it a unit",
+    "start,duration,memory\n0,1h,512m": ":2: memory is 512m, which is less than a MiB",
+    "name,start,duration\na,0,60\nTotal,0,60": ":3: this looks like a row of totals",
     "start,duration,cpu\n0,1h,lots": ":2: cpu: 'lots' is not a quantity",
     "start,duration\n0,1h\n,1h": ":3: start is ''; write seconds",
     "start,duration\n0,1:30": ":2: duration is '1:30'; write seconds, or 1h30m, or 1:30:00",

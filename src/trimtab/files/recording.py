@@ -4,7 +4,7 @@ It holds names, requests and where pods may run, and so no image, command, envir
 """
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -21,11 +21,17 @@ from trimtab.model.selector import Selector
 from trimtab.model.taint import Taint, Toleration
 from trimtab.model.trace import Task, Trace
 
-SIGNATURE = b'{"kind":"TrimtabRecording","version":'
-HEADER = SIGNATURE + b"1}\n"
-
+_VERSION = 1
 _Amount = Annotated[int, Meta(ge=0, le=LARGEST)]
 _Time = Annotated[float, Meta(ge=0, le=1e10)]
+
+
+class _Header(Struct):
+    kind: Literal["TrimtabRecording"]
+    version: int
+
+
+HEADER = msgspec.json.encode(_Header("TrimtabRecording", _VERSION)) + b"\n"
 
 
 class _Stored(Struct, frozen=True, omit_defaults=True, rename="camel"):
@@ -171,14 +177,15 @@ def read_recording(name: str, text: str) -> Trace:
 
 def _frames(name: str, text: str, notes: list[str]) -> Iterator[Frame]:
     lines, decoder = text.lstrip().split("\n"), msgspec.json.Decoder(Frame)
-    header = HEADER.decode().strip()
-    if lines[0].strip() != header:
-        newer = lines[0].startswith(SIGNATURE.decode())
-        fix = "it is from a later trimtab; upgrade" if newer else "give a CSV file, or one from `run --record`"
-        raise BadInput(f"{name}:1: this is no trace that trimtab reads; {fix}")
+    try:
+        version = msgspec.json.decode(lines[0], type=_Header).version
+    except msgspec.DecodeError as error:
+        raise BadInput(f"{name}:1: this is no trace; give a CSV file, or one from `run --record`") from error
+    if version != _VERSION:
+        raise BadInput(f"{name}:1: this recording is of version {version}; upgrade trimtab")
     for number, line in enumerate(lines, 1):
         try:
-            if line.strip() not in ("", header):  # Files may have been joined.
+            if line.strip() not in ("", lines[0].strip()):  # Files may have been joined.
                 yield decoder.decode(line)
         except msgspec.DecodeError as error:
             if number < len(lines):

@@ -43,6 +43,8 @@ def read_trace(path: str) -> Trace:
     rows = list(table)
     if not rows:
         raise BadInput(f"{table.name} has a header and no pods; add a row for each")
+    if re.fullmatch(r"(grand )?totals?|sum", rows[-1].text("name").lower()):
+        raise rows[-1].wrong("this looks like a row of totals; delete it, or give the pod another name")
     return _alibaba(rows) if table.layout == _ALIBABA else _own(table, rows)
 
 
@@ -146,18 +148,23 @@ def _selector(row: Row) -> Iterator[Requirement]:
 
 
 def _amount(row: Row, resource: str) -> int:
-    text = row.text(resource)
-    if re.search(r"[A-Za-z]$", text):
-        # 1,5 GiB, as people write it.
-        text = re.sub(r"\s|(?<=[kKMGTi])B$", "", re.sub(r",(?=\d{1,2}\D)", ".", text))
-    elif resource == MEMORY and 0 < row.number(resource, 0) < MIB:
-        raise row.wrong(f"memory is {text}, which would be bytes; give it a unit, like {text}Gi or {text}Mi")
+    cell = row.text(resource)
+    if re.search(r"[A-Za-z]$", cell):
+        text = re.sub(r"(?<=[kKMGTi])B$", "", _tidied(cell))
     else:
         text = str(row.number(resource, 0))
     try:
-        return parse_amount(resource, text)
+        amount = parse_amount(resource, text)
     except BadInput as error:
         raise row.wrong(f"{resource}: {error}") from error
+    if resource == MEMORY and 0 < amount < MIB:
+        raise row.wrong(f"memory is {cell}, which is less than a MiB; give it a unit, like 512Mi or 16Gi")
+    return amount
+
+
+def _tidied(text: str) -> str:
+    """A number with a unit, as people write it: 1,5 GiB."""
+    return re.sub(r",(?=\d{1,2}\D)", ".", "".join(text.split()))
 
 
 def _moment(row: Row, column: str) -> float:
@@ -175,7 +182,7 @@ def _seconds(row: Row, column: str) -> float:
     if clock := re.fullmatch(r"(\d{1,6}):([0-5]\d):([0-5]\d)", text):
         return float(int(clock[1]) * 3600 + int(clock[2]) * 60 + int(clock[3]))
     with suppress(BadInput):
-        return parse_duration(re.sub(r",(?=\d{1,2}\D)", ".", text.replace(" ", "").lower()))
+        return parse_duration(_tidied(text).lower())
     if not text or re.search(r"[:/]|[A-Za-z]$|\..*\.", text):
         dates = ", or a date like 2026-03-02 09:30:00" * (column != "duration")
         raise row.wrong(f"{column} is {text!r}; write seconds, or 1h30m, or 1:30:00{dates}")
