@@ -1,9 +1,11 @@
 import sys
 
-from bench import affinity, binding, fallback, packing, trace
+from bench import affinity, binding, fallback, packing, replay, trace
 from trimtab.report.terminal import columns
 
-BENCHMARKS = {each.__name__.removeprefix("bench."): each for each in (trace, affinity, fallback, packing, binding)}
+BENCHMARKS = {
+    each.__name__.removeprefix("bench."): each for each in (trace, affinity, fallback, packing, binding, replay)
+}
 
 if unknown := [name for name in sys.argv[1:] if name not in BENCHMARKS]:
     sys.exit(f"there is no benchmark {unknown[0]!r}; choose from {', '.join(BENCHMARKS)}")

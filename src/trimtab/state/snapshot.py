@@ -17,6 +17,7 @@ from trimtab.model.pod import Pod, Shape
 from trimtab.model.profile import Profile
 from trimtab.state.census import Census
 from trimtab.state.devices import Devices
+from trimtab.state.memo import Memo
 from trimtab.state.owners import Owners
 from trimtab.state.table import NodeTable
 from trimtab.state.volumes import Volumes
@@ -44,6 +45,7 @@ class Snapshot:
     vendors: Vendors
     adviser: Adviser
     objects: Mapping[type, Mapping[str, Any]]
+    memo: Memo
     _shapes: dict[tuple[object, ...], Shape] = field(default_factory=dict)
 
     def all(self, kind: type[K]) -> Mapping[str, K]:

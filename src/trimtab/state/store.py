@@ -34,6 +34,7 @@ from trimtab.state.census import Census
 from trimtab.state.devices import Devices
 from trimtab.state.gangs import Gangs
 from trimtab.state.host import Host
+from trimtab.state.memo import Memo
 from trimtab.state.owners import Owners
 from trimtab.state.profiled import profiled
 from trimtab.state.snapshot import Snapshot
@@ -63,7 +64,7 @@ class Store:
         self._homeless: dict[str, Host] = {}
         """Pods can be heard of before their node, and after it."""
         self._changed: set[str] = set()
-        self._table = NodeTable()
+        self._table, self._memo = NodeTable(), Memo()
         self.cloud = Listing()
         self.adviser: Adviser = no_adviser
         self.arrivals = 0
@@ -116,6 +117,7 @@ class Store:
     def snapshot(self) -> Snapshot:
         self._table.update(self._hosts, self._changed)
         self._changed.clear()
+        self._memo = Memo(self._memo)
         namespaces = {name: each.labels for name, each in self.all(Namespace).items()}
         self._census.refresh(None if self._unavailable.get(Namespace) else namespaces, self._release.minor)
         off = {feature: why for kind, feature in FEATURES.items() if (why := self._unavailable.get(kind))}
@@ -149,6 +151,7 @@ class Store:
             vendors=self.vendors.with_kind_labels(frozenset(group.accelerator_label for group in self.cloud.groups)),
             adviser=self.adviser,
             objects=self._objects,
+            memo=self._memo,
         )
 
     def _sorted(self, kind: type[K]) -> Sequence[K]:
