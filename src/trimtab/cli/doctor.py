@@ -95,7 +95,7 @@ class _Doctor:
             listing = self._store.cloud = connect_cloud(self._options).list_groups()
             report(counted(len(listing.groups), "group"), check_provided(self._options, listing))
         if self._store.cloud.groups:
-            self._examine_fleet(declarer(self._options))
+            self._examine_fleet(declarer(self._options, self._store.cloud))
         return []
 
     def examine_aws(self) -> list[WayBack]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from trimtab.cli.clusterapi import check_writes
 from trimtab.cli.flag import Options
+from trimtab.cloud.clusterapi.annotations import declare
 from trimtab.model.finding import Code, Finding, finding_from
 from trimtab.model.group import Listing
 from trimtab.plan.checks.templates import Declare
@@ -22,5 +23,9 @@ def check_provided(options: Options, listing: Listing) -> Iterator[Finding]:
         yield from check_writes(options, listing)
 
 
-def declarer(options: Options) -> Declare:
+def declarer(options: Options, listing: Listing) -> Declare:
+    """Only Cluster API has a place for declarations that we know of."""
+    groups = {group.name: group for group in listing.groups}
+    if options["cloud_provider"] == "clusterapi":
+        return lambda name, *declared: declare(groups[name], *declared)
     return lambda *_: ""
