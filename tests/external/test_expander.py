@@ -1,6 +1,7 @@
 """--expander=grpc, from the flags to a plan, with a real server."""
 
 import itertools
+import json
 import sys
 
 import pytest
@@ -9,11 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import asdict
 
-from tests.builders import GPU, NOW, ZONE, bought, decide, group, pod, pods, refusals, spread, store_of
+from tests.builders import GPU, NOW, ZONE, bought, decide, group, pod, pod_json, pods, refusals, spread, store_of
 from tests.external.servers import HANG, Server
 from tests.flags.cases import RUN
 from trimtab.cli.flag import policy_from
 from trimtab.cli.grpc import connect_expander
+from trimtab.cli.main import main
 from trimtab.cli.parse import parse
 from trimtab.cloud.grpc.endpoint import Endpoint
 from trimtab.cloud.grpc.expander import GrpcExpander
@@ -161,6 +163,16 @@ def test_the_servers_own_certificate_may_be_the_one_to_trust(server):
     server.instead[BEST] = preferring("dear")
     options = parse(RUN, [*flags(server, "grpc"), f"--grpc-expander-cert={server.certificates.serving}"])
     assert bought(advised(connect_expander(options), policy_from(options), ONE)) == {"dear": 1}
+
+
+def test_plan_asks_it_too(server, tmp_path, capsys):
+    server.instead[BEST] = preferring("m5.2xlarge")
+    head = {"apiVersion": "trimtab/v1", "kind": "NodeGroup"}
+    items = [head | {"metadata": {"name": n}, "spec": {"instanceTypes": [n]}} for n in ("m5.large", "m5.2xlarge")]
+    items.append({"apiVersion": "v1", "kind": "Pod"} | pod_json("p"))
+    (tmp_path / "all.yaml").write_text("\n---\n".join(map(json.dumps, items)))
+    assert main(["plan", "-f", str(tmp_path / "all.yaml"), "-o", "json", *flags(server, "grpc")]) == 0
+    assert [each["group"] for each in json.loads(capsys.readouterr().out)["scaleUp"]] == ["m5.2xlarge"]
 
 
 def test_it_needs_its_flags_and_its_extra(server, monkeypatch):

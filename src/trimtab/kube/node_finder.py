@@ -2,12 +2,11 @@
 
 import threading
 
-import msgspec
-
 from trimtab.kube import wire
 from trimtab.kube.api import Api
 from trimtab.kube.cluster import list_objects
 from trimtab.kube.kinds import NODE
+from trimtab.kube.nesting import decode_json
 from trimtab.model.errors import NotFound
 from trimtab.model.frozen import FrozenMap, Labels
 from trimtab.model.node import Node
@@ -39,4 +38,4 @@ class NodeFinder:
         node = NODE.read(raw)[0]
         if not (isinstance(node, Node) and node.provider_id == provider_id):
             return None
-        return node, FrozenMap(msgspec.json.decode(raw, type=wire.Described).metadata.annotations)
+        return node, FrozenMap(decode_json(raw, wire.Described).metadata.annotations)
