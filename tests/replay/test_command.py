@@ -51,6 +51,12 @@ def test_with_no_groups_each_pods_cheapest_type_stands_as_one(simulated, monkeyp
     assert "stands as one: g6e.xlarge." in document["assumptions"][0]
 
 
+def test_groups_from_a_pipe_serve_every_variant(simulated, saved, groups, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(groups(gpu=GPU).read_bytes())))
+    document = simulated(saved(JOB), "-f", "-", "--compare=--boot-delay=160s")
+    assert [each["cost"] for each in document["variants"]] == [4.315, 4.415]
+
+
 def test_names_cannot_move_the_cursor(trimtab, saved, groups):
     trace = saved("name,start,duration,accelerators\na\x1b[2Jb,0,1h,2")
     result = trimtab("simulate", trace, "-f", groups(gpu=GPU), "--compare=c\x1b[2J: --boot-delay=1s")

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from trimtab.cli.flag import Options
-from trimtab.cli.variants import choices, set_up
+from trimtab.cli.variants import Setups, choices
 from trimtab.files.node_list import GPU_MODEL
 from trimtab.files.text import name_of
 from trimtab.files.traces import read_trace, without_models
@@ -27,15 +27,16 @@ def main(options: Options) -> int:
         _check_report(Path(options["html"]), [path, *options["filename"]])
     trace = read_trace(path)
     plain = without_models(trace)
-    setups = [set_up(each.options, plain) for each in chosen]
-    assumptions = [*trace.assumptions, *(note for _, notes in setups for note in notes)]
+    making = Setups(plain)
+    setups = [making.of(each.options) for each in chosen]
+    assumptions = [*trace.assumptions, *making.assumptions]
     # For all variants or none, so that they do the same work.
-    if plain != trace and not all(any(GPU_MODEL in group.labels for group in setup.groups) for setup, _ in setups):
+    if plain != trace and not all(any(GPU_MODEL in group.labels for group in setup.groups) for setup in setups):
         assumptions.append(f"Pods take any GPU, whatever their gpu_spec. To heed it, label groups {GPU_MODEL}.")
         trace = plain
 
     variants = []
-    for number, (choice, (setup, _)) in enumerate(zip(chosen, setups, strict=True), 1):
+    for number, (choice, setup) in enumerate(zip(chosen, setups, strict=True), 1):
         with _Progress(f"Replaying {printable(choice.name)} ({number} of {len(chosen)})") as progress:
             variants.append(Variant(choice.name, choice.flags, setup.groups, Replay(trace, setup).run(progress.show)))
     boot, plugin = (format_duration(options[name]) for name in ("boot_delay", "plugin_delay"))

@@ -3,8 +3,9 @@
 import dataclasses
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -69,40 +70,52 @@ def _overlaid(base: Options, arguments: Sequence[str]) -> Options:
     return {**base, **{name: own[name] for name in own["given"]}}
 
 
-def set_up(options: Options, trace: Trace) -> tuple[Setup, list[str]]:
-    """And what had to be assumed for it."""
-    vendors, scene = read_vendors(options["accelerators"]), Scene(trace.began)
-    tables = [path for path in options["filename"] if path.lower().endswith((".csv", ".csv.gz"))]
-    scene.read(read_documents([path for path in options["filename"] if path not in tables]))
-    catalog = scene.catalog(load_catalog(options["catalog"]))
-    prices = read_prices(options["prices"], options["discounts"])
-    rules = (options["node_group_auto_discovery"], options["nodes"]) if options["cloud_provider"] == "aws" else ((), ())
-    listing = scene.groups(catalog, prices, parse_discovery(*rules))
-    oddities = [*(listing.oddities if listing else ()), *scene.warnings]
-    filed = [*(listing.groups if listing else ()), *(g for path in tables for g in read_node_list(path, prices))]
-    if listing and not filed:
-        raise BadInput(f"no group in the files can be used; {next(iter(oddities), 'check the discovery flags')}")
-    notes = [*scene.assumptions, *map(str, oddities)]
+class Setups:
+    """Each file is read once, however many variants name it, since it may be a pipe."""
 
-    shapes = {task.pod.shape for task in trace.tasks}
-    tested = {test.key for s in shapes for term in (s.constraints.selector, *s.constraints.affinity) for test in term}
-    groups = [_equipped(group, tested, vendors) for group in filed] or list(trace.groups)
-    if not groups:
+    def __init__(self, trace: Trace) -> None:
+        self._trace, self._shapes = trace, dict.fromkeys((task.pod.shape for task in trace.tasks), 1)
+        self._documents = cache(lambda path: list(read_documents([path])))
+        self._prices, self._catalog, self._vendors = cache(read_prices), cache(load_catalog), cache(read_vendors)
+        self.assumptions: list[str] = []
+
+    def of(self, options: Options) -> Setup:
+        scene, vendors = Scene(self._trace.began), self._vendors(options["accelerators"])
+        groups = self._groups(options, scene, vendors)
+        objects = {each.key: each for each in scene.objects() if isinstance(each, DaemonSet | Priorities)}
+        if len(objects) < len(scene.objects()):
+            scene.assume("Only groups, DaemonSets and the priority ConfigMap are taken from -f, and no pods or nodes.")
+        self.assumptions += scene.assumptions
+        recorded = [each for each in self._trace.daemon_sets if each.key not in objects]
+        delays = options["boot_delay"], options["plugin_delay"]
+        return Setup(groups, [*objects.values(), *recorded], policy_from(options), vendors, *delays)
+
+    def _groups(self, options: Options, scene: Scene, vendors: Vendors) -> list[NodeGroup]:
+        tables = [path for path in options["filename"] if path.lower().endswith((".csv", ".csv.gz"))]
+        scene.read(each for path in options["filename"] if path not in tables for each in self._documents(path))
+        catalog = scene.catalog(self._catalog(options["catalog"]))
+        prices = self._prices(options["prices"], options["discounts"])
+        aws = options["cloud_provider"] == "aws"
+        rules = (options["node_group_auto_discovery"], options["nodes"]) if aws else ((), ())
+        listing = scene.groups(catalog, prices, parse_discovery(*rules))
+        oddities = [*(listing.oddities if listing else ()), *scene.warnings]
+        self.assumptions += map(str, oddities)
+        filed = [*(listing.groups if listing else ()), *(g for path in tables for g in read_node_list(path, prices))]
+        if listing and not filed:
+            raise BadInput(f"no group in the files can be used; {next(iter(oddities), 'check the discovery flags')}")
+
+        terms = (term for shape in self._shapes for term in (shape.constraints.selector, *shape.constraints.affinity))
+        tested = {test.key for term in terms for test in term}
+        groups = {group.name: _equipped(group, tested, vendors) for group in filed}
+        if groups or self._trace.groups:
+            return list(groups.values() or self._trace.groups)
         every = [
-            _equipped(group, tested, vendors)
-            for group in catalog_groups(catalog, prices, vendors, dict.fromkeys(shapes, 1), notes.append)
+            _equipped(g, tested, vendors) for g in catalog_groups(catalog, prices, vendors, self._shapes, scene.assume)
         ]
-        groups = sorted(set(_cheapest(shapes, every, vendors)), key=lambda group: group.name)
-        names = some([group.name for group in groups], 5) or "there is none"
-        notes.append(f"No node groups were given, so each pod's cheapest type stands as one: {names}.")
-
-    objects = [each for each in scene.objects() if isinstance(each, DaemonSet | Priorities)]
-    if len(objects) < len(scene.objects()):
-        notes.append("Only groups, DaemonSets and the priority ConfigMap are taken from -f. Pods come from the trace.")
-    given = {each.key for each in objects}
-    objects += [each for each in trace.daemon_sets if each.key not in given]
-    groups = list({group.name: group for group in groups}.values())
-    return Setup(groups, objects, policy_from(options), vendors, options["boot_delay"], options["plugin_delay"]), notes
+        cheapest = sorted(set(_cheapest(self._shapes, every, vendors)), key=lambda group: group.name)
+        names = some([group.name for group in cheapest], 5) or "there is none"
+        scene.assume(f"No node groups were given, so each pod's cheapest type stands as one: {names}.")
+        return cheapest
 
 
 def _equipped(group: NodeGroup, tested: set[str], vendors: Vendors) -> NodeGroup:
@@ -114,7 +127,7 @@ def _equipped(group: NodeGroup, tested: set[str], vendors: Vendors) -> NodeGroup
     return replace(group, machines=(machine,), labels=FrozenMap(labels | group.labels), resources=resources)
 
 
-def _cheapest(shapes: set[Shape], groups: Sequence[NodeGroup], vendors: Vendors) -> Iterator[NodeGroup]:
+def _cheapest(shapes: Iterable[Shape], groups: Sequence[NodeGroup], vendors: Vendors) -> Iterator[NodeGroup]:
     whole = (group for group in groups if all(device.share == 1 for device in group.machines[0].devices))
     nodes = [(group, booted(group, vendors)) for group in sorted(whole, key=lambda group: group.price.hourly)]
     for shape in shapes:

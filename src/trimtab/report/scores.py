@@ -56,6 +56,8 @@ def scores(document: Json) -> dict[str, list[Score]]:
     rows, variants = {}, document["variants"]
     for label, (pick, show) in _ROWS.items():
         values = [pick(each) for each in variants]
+        if show is hours and not any(each["acceleratorHours"] for each in variants):
+            continue
         rows[label] = [
             Score(
                 "~" * (show is dollars and each["estimated"]) + show(value),

@@ -19,10 +19,10 @@ from trimtab.model.pod import Pod
 from trimtab.plan.down.consolidation import SEARCH_EVERY
 from trimtab.plan.nodes.learning import SETTLE_TIME
 
-_NOTED = ("lessons", "starting", "unmovable", "unregistered_since")
+_NOTED = ("lessons", "passed_over", "searched_at", "starting", "unmovable", "unregistered_since")
 """Fields of the memory that a plan has gone by as it changed them, so that the next plan finds nothing new in them."""
 _TIMED = (
-    *("bookings", "priorities", "settling", "unneeded_since", "passed_over", "searched_at"),
+    *("bookings", "priorities", "settling", "unneeded_since"),
     *("failed_drains", "last_added", "last_failed", "last_removed"),
 )
 """The others whose deadlines are known here. While any further field is set, no scan is skipped."""
@@ -98,7 +98,9 @@ class RestingController(Controller):
         checked = self._calm_since + policy.unremovable_node_recheck_timeout
         yield from (each.until for each in memory.unmovable.values() if each.until < checked)
         if policy.consolidate:
-            yield now if policy.consolidation_windows else memory.searched_at + SEARCH_EVERY
+            yield memory.searched_at + SEARCH_EVERY
+            if policy.consolidation_windows:  # They open and close on the minute.
+                yield from (now + 60 - (now + ahead) % 60 for ahead in (0, policy.max_node_provision_time))
             yield from (at + policy.scale_down_delay_after_add for at in memory.last_added.values())
             yield from (at + policy.scale_down_delay_after_delete for at in memory.last_removed.values())
             yield from (at + policy.scale_down_delay_after_failure for at in memory.last_failed.values())
