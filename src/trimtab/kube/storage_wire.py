@@ -1,6 +1,8 @@
 """The fields of storage objects that trimtab reads. A claim's are in `wire`, since pods hold templates of them."""
 
-from msgspec import field
+from typing import Annotated
+
+from msgspec import Meta, field
 
 from trimtab.kube.wire import Described, ElasticBlockStore, NodeSelector, Phased, Wire
 from trimtab.model.quantity import Quantity
@@ -62,7 +64,7 @@ class CsiDriver(Described):
 
 
 class Allocatable(Wire):
-    count: int | None = None
+    count: Annotated[int, Meta(ge=0, lt=1 << 31)] | None = None
 
 
 class NodeDriver(Wire):
