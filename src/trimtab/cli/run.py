@@ -16,6 +16,7 @@ from trimtab.cli.connect import connect_cloud
 from trimtab.cli.flag import Options, policy_from
 from trimtab.cli.grpc import connect_expander
 from trimtab.cli.observe import Observer, start_logging
+from trimtab.cli.upkeep import keep_tidy
 from trimtab.control.controller import Controller
 from trimtab.control.runtime import Runtime
 from trimtab.files.vendors import read_vendors
@@ -64,6 +65,7 @@ def main(options: Options) -> int:
     for resource in resources:
         _start(resource.plural, Watcher(api, resource, runtime.submit, options["scan_interval"]).run, stop)
     runtime.submit([WatchState(kind, live=True) for kind in KINDS if all(each.kind is not kind for each in resources)])
+    _start("upkeep", keep_tidy, stop)
     _start("release", follow_release, api, runtime.submit, stop)
     if lease:
         elector = _start("lease", lease.run, stop, runtime.submit, runtime.stop)

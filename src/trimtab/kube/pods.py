@@ -74,6 +74,11 @@ _MOST_SHAPES, _MOST_LARGE_SHAPES, _LONGEST_KEY = 4096, 16, 1 << 14
 _ANY_CLAIM = wire.ResourceClaim()
 
 
+def forget_shapes() -> None:
+    _shapes.clear()
+    _large_shapes.clear()
+
+
 def _shape(pod: wire.Pod) -> Shape:
     """Replicas state the same things, and encoding those is much quicker than working them out again."""
     meta, spec, status = pod.metadata, pod.spec, pod.status

@@ -44,3 +44,7 @@ def _first_seen(value: Hashable) -> Hashable:
 def intern(value: V) -> V:
     """One shared copy of equal values. It saves memory only: nothing may rely on identity."""
     return cast(V, _first_seen(value))
+
+
+def forget_interned() -> None:
+    _first_seen.cache_clear()
