@@ -187,7 +187,8 @@ def test_without_the_templates_a_group_is_sized_by_its_node_or_skipped(capi, con
     capi.sync()
     provider.terminate(name, *running(provider))
     capi.sync()
-    assert (only(provider).size, only(provider).machines[0].capacity["cpu"], said(provider)) == (0, 4000, "")
+    assert (only(provider).size, only(provider).machines[0].capacity["cpu"]) == (0, 4000)
+    assert "after a restart it could not grow from zero" in said(provider)
 
 
 def test_a_pool_without_machines_grows_and_never_shrinks(capi, connect):

@@ -33,11 +33,8 @@ Found = Mapping[str, Infrastructure] | TrimtabError
 
 class ClusterApiProvider:
     def __init__(self, management: Api, workload: Api, discovery: Discovery) -> None:
-        self._discovery, self._server, self._nodes = (
-            discovery,
-            Server(management, discovery),
-            Nodes(workload, discovery),
-        )
+        self._discovery = discovery
+        self._server, self._nodes = Server(management, discovery), Nodes(workload, discovery)
         self._sizing = Sizing(self._server, discovery, self._nodes)
         self._seen: dict[str, Resources] = {}
         """The CPU and memory of a node of each group that does not state them."""
@@ -127,19 +124,22 @@ class ClusterApiProvider:
             raise templates
         stated = None if isinstance(templates, TrimtabError) else templates.get(_reference(group).name)
         template = Template(group, self._discovery)
-        made = self._sized(template.describe(stated.status if stated else InfrastructureStatus()), roster)
+        made = template.describe(stated.status if stated else InfrastructureStatus())
         oddities += [Oddity(subject, problem) for problem in (*template.problems, stated and stated.fault) if problem]
-        if not (roster.size or _is_sized(made)):
-            kind, fix = _reference(group).kind, f"add the annotations {CAPACITY}cpu and memory"
+        least, most = bounds_of(group, self._discovery)
+        if not _is_sized(made):
+            made, kind = self._sized(made, roster), _reference(group).kind
             cause = f"{templates}, or" if isinstance(templates, Forbidden) else f"its {kind} has no status.capacity;"
-            oddities.append(Oddity(subject, f"skipped, because it has no node to judge the next by, and {cause} {fix}"))
-            return []
-        return [_filled(made, roster, *bounds_of(group, self._discovery))]
+            lack = f"the size of a new node is unknown: {cause} add the annotations {CAPACITY}cpu and memory"
+            if not (roster.size or _is_sized(made)):
+                oddities.append(Oddity(subject, f"skipped, because {lack}"))
+                return []
+            if not least:
+                oddities.append(Oddity(subject, f"after a restart it could not grow from zero, because {lack}"))
+        return [_filled(made, roster, least, most)]
 
     def _sized(self, made: NodeGroup, roster: Roster) -> NodeGroup:
-        """With a node's CPU and memory if it states none, so that it has a price and counts toward limits."""
-        if _is_sized(made):
-            return made
+        """With a node's CPU and memory, so that it has a price and counts toward limits."""
         if node := next((each.node for each in roster.members if each.node and not each.outdated), None):
             self._seen[made.name] = parse_resources({key: node.status.capacity.get(key, 0) for key in (CPU, MEMORY)})
         [machine], seen = made.machines, self._seen.get(made.name, NO_RESOURCES)
