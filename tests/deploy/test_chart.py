@@ -189,9 +189,9 @@ def test_a_feature_brings_the_rules_for_its_kinds(name):
     assert on - off == wanted
 
 
-def test_steering_brings_the_right_to_nominate_pods():
+def test_steering_brings_the_right_to_add_tolerations():
     on, off = (grants(render(extraArgs={"placement": way})["ClusterRole"]) for way in ("steered", "tight"))
-    assert on - off == {("update", "", "pods/status", "*")}
+    assert on - off == {("update", "", "pods", "*")}
 
 
 def test_the_role_and_the_port_follow_the_flags():

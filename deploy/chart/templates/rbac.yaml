@@ -82,7 +82,7 @@ rules:
     verbs: [create]
   {{- if eq "steered" (include "trimtab.flag" (list . "placement" "robust")) }}
   - apiGroups: [""]
-    resources: [pods/status]
+    resources: [pods]
     verbs: [update]
   {{- end }}
   {{- end }}
