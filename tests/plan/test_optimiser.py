@@ -130,11 +130,11 @@ def test_the_optimum_lies_between_the_bound_and_the_plan(seed, features):
     assert_sound(made, made.decide("tight" if seed % 3 else "robust"))
 
 
-@pytest.mark.parametrize("rounds", [(0, 0), (1, 0), (0, 1), (10, 7)], ids=str)
+@pytest.mark.parametrize("rounds", [(0, 0), (1, 0), (0, 1), (14, 3)], ids=str)
 @pytest.mark.parametrize("seed", range(len(UNLIMITED + LIMITS)))
 def test_and_so_it_does_by_column_generation_however_soon_the_work_budget_runs_out(seed, rounds, monkeypatch):
     monkeypatch.setattr("trimtab.plan.up.optimum.solve_exactly", lambda *_: None)
-    monkeypatch.setattr("trimtab.plan.up.optimum.WORK", ((100, *rounds, 12),))
+    monkeypatch.setattr("trimtab.plan.up.optimum.WORK", ((100, *rounds),))
     made = case(seed, (UNLIMITED + LIMITS)[seed])
     assert_sound(made, made.decide("tight"))
 

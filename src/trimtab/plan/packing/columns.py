@@ -10,57 +10,57 @@ from dataclasses import replace
 import numpy as np
 
 from trimtab.plan.packing.exact import solve_exactly
-from trimtab.plan.packing.farley import sweep
 from trimtab.plan.packing.filling import fill
+from trimtab.plan.packing.fluid import appraise
 from trimtab.plan.packing.lp import Program
+from trimtab.plan.packing.polishing import polish
 from trimtab.plan.packing.problem import Pattern, Problem, Rules
 from trimtab.state.table import Floats, Ints
 
-_TRIES, _FAVOURITES, _NEW_PATTERNS = 160, 8, 60
-_WIDEST_STEP, _NARROWEST_STEP = 0.1, 0.005
-_SEARCHES, _WIDTH = 5, 30
+_TRIES, _FAVOURITES, _OTHERS, _NEW_PATTERNS = 50, 8, 20, 60
+_WIDEST_STEP, _NARROWEST_STEP = 0.3, 0.15
+_GOOD_ENOUGH = 1.002
 _URGENCY, _MOST_TIERS = 20, 4
 """A pod counts as so many of the next lower priority, among the highest few."""
-_MOST_STEPS = 30
+_MOST_STEPS, _CAUTION = 30, 4
 _FEW_PODS = 20
 _LOTS = 1 << 40
 
 
 class Master:
-    """Its variables are, in order: pods that go without, pods in surplus, swaps, and patterns."""
+    """Its variables are, in order: pods that go without, pods in surplus, and patterns."""
 
     def __init__(self, problem: Problem, rules: Rules) -> None:
         self._problem, self._rules, self._dice = problem, rules, np.random.default_rng(0)
         self._left, self._room = problem.counts.copy(), rules.room.copy()
-        caps, shapes = problem.caps(self._left), len(self._left)
-        each = np.where(caps > 0, problem.price[:, None] / np.maximum(caps, 1), np.inf)
-        self.worth: Floats = each.min(axis=0) * 0.85
+        self.worth, self._poured = appraise(problem)
         self._tolls, self._amounts = np.zeros(len(self._room)), np.zeros(0)
-        self._merit = np.zeros(len(problem.price))
+        self._merit = (self._poured @ self.worth > 0) * 1.0
         """How good each group's last nodes were."""
 
+        caps, shapes = problem.caps(self._left), len(self._left)
         one = np.eye(shapes, shapes + len(self._room))
-        larger, smaller = problem.swaps()
-        aids = np.vstack([one, -one, one[smaller] - one[larger]])
-        self._program, self._aids = Program(self._floors()), len(aids)
-        self._program.add(np.zeros(len(aids)), aids)
+        self._program, self._aids = Program(self._floors()), 2 * shapes
+        self._program.add(np.zeros(self._aids), np.vstack([one, -one]))
         self._groups, self._seats = np.zeros(0, np.int64), np.zeros((0, shapes), np.int64)
         self._known: set[bytes] = set()
-        self._add(each.argmin(axis=0), np.diag(caps[each.argmin(axis=0), np.arange(shapes)]))
+        alone = np.where(caps > 0, problem.price[:, None] / np.maximum(caps, 1), np.inf).argmin(axis=0)
+        self._add(alone, np.diag(caps[alone, np.arange(shapes)]))
 
-    def explore(self, quick: int, thorough: int) -> Floats:
-        """Gather patterns for so many rounds of each kind. Returns the worths that they settle on.
+    def explore(self, rounds: int) -> Floats:
+        """Gather patterns, and return the worths that they settle on.
 
         Left alone, the duals swing wildly and take hundreds of rounds. So each may move only a step, which is what
-        pods without and in surplus at near their worth come to; and swaps keep a larger pod from being worth less.
-        """
+        pods without and in surplus at near their worth come to."""
         self._program.set_ceilings(np.concatenate([np.full(len(self._left), np.inf), self._left]))
-        for turn, step in enumerate(np.geomspace(_WIDEST_STEP, _NARROWEST_STEP, quick + thorough)):
-            self._add(*self._filled())
-            if turn >= quick:
-                self._add(*self._searched())
+        least = self._left @ self.worth
+        for step in np.geomspace(_WIDEST_STEP, _NARROWEST_STEP, rounds):
+            self._add(*self._promising())
             self._program.set_costs(np.concatenate([self.worth * (1 + step), -self.worth * (1 - step)]))
             self._solve()
+            covered = (self._amounts @ self._seats > self._left - 1e-6).all()
+            if covered and self._amounts @ self._problem.price[self._groups] < least * _GOOD_ENOUGH:
+                break
         return self.worth
 
     def dive(self, rounds: int) -> Iterator[tuple[int, Pattern]]:
@@ -68,7 +68,7 @@ class Master:
         # From here on a pod goes without only if the limits leave no way.
         tiers = np.unique(self._rules.priority, return_inverse=True)[1]
         urgency = _URGENCY ** np.maximum(tiers - max(tiers.max() - _MOST_TIERS + 1, 0), 0)
-        self._program.set_costs(100 * self._problem.price.max() * urgency)
+        self._program.set_costs(np.concatenate([100 * self._problem.price.max() * urgency, 0 * urgency]))
         for _ in range(_MOST_STEPS):
             if not self._left.any():
                 return
@@ -76,22 +76,27 @@ class Master:
                 yield from ending
                 return
             self._narrow()
-            for turn in range(rounds):
-                swapped = self._add(*self._swapped())
-                if not (((turn % 3 == 0 or not swapped) and self._add(*self._filled())) or swapped):
+            for _ in range(rounds):
+                if not self._add(*self._promising()):
                     break
                 self._solve()
             if self._amounts.max(initial=0) < 1e-6:
                 return
-            whole, rounds = np.floor(self._amounts + 1e-6).astype(np.int64), 1
-            if not whole.any():  # The more is left, the bolder the step.
-                whole[np.argsort(-self._amounts, kind="stable")[: 1 + int(self._amounts.sum()) // 10]] = 1
+            whole = np.floor(self._amounts + 1e-6).astype(np.int64)
             for column in np.flatnonzero(whole).tolist():
-                group, seats = int(self._groups[column]), self._seats[column]
-                nodes = min(int(whole[column]), int(self._affordable()[group]))
-                self._left = np.maximum(self._left - nodes * seats, 0)
-                self._room -= nodes * self._rules.weights[:, group]
-                yield nodes, (group, seats)
+                yield self._buy(column, int(whole[column]))
+            parts = self._amounts - whole
+            # The more is left, the bolder the step.
+            for column in np.argsort(-parts, kind="stable")[: int(parts.sum() / _CAUTION) + (not whole.any())].tolist():
+                if (self._seats[column] <= self._left).all():
+                    yield self._buy(column, 1)
+
+    def _buy(self, column: int, nodes: int) -> tuple[int, Pattern]:
+        group, seats = int(self._groups[column]), self._seats[column]
+        nodes = min(nodes, int(self._affordable()[group]))
+        self._left = np.maximum(self._left - nodes * seats, 0)
+        self._room -= nodes * self._rules.weights[:, group]
+        return nodes, (group, seats)
 
     def _ending(self) -> list[tuple[int, Pattern]]:
         """Rounding costs most in the last few nodes, and those can often be found exactly."""
@@ -108,8 +113,8 @@ class Master:
         used = np.flatnonzero(self._amounts > 1e-6)
         self._add(self._groups[used], np.minimum(self._seats[used], self._left))
         usable = (self._seats <= self._left).all(axis=1) & (self._affordable()[self._groups] > 0)
-        allowed = np.concatenate([np.arange(self._aids) < len(self._left), usable])
-        self._program.set_ceilings(np.where(allowed, np.inf, 0))
+        self._program.drop(self._aids + np.flatnonzero(~usable))
+        self._groups, self._seats = self._groups[usable], self._seats[usable]
         self._program.set_floors(self._floors())
         self._solve()
 
@@ -120,39 +125,36 @@ class Master:
         )
         return most
 
-    @property
-    def _costs(self) -> Floats:
-        return self._problem.price + self._tolls @ self._rules.weights
+    def _promising(self) -> tuple[Ints, Ints]:
+        """Polish fresh nodes and those in use. Returns the best of all, and the best for each shape."""
+        shapes, used = np.flatnonzero(self._left), np.flatnonzero(self._amounts > 1e-6)
+        rest, worth = self._problem.of(shapes, self._left), self.worth[shapes]
+        groups, firsts = self._beginnings(shapes)
+        filled = fill(rest, groups, firsts, worth, self._dice)
+        groups = np.concatenate([groups, self._groups[used]])
+        seats = np.zeros((len(groups), len(self._left)), np.int64)
+        seats[:, shapes] = polish(rest, groups, np.vstack([filled, self._seats[used][:, shapes]]), worth, self._dice)
 
-    def _filled(self) -> tuple[Ints, Ints]:
-        """A node of every group, and many of those that did best last time."""
-        able = np.flatnonzero(self._affordable() > 0)
-        tries = np.resize(able[np.argsort(-self._merit[able], kind="stable")[:_FAVOURITES]], _TRIES * bool(len(able)))
-        groups = np.concatenate([able, tries])
-        firsts = np.concatenate([np.full(len(able), -1), self._dice.choice(np.flatnonzero(self._left), len(tries))])
-        seats = fill(self._problem, groups, firsts, self._left, self.worth, self._dice)
-        merit = seats @ self.worth / self._costs[groups] * self._rules.allow(groups, seats)
-        self._merit[:] = 0
+        costs = self._problem.price + self._tolls @ self._rules.weights
+        merit = seats @ self.worth / costs[groups] * self._rules.allow(groups, seats) * (self._affordable()[groups] > 0)
+        self._merit[groups] = 0
         np.maximum.at(self._merit, groups, merit)
         best = np.argsort(-merit, kind="stable")[: min(np.count_nonzero(merit > 0.998), _NEW_PATTERNS)]
+        best = np.union1d(best, (merit[:, None] * (seats[:, shapes] > 0)).argmax(axis=0))
+        best = best[self._affordable()[groups[best]] > 0]
         return groups[best], seats[best]
 
-    def _swapped(self) -> tuple[Ints, Ints]:
-        """The known patterns, with each seat given to the shape of most worth that could take it."""
-        problem = self._problem
-        heirs = (problem.covers * self.worth * (self._left > 0)).argmax(axis=1)
-        heirs = np.where(problem.covers[np.arange(len(heirs)), heirs], heirs, np.arange(len(heirs)))
-        merit = self._seats @ self.worth[heirs] / self._costs[self._groups]
-        best = np.argsort(-merit, kind="stable")[: min(np.count_nonzero(merit > 1.001), 3 * _NEW_PATTERNS)]
-        seats = self._seats[best] @ np.eye(len(heirs))[heirs]
-        return self._groups[best], np.minimum(seats.astype(np.int64), problem.caps(self._left)[self._groups[best]])
-
-    def _searched(self) -> tuple[Ints, Ints]:
-        likely = np.argsort(-self._merit, kind="stable")[: 2 * _SEARCHES]
-        found = sweep(
-            replace(self._problem, price=self._costs).among(likely), self.worth, searches=_SEARCHES, width=_WIDTH
-        )
-        return likely[found.groups], found.seats
+    def _beginnings(self, shapes: Ints) -> tuple[Ints, Ints]:
+        """A group and a first pod for each fresh node: every shape where it was poured, then mostly the groups that
+        did best last time."""
+        dice, able = self._dice, np.flatnonzero(self._affordable() > 0)
+        able = able[np.argsort(-self._merit[able], kind="stable")]
+        homes = (self._poured[:, shapes] * dice.random((len(self._poured), len(shapes))) ** 2).argmax(axis=0)
+        favourites = np.resize(able[:_FAVOURITES], _TRIES * bool(len(able)))
+        more = np.concatenate([favourites, dice.permutation(able[_FAVOURITES:])[:_OTHERS]])
+        stake = (self.worth[shapes] + 1e-9) * self._left[shapes]
+        firsts = dice.choice(len(shapes), len(more), p=stake / stake.sum())
+        return np.concatenate([homes, more]), np.concatenate([np.arange(len(shapes)), firsts])
 
     def _add(self, groups: Ints, seats: Ints) -> bool:
         fresh = []
@@ -174,8 +176,5 @@ class Master:
 
     def _solve(self) -> None:
         (amounts, duals), shapes = self._program.solve(), len(self._left)
-        self._amounts, self.worth, self._tolls = (
-            amounts[self._aids :],
-            duals[:shapes],
-            duals[shapes:] / self._rules.unit,
-        )
+        self._amounts, self.worth = amounts[self._aids :], duals[:shapes]
+        self._tolls = duals[shapes:] / self._rules.unit

@@ -1,4 +1,4 @@
-"""The most worth that one node can carry: an upper bound, and the best nodes found.
+"""An upper bound on the worth that one node can carry.
 
 A beam search takes the shapes in turn. What a part-filled node may yet gain is bounded in two ways. For any rates on
 the resources, it is at most its free resources at those rates, plus what each pod is worth beyond them. And a table,
@@ -17,18 +17,17 @@ from trimtab.state.table import Floats, Ints
 _CELLS, _MOST_CELLS = 100, 30_000
 """In a table: for each unit of the search's width, and at most."""
 _ROUND_NUMBERS = np.unique([*np.outer(10.0 ** np.arange(13), [1, 2, 5, 25]).flat, *2.0 ** np.arange(56)])
-_BEST = 30
 
 
 class Knapsack:
     def __init__(self, demand: Floats, supply: Floats, caps: Ints, worth: Floats) -> None:
-        self._all, self._supply = len(caps), supply
+        self._supply = supply
         shapes = np.flatnonzero(caps * (worth > 0))
         # A shape is of no use beside one that is no larger, is worth no less, and will not run out.
         better = (demand[shapes, None] <= demand[shapes]).all(axis=2) & (worth[shapes, None] >= worth[shapes])
         better &= ~better.T | (shapes[:, None] < shapes)
         shapes = shapes[~better[caps[shapes] >= room(supply, demand[shapes])].any(axis=0)]
-        self._shapes = shapes = shapes[np.argsort(-(demand[shapes] / np.maximum(supply, 1)).max(axis=1), kind="stable")]
+        shapes = shapes[np.argsort(-(demand[shapes] / np.maximum(supply, 1)).max(axis=1), kind="stable")]
         self._demand, self._caps, self._worth = demand[shapes], caps[shapes], worth[shapes]
 
         scale = np.maximum(supply, 1)
@@ -39,12 +38,11 @@ class Knapsack:
         self.rates: Floats = np.where(supply > 0, split.solve()[1] / scale, worth.max())
         """The duals of the knapsack whose pods may be split."""
 
-    def search(self, floor: float, width: int) -> tuple[float, Ints]:
-        """At least `floor`, and at least what any node carries; and some nodes that carry more than `floor`."""
+    def most(self, floor: float, width: int) -> float:
+        """At least `floor`, and at least what any node carries."""
         beyond = self._caps * np.maximum(self._worth - self._demand @ self.rates, 0)
         tails, tables = beyond.sum() - beyond.cumsum(), list(self._tables(min(_CELLS * width, _MOST_CELLS)))
-        free, value, seats = self._supply[None], np.zeros(1), np.zeros((1, self._all), np.int64)
-        dropped = floor
+        free, value, dropped = self._supply[None], np.zeros(1), floor
         for turn, (demand, worth) in enumerate(zip(self._demand, self._worth, strict=True)):
             parent, count = branches(free, demand, self._caps[turn])
             free, value = free[parent] - count[:, None] * demand, value[parent] + count * worth
@@ -57,12 +55,10 @@ class Knapsack:
             if len(kept) > width:
                 ranked = kept[np.argsort(-hopes[kept], kind="stable")]
                 kept, dropped = ranked[:width], max(dropped, hopes[ranked[width]])
-            free, value, seats = free[kept], value[kept], seats[parent[kept]]
-            seats[:, self._shapes[turn]] = count[kept]
+            free, value = free[kept], value[kept]
             if not len(kept):
                 break
-        best = np.argsort(-value, kind="stable")[:_BEST]
-        return max(dropped, value.max(initial=0)), seats[best[value[best] > floor]]
+        return float(max(dropped, value.max(initial=0)))
 
     def _tables(self, cells: int) -> Iterator[tuple[Ints, Floats, Floats, list[Floats]]]:
         """For pairs of the scarcest resources: by turn and free cells, the most that the later shapes can add."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trimtab.state.table import Floats
+from trimtab.state.table import Floats, Ints
 
 _OPTIONS: dict[str, bool | int | float | str] = {
     "output_flag": False,
@@ -27,6 +27,13 @@ class Program:
         self._highs = highspy.Highs()  # type: ignore[no-untyped-call]
         for option, value in _OPTIONS.items():
             self._highs.setOptionValue(option, value)
+        self.add_rows(floors)
+
+    @property
+    def rows(self) -> int:
+        return self._highs.getNumRow()
+
+    def add_rows(self, floors: Floats) -> None:
         none = np.zeros(0, np.int32)
         self._highs.addRows(len(floors), floors, np.full(len(floors), np.inf), 0, none, none, floors[:0])
 
@@ -38,6 +45,9 @@ class Program:
         self._highs.addCols(
             len(costs), costs, *bounds, len(rows), starts, rows.astype(np.int32), columns[variables, rows]
         )
+
+    def drop(self, variables: Ints) -> None:
+        self._highs.deleteCols(len(variables), variables.astype(np.int32))
 
     def set_floors(self, floors: Floats) -> None:
         for row, floor in enumerate(floors.tolist()):
@@ -58,7 +68,7 @@ class Program:
             self._highs.setOptionValue("threads", 0)
             self._highs.run()
         solution = self._highs.getSolution()
-        return np.nan_to_num(solution.col_value), np.maximum(np.nan_to_num(solution.row_dual), 0)
+        return np.fmax(solution.col_value, 0), np.fmax(solution.row_dual, 0)
 
     def solve_whole(self) -> Floats:
         """The best whole-number variables that a search of bounded size finds."""

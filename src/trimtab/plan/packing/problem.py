@@ -24,23 +24,20 @@ class Problem:
     def among(self, groups: Ints) -> Self:
         return replace(self, supply=self.supply[groups], fits=self.fits[:, groups], price=self.price[groups])
 
+    def of(self, shapes: Ints, counts: Ints) -> Self:
+        return replace(self, counts=counts[shapes], demand=self.demand[shapes], fits=self.fits[shapes])
+
     def caps(self, left: Ints) -> Ints:
         """By group and shape."""
         caps: Ints = np.minimum(self.fits.T, left)
         return caps
 
-    @cached_property
-    def covers(self) -> Mask:
-        """By two shapes: could the second always take the first one's seat?"""
-        traits = np.column_stack([self.demand, -self.fits])
-        covers: Mask = np.all(traits[:, None] >= traits, axis=2)
-        return covers
-
-    def swaps(self) -> tuple[Ints, Ints]:
-        """Those pairs, without the ones that follow from others."""
-        steps = (self.covers & ~self.covers.T).astype(np.float32)
-        larger, smaller = np.nonzero((steps > 0) & (steps @ steps == 0))
-        return larger, smaller
+    def most_carried(self, worth: Floats, rates: Floats) -> Floats:
+        """By group. Whatever the rates on the resources, a node carries no more worth than its resources come to, plus
+        what its pods are worth beyond theirs. Each row of `rates` is tried."""
+        beyond = np.maximum(worth - rates @ self.demand.T, 0)
+        most: Floats = (rates @ self.supply.T + beyond @ self.caps(self.counts).T).min(axis=0)
+        return most
 
     def contenders(self, plentiful: Mask, *virtues: Ints) -> Ints:
         """The groups that no plentiful one beats: as cheap, as large, open to as many of each shape, and no worse in

@@ -4,31 +4,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from trimtab.plan.packing.farley import sweep
+from trimtab.plan.packing.farley import farley
+from trimtab.plan.packing.fluid import appraise
 from trimtab.plan.up.order import Order
 from trimtab.state.table import Ints
 
-_SEARCHES, _WORK = 8, 6000
-"""The search's width, times the shapes."""
+_WORTH_A_SEARCH = 1.015
 
 
 def lower_bound(order: Order) -> float:
     """For the pods on the nodes bought."""
-    plain, batches = plain_bound(order, order.newly_housed), np.flatnonzero(order.newly_housed * order.worth)
+    plain, batches = plain_bound(order, order.newly_housed), np.flatnonzero(order.newly_housed * order.solved_for)
     if not len(batches) or order.limits.prepaid.any() or order.price.min() <= 0:
         return plain
     problem = replace(order.problem(batches, order.newly_housed), fits=order.widest_fits[batches], price=order.price)
     problem = problem.among(problem.contenders(np.ones(len(order.pools), bool)))
-    return max(
-        plain,
-        sweep(
-            problem,
-            order.worth[batches],
-            searches=_SEARCHES,
-            width=min(max(_WORK // len(batches), 30), 300),
-            tighten=True,
-        ).bound,
-    )
+    bound = max(plain, farley(problem, appraise(problem).worth))
+    # Where few pods fill a node, pouring them hides the waste, and the optimiser's own worths say more.
+    promising = problem.counts @ order.worth[batches] > _WORTH_A_SEARCH * bound
+    return max(bound, farley(problem, order.worth[batches])) if promising else bound
 
 
 def plain_bound(order: Order, counts: Ints) -> float:

@@ -11,8 +11,8 @@ from trimtab.plan.up.greedy import Greedy
 from trimtab.plan.up.order import Order, Way
 from trimtab.state.table import Floats, Ints, Mask
 
-WORK = ((24, 10, 7, 12), (64, 10, 5, 12), (160, 6, 2, 6), (300, 6, 0, 3))
-"""Up to so many shapes: the quick and thorough rounds, and those before the dive. With more, there is only greed."""
+WORK = ((24, 14, 3), (60, 14, 2), (160, 14, 1), (300, 8, 1))
+"""Up to so many shapes: the rounds before the dive, and at each step of it. With more, there is only greed."""
 
 
 def is_within_reach(order: Order, greedy: Greedy) -> bool:
@@ -67,6 +67,7 @@ class Optimum:
         )
         problem = problem.among(groups)
         order.worth[batches], purchase = solve_exactly(problem, rules) or _generate_columns(problem, rules)
+        order.solved_for[batches] = True
         # The most urgent first, should this loop not be allowed all of it.
         purchase.sort(key=lambda each: -rules.priority[each[1][1] > 0].max())
         return [(int(groups[pattern[0]]), nodes, _seats(batches, pattern)) for nodes, pattern in purchase]
@@ -74,8 +75,8 @@ class Optimum:
 
 def _generate_columns(problem: Problem, rules: Rules) -> tuple[Floats, list[tuple[int, Pattern]]]:
     master = Master(problem, rules)
-    quick, thorough, last = next(rounds for most, *rounds in WORK if len(problem.counts) <= most)
-    return master.explore(quick, thorough), list(master.dive(last))
+    before, during = next(rounds for most, *rounds in WORK if len(problem.counts) <= most)
+    return master.explore(before), list(master.dive(during))
 
 
 def _one_type_for_each_shape(problem: Problem) -> Ints:

@@ -49,7 +49,8 @@ class Order:
         """Before any narrowing of the choice."""
         self._devices = [name for name in names if outlook.snapshot.vendors.owner(name)]
         self.worth: Floats = np.zeros(len(batches))
-        """What the optimiser found a pod of each batch to cost, if it ran."""
+        self.solved_for: Mask = np.zeros(len(batches), bool)
+        """What the optimiser found a pod of each batch to cost, and for which batches it ran."""
         self.coupled = np.array([is_coupled(batch.shape) for batch in batches])
         self.priority = rows_of([batch.shape.priority for batch in batches])
         self.plain = np.array([not pool.has_devices for pool in self.pools])
