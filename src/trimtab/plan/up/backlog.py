@@ -1,8 +1,11 @@
 """Pending pods, in batches that the planner can treat as one shape and a count."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Container, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import groupby, zip_longest
+
+import numpy as np
 
 from trimtab.fit.claim_state import trouble
 from trimtab.model.memory import Memory
@@ -11,6 +14,7 @@ from trimtab.model.pod import Pod, Shape
 from trimtab.model.policy import Policy
 from trimtab.model.reasons import Reason, Span, Why
 from trimtab.state.snapshot import Snapshot
+from trimtab.state.table import Floats
 
 
 @dataclass(slots=True)
@@ -22,6 +26,8 @@ class Batch:
     oldest: float
     wants_devices: bool
     taken: int = 0
+    created: Sequence[float] = ()
+    """Of each pod in the queue, where that is known."""
 
     @classmethod
     def of(cls, shape: Shape, queue: list[str], oldest: float, snapshot: Snapshot) -> "Batch":
@@ -85,14 +91,25 @@ def gather(
 
     for shape, queue in queues.items():
         queue.sort()
-        keys, oldest = [key for *_, key in queue], min(created for _, created, _ in queue)
+        keys, created = [key for *_, key in queue], [at for _, at, _ in queue]
         if reason := _hopeless(shape, policy):
             held[reason] += keys
         else:
-            backlog.batches.append(Batch.of(shape, keys, oldest, snapshot))
+            backlog.batches.append(replace(Batch.of(shape, keys, min(created), snapshot), created=created))
     backlog.batches.sort(key=lambda batch: (-batch.shape.priority, batch.queue[0]))
     backlog.held = [Unplaced(sorted(pods), [("", reason)]) for reason, pods in held.items()]
     return backlog
+
+
+def streaks(batches: Sequence[Batch]) -> Floats:
+    """How many pods of each batch stand together in the scheduler's queue, on average."""
+    queue = sorted(
+        (created, pod, index)
+        for index, batch in enumerate(batches)
+        for pod, created in zip_longest(batch.queue, batch.created, fillvalue=batch.oldest)
+    )
+    runs = Counter(index for index, _ in groupby(index for *_, index in queue))
+    return np.array([len(batch.queue) / runs[index] for index, batch in enumerate(batches)])
 
 
 def _hopeless(shape: Shape, policy: Policy) -> Reason | None:

@@ -13,6 +13,9 @@ import numpy as np
 
 from trimtab.model.policy import Policy
 from trimtab.plan.packing.binding import Binding
+from trimtab.plan.packing.fluid import appraise
+from trimtab.plan.packing.sturdy import Search
+from trimtab.plan.up.backlog import streaks
 from trimtab.plan.up.bound import plain_bound
 from trimtab.plan.up.greedy import Greedy
 from trimtab.plan.up.optimum import Optimum, is_within_reach
@@ -22,8 +25,6 @@ from trimtab.state.table import Ints
 _NEAR = 1.002
 _WORTH_THE_SLACK = 1.01
 _MOST_SIMULATED = 1000
-_SEARCH_STEPS, _MOST_ROUNDS = 1600, 6
-"""Rounds of the search for a sturdier purchase: times the pods, and at most."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def _choose(order: Order, greedy: Greedy, policy: Policy) -> Way:
         results.append(_tried(order, greedy, Optimum(order, greedy).buy))
         best = _best(results)
     if policy.placement == "robust" and _may_be_broken(order, greedy, best):
-        best = _sturdiest(order, greedy, best, results)
+        best = _sturdiest(order, greedy, best)
     return best.way
 
 
@@ -100,27 +101,25 @@ def _may_be_broken(order: Order, greedy: Greedy, best: _Result) -> bool:
     return bool(modelled and waiting.sum() > 1 and best.bought.sum() > 1)
 
 
-def _sturdiest(order: Order, greedy: Greedy, tight: _Result, results: Sequence[_Result]) -> _Result:
+def _sturdiest(order: Order, greedy: Greedy, tight: _Result) -> _Result:
     batches = np.flatnonzero(order.waiting)
-    problem, rivals = order.problem(batches, order.left), [each for each in results if each.left == tight.left]
-    used = np.flatnonzero(np.any([each.bought for each in rivals], axis=0))
+    problem, used = order.problem(batches, order.left), np.flatnonzero(tight.bought)
     groups = np.union1d(problem.contenders(order.headroom >= problem.counts.sum()), used)
     groups = groups[order.headroom[groups] > 0]
-    # A pod that rides along for nothing in the tight packing is not free once it is left over.
-    binding = Binding(
-        problem.among(groups), order.priority[batches], np.maximum(order.worth, 0.7 * greedy.worth)[batches]
-    )
-    rounds = min(_SEARCH_STEPS // int(problem.counts.sum()), _MOST_ROUNDS)
-    found = binding.improved(tight.bought[groups], order.plain[groups].astype(np.int64), rounds)
-    sturdy = _tried(order, greedy, partial(_buy_these, order, greedy, np.repeat(groups, found)))
-    rivals = [tight, *(each for each in (*rivals, sturdy) if each.left == tight.left and each is not tight)]
-    costs = binding.costs(np.array([each.bought[groups] for each in rivals]))
-    costs[1:] *= _WORTH_THE_SLACK
-    return rivals[int(costs.argmin())]
+    problem = problem.among(groups)
+    worth = np.maximum(appraise(problem).worth, 0.7 * greedy.worth[batches])  # No pod rides free once it is left over.
+    binding = Binding(problem, order.priority[batches], streaks([order.batches[each] for each in batches]), worth)
+    search = Search(problem, binding, worth, order.plain[groups])
+    found = search.finalists(tight.bought[groups])
+    costs = search.costs(np.vstack([tight.bought[groups], found]))
+    if costs[0] <= costs.min() * _WORTH_THE_SLACK:
+        return tight
+    sturdy = _tried(order, greedy, partial(_buy_these, order, greedy, np.repeat(groups, found[costs.argmin() - 1])))
+    return sturdy if sturdy.left == tight.left else tight
 
 
 def _buy_these(order: Order, greedy: Greedy, groups: Ints) -> None:
-    """Those nodes, as far as they are of use, and whatever else it takes."""
+    """Those nodes, as far as each can be given a pod, and whatever else it takes."""
     groups, turns = groups[np.argsort(order.price[groups], kind="stable")], greedy.largest_first()
     order.buy_used(groups[~order.plain[groups]], [each for each in turns if order.batches[each].wants_devices])
     order.buy_used(groups[order.plain[groups]], turns)

@@ -149,16 +149,20 @@ class Order:
             self._place(batch, rows, each)
 
     def buy_used(self, groups: Ints, batches: Sequence[int]) -> None:
-        """Add a node of each group given, as far as the limits allow, and keep those that the batches fill."""
+        """Add a node of each group given, as far as the limits allow, and keep those that get a first pod."""
         turn = np.tril(groups[:, None] == groups).sum(axis=1)
         groups = self.limits.trim(groups[turn <= self.headroom[groups]], self.bought)
         while len(groups):
             saved, rows = self._save(), self._add(self._balanced(groups, None))
-            used = [self._place(batch, self.rows_for(batch), None).rows for batch in batches if self.left[batch]]
-            if (kept := np.isin(rows, np.concatenate([rows[:0], *used]))).all():
+            empty = rows
+            for batch in batches:
+                if len(empty) and self.left[batch]:
+                    allowed = np.intersect1d(empty, self.rows_for(batch))
+                    empty = np.setdiff1d(empty, self._place(batch, allowed, 1).rows)
+            if not len(empty):
                 return
             self._restore(saved)
-            groups = groups[: len(kept)][kept]
+            groups = groups[: len(rows)][~np.isin(rows, empty)]
 
     def buy_for(self, batch: int, groups: Ints, *, in_turn: bool = False) -> bool:
         """Add a node of each group given, and keep those that the batch can use. With `in_turn`, a node can be

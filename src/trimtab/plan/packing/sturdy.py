@@ -1,0 +1,89 @@
+"""The search for a purchase that holds up when the scheduler binds in an order of its own.
+
+A purchase here is a number of nodes for each group. Its trial goes on with more nodes of its main group until every pod
+is bound, so one trial tells how many of those it needs, and the search has only to find the mix.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from trimtab.plan.packing.binding import NO_NODE, Binding
+from trimtab.plan.packing.problem import Problem
+from trimtab.state.table import Floats, Ints, Mask
+
+DELAY = 0.06
+"""The share of a purchase's cost that is worth paying to spare its pods the wait for a second one."""
+_WORK, _MOST_ROUNDS = 2000, 8
+"""Rounds of the search: times the pods, and at most."""
+_RUNS, _RIVALS, _UNIFORM, _FINALISTS = 192, 24, 10, 4
+
+
+class Search:
+    def __init__(self, problem: Problem, binding: Binding, worth: Floats, plain: Mask) -> None:
+        self._problem, self._binding, self._worth, self._plain = problem, binding, worth, plain
+        self._dice = np.random.default_rng(0)
+
+    def costs(self, purchases: Ints, runs: int = _RUNS) -> Floats:
+        """Of each purchase and what must follow it, on average over orders of arrival."""
+        return self._tried(purchases, runs, np.zeros_like(purchases))[1]
+
+    def finalists(self, tight: Ints) -> Ints:
+        pods = int(self._problem.counts.sum())
+        purchases = np.array([tight, *self._uniform(tight)])
+        for _ in range(np.clip(_WORK // pods, 1, min(_MOST_ROUNDS, pods // 2))):
+            purchases, costs = self._resized(np.unique(purchases, axis=0))
+            best = purchases[np.argsort(costs, kind="stable")[:_FINALISTS]]
+            parents = best[(len(best) * self._dice.random(_RIVALS - len(best)) ** 2).astype(np.int64)]
+            purchases = np.array([*best, *map(self._neighbour, parents)])
+        return np.unique(np.vstack([best, best[:2] + self._main(best[:2])]), axis=0)
+
+    def _main(self, purchases: Ints) -> Ints:
+        """One node of the group that each spends most on."""
+        return np.eye(purchases.shape[1], dtype=np.int64)[(purchases * self._problem.price).argmax(axis=1)]
+
+    def _resized(self, purchases: Ints) -> tuple[Ints, Floats]:
+        main = self._main(purchases)
+        return self._tried(purchases - main * (purchases // 8), _RUNS, main * (1 + purchases // 2))
+
+    def _tried(self, purchases: Ints, runs: int, more: Ints) -> tuple[Ints, Floats]:
+        """Each purchase with the best number of the `more` nodes, which are of one group; and its cost."""
+        price, runs = self._problem.price, max(runs // len(purchases), 1)
+        sizes, extra, main = purchases.sum(axis=1), more.sum(axis=1), more.argmax(axis=1)
+        arrivals = np.full((len(purchases), runs, (sizes + extra).max() + 1), NO_NODE)
+        for index, (purchase, size) in enumerate(zip(purchases, sizes, strict=True)):
+            nodes = np.repeat(np.arange(len(purchase)), purchase)
+            arrivals[index, :, :size] = self._dice.permuted(np.tile(nodes, (runs, 1)), axis=1)
+            arrivals[index, :, size : size + extra[index]] = main[index]
+        late = self._binding.shortfalls(arrivals.reshape(len(purchases) * runs, -1), sizes.min())
+        late += (late > 0) * DELAY * (self._problem.counts @ self._worth)
+        added = np.arange(arrivals.shape[2]) - sizes[:, None]
+        costs = (purchases @ price)[:, None] + added * price[main, None] + late.reshape(arrivals.shape).mean(axis=1)
+        costs[(added < 0) | (added > extra[:, None])] = np.inf
+        return purchases + np.sign(more) * (costs.argmin(axis=1) - sizes)[:, None], costs.min(axis=1)
+
+    def _uniform(self, tight: Ints) -> Iterator[Ints]:
+        """Nodes of one type bind alike in any order. These are the types that the pods' totals suit best. Pods that do
+        not fit the type keep their nodes."""
+        problem, able = self._problem, self._problem.fits.T > 0
+        need = (able * problem.counts) @ problem.demand
+        nodes = np.ceil((need / np.maximum(problem.supply, 1)).max(axis=1)).astype(np.int64)
+        alone = np.where(able.T, problem.price, np.inf)
+        costs = nodes * problem.price + ~able @ (problem.counts * np.maximum(1.3 * self._worth, alone.min(axis=1)))
+        costs[~self._plain & self._plain[tight > 0].all()] = np.inf
+        for group in np.argsort(costs, kind="stable")[: min(_UNIFORM, np.isfinite(costs).sum())]:
+            purchase = np.bincount(alone.argmin(axis=1), problem.counts * ~able[group], len(tight)).astype(np.int64)
+            purchase[group] = nodes[group]
+            if purchase.sum() <= 2 * tight.sum() + 10:
+                yield purchase
+
+    def _neighbour(self, purchase: Ints) -> Ints:
+        dice, price, new = self._dice, self._problem.price, purchase.copy()
+        group = dice.choice(np.flatnonzero(new))
+        some = int(np.ceil(new[group] * dice.random() ** 2))
+        new[group] -= some
+        if dice.random() < 0.8 or not new.any():
+            choices = (self._plain | ~self._plain[group]) & (price < 1.5 * some * price[group])
+            other = dice.choice(np.flatnonzero(choices))
+            new[other] += max(int(some * price[group] / price[other] * dice.random() ** 0.3 + dice.random()), 1)
+        return new if new.sum() <= self._problem.counts.sum() else purchase
