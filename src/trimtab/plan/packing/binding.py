@@ -10,7 +10,7 @@ from trimtab.plan.packing.problem import Problem
 from trimtab.state.table import Floats, Ints
 
 NO_NODE = -1
-_LATE = 1.15
+_LATE = 1.3
 """What pods that are left over cost, as a multiple of their worth: a second purchase is broken up in its turn."""
 _ROUNDING = 1 + 2e-6
 """Allows for single precision."""
@@ -27,6 +27,7 @@ class Binding:
         self._precedence = np.unique(priority, return_inverse=True)[1][:, None] + 1
         self._streak, self._worth = 2 * streak - 1, worth
         self._alone = np.where(problem.fits > 0, problem.price, problem.price.max()).min(axis=1)
+        self.steps = 0
         self._running_total = np.tri(len(worth), dtype=np.float32)
 
     def shortfalls(self, arrivals: Ints, first: int) -> Floats:
@@ -40,6 +41,7 @@ class Binding:
         shortfalls, last = np.zeros(arrivals.shape), (arrivals == NO_NODE).argmax(axis=1)
         tiered, streaky = self._precedence.max() > 1, self._streak.max() > 1
         while (turn < last).any():
+            self.steps += 1
             lots = np.sign(able) * left
             if tiered:
                 lots *= self._precedence == ((able > 0) * self._precedence).max(axis=0)

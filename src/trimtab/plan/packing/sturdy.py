@@ -12,28 +12,35 @@ from trimtab.plan.packing.binding import NO_NODE, Binding
 from trimtab.plan.packing.problem import Problem
 from trimtab.state.table import Floats, Ints, Mask
 
-DELAY = 0.06
+DELAY = 0.03
 """The share of a purchase's cost that is worth paying to spare its pods the wait for a second one."""
-_WORK, _MOST_ROUNDS = 2000, 8
-"""Rounds of the search: times the pods, and at most."""
+_MOST_STEPS, _MOST_ROUNDS = 700, 12
+"""No round of the search begins after so many steps of the model."""
+_CHOOSINESS = 12
 _RUNS, _RIVALS, _UNIFORM, _FINALISTS = 192, 24, 10, 4
 
 
 class Search:
     def __init__(self, problem: Problem, binding: Binding, worth: Floats, plain: Mask) -> None:
         self._problem, self._binding, self._worth, self._plain = problem, binding, worth, plain
-        self._dice = np.random.default_rng(0)
+        self._dice, self._able = np.random.default_rng(0), problem.fits.T > 0
+        carried = self._able * problem.counts
+        self._nodes = (carried @ problem.demand / np.maximum(problem.supply, 1)).max(axis=1)
+        """By group: how many would hold all the pods that fit it, if those could be poured."""
+        value = carried @ worth / np.maximum(self._nodes * problem.price, 1e-12)
+        self._appeal = (value / value.max()) ** _CHOOSINESS + 1e-9
 
     def costs(self, purchases: Ints, runs: int = _RUNS) -> Floats:
         """Of each purchase and what must follow it, on average over orders of arrival."""
         return self._tried(purchases, runs, np.zeros_like(purchases))[1]
 
     def finalists(self, tight: Ints) -> Ints:
-        pods = int(self._problem.counts.sum())
         purchases = np.array([tight, *self._uniform(tight)])
-        for _ in range(np.clip(_WORK // pods, 1, min(_MOST_ROUNDS, pods // 2))):
+        for _ in range(min(_MOST_ROUNDS, 1 + self._problem.counts.sum() // 4)):
             purchases, costs = self._resized(np.unique(purchases, axis=0))
             best = purchases[np.argsort(costs, kind="stable")[:_FINALISTS]]
+            if self._binding.steps > _MOST_STEPS:
+                break
             parents = best[(len(best) * self._dice.random(_RIVALS - len(best)) ** 2).astype(np.int64)]
             purchases = np.array([*best, *map(self._neighbour, parents)])
         return np.unique(np.vstack([best, best[:2] + self._main(best[:2])]), axis=0)
@@ -65,9 +72,7 @@ class Search:
     def _uniform(self, tight: Ints) -> Iterator[Ints]:
         """Nodes of one type bind alike in any order. These are the types that the pods' totals suit best. Pods that do
         not fit the type keep their nodes."""
-        problem, able = self._problem, self._problem.fits.T > 0
-        need = (able * problem.counts) @ problem.demand
-        nodes = np.ceil((need / np.maximum(problem.supply, 1)).max(axis=1)).astype(np.int64)
+        problem, able, nodes = self._problem, self._able, np.ceil(self._nodes).astype(np.int64)
         alone = np.where(able.T, problem.price, np.inf)
         costs = nodes * problem.price + ~able @ (problem.counts * np.maximum(1.3 * self._worth, alone.min(axis=1)))
         costs[~self._plain & self._plain[tight > 0].all()] = np.inf
@@ -83,7 +88,8 @@ class Search:
         some = int(np.ceil(new[group] * dice.random() ** 2))
         new[group] -= some
         if dice.random() < 0.8 or not new.any():
-            choices = (self._plain | ~self._plain[group]) & (price < 1.5 * some * price[group])
-            other = dice.choice(np.flatnonzero(choices))
+            odds = self._appeal * (self._plain | ~self._plain[group]) * (price < 1.5 * some * price[group])
+            odds *= price**0.5
+            other = dice.choice(len(odds), p=odds / odds.sum())
             new[other] += max(int(some * price[group] / price[other] * dice.random() ** 0.3 + dice.random()), 1)
         return new if new.sum() <= self._problem.counts.sum() else purchase
