@@ -1,5 +1,5 @@
-"""A model of kube-scheduler meeting new nodes one by one: each is filled from the pending pods, by priority and then from
-wherever the scheduler has got to in its queue. Pods that were created together stay together in that queue.
+"""A model of kube-scheduler meeting new nodes one by one: each is filled from the pending pods, by priority and then
+from wherever the scheduler has got to in its queue. Pods that were created together stay together in that queue.
 
 Scoring plays no part: it chooses among nodes that have room, and no pending pod has room on an earlier one.
 """
@@ -62,7 +62,7 @@ class Binding:
                 groups, waiting = arrivals[full, turn[full]], left[:, full]
                 free[:, full], able[:, full] = self._supply[:, groups], np.minimum(self._fits[:, groups], waiting)
                 if turn[full].max() >= first:
-                    shortfalls[full, turn[full]] = self._second_purchase(waiting)
+                    shortfalls[full, turn[full]] = self._second_purchase(waiting.astype(np.float64))
                     if not left.any():
                         break
         return shortfalls

@@ -47,7 +47,8 @@ class Search:
 
     def _main(self, purchases: Ints) -> Ints:
         """One node of the group that each spends most on."""
-        return np.eye(purchases.shape[1], dtype=np.int64)[(purchases * self._problem.price).argmax(axis=1)]
+        main: Ints = np.eye(purchases.shape[1], dtype=np.int64)[(purchases * self._problem.price).argmax(axis=1)]
+        return main
 
     def _resized(self, purchases: Ints) -> tuple[Ints, Floats]:
         main = self._main(purchases)

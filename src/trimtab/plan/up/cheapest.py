@@ -108,7 +108,7 @@ def _sturdiest(order: Order, greedy: Greedy, tight: _Result) -> _Result:
     groups = groups[order.headroom[groups] > 0]
     problem = problem.among(groups)
     worth = np.maximum(appraise(problem).worth, 0.7 * greedy.worth[batches])  # No pod rides free once it is left over.
-    binding = Binding(problem, order.priority[batches], streaks([order.batches[each] for each in batches]), worth)
+    binding = Binding(problem, order.priority[batches], streaks(order.batches)[batches], worth)
     search = Search(problem, binding, worth, order.plain[groups])
     found = search.finalists(tight.bought[groups])
     costs = search.costs(np.vstack([tight.bought[groups], found]))
