@@ -9,6 +9,7 @@ from trimtab.kube.selectors import label_selector, node_terms
 from trimtab.kube.storage import inline_disk
 from trimtab.model.pod import Constraints
 from trimtab.model.selector import Operator, Requirement, Selector, equal_to, selects
+from trimtab.model.taint import STEERING_TAINT
 from trimtab.model.topology import EVERY_ADDRESS, HostPort, PodSelector, Scope, Spread, Term
 
 
@@ -26,7 +27,7 @@ def decode_constraints(meta: wire.Metadata, spec: wire.PodSpec) -> Constraints:
     return Constraints(
         selector=equal_to(spec.node_selector),
         affinity=node_terms(affinity.node_affinity.required if affinity.node_affinity else None),
-        tolerations=tuple(sorted(set(spec.tolerations))),
+        tolerations=tuple(sorted({each for each in spec.tolerations if each.key != STEERING_TAINT})),
         ports=tuple(dict.fromkeys(_ports(spec))),
         disks=tuple(inline_disk(each.aws_elastic_block_store) for each in spec.volumes if each.aws_elastic_block_store),
         attracted=tuple(dict.fromkeys(Term(all_of, term.key) for term in drawn)),

@@ -42,7 +42,7 @@ def decode_node(node: wire.Node) -> Node:
 
 
 def mark(raw: dict[str, Any], cordon: bool, at: float) -> None:
-    _set_taint(raw, REMOVAL_TAINT, "NoSchedule", at)
+    _set_taint(raw, REMOVAL_TAINT, "NoSchedule", str(int(at)))
     if cordon and not raw["spec"].get("unschedulable"):
         raw["spec"]["unschedulable"] = True
         raw["metadata"].setdefault("annotations", {})[OUR_CORDON] = "true"
@@ -56,17 +56,23 @@ def release(raw: dict[str, Any]) -> None:
 
 
 def soft_taint(raw: dict[str, Any], since: float | None) -> None:
-    _set_taint(raw, CANDIDATE_TAINT, "PreferNoSchedule", since)
+    _set_taint(raw, CANDIDATE_TAINT, "PreferNoSchedule", None if since is None else str(int(since)))
+
+
+def hold_for_its_own(raw: dict[str, Any]) -> None:
+    """A node that has been let go is never held again."""
+    if any(taint["key"] == STEERING_TAINT for taint in raw["spec"].get("taints", ())):
+        _set_taint(raw, STEERING_TAINT, "NoSchedule", raw["metadata"]["uid"])
 
 
 def let_go(raw: dict[str, Any]) -> None:
     _set_taint(raw, STEERING_TAINT, "NoSchedule", None)
 
 
-def _set_taint(raw: dict[str, Any], key: str, effect: Effect, at: float | None) -> None:
+def _set_taint(raw: dict[str, Any], key: str, effect: Effect, value: str | None) -> None:
     spec = raw.setdefault("spec", {})
     taints = [taint for taint in spec.pop("taints", []) if taint["key"] != key]
-    if taints := taints + ([] if at is None else [{"key": key, "value": str(int(at)), "effect": effect}]):
+    if taints := taints + ([] if value is None else [{"key": key, "value": value, "effect": effect}]):
         spec["taints"] = taints
 
 
