@@ -18,7 +18,7 @@ from trimtab.kube.api import Api, Conflict
 from trimtab.kube.kinds import BUDGET, NODE, POD, RESOURCES, Resource
 from trimtab.model.commands import Reading, SoftTaint
 from trimtab.model.custom import StatusUpdate
-from trimtab.model.errors import NotFound, Refused, TrimtabError
+from trimtab.model.errors import NotFound, Refused, TrimtabError, Unreachable
 from trimtab.model.memory import Memory
 from trimtab.model.node import Node
 from trimtab.model.objects import Budget, Object
@@ -101,6 +101,10 @@ class KubeCluster:
                 # Either another pod has the name now, or the budget was being written to.
                 if self._api.get_object(path)["metadata"]["uid"] == uid:
                     raise
+            except Unreachable as error:
+                if "more than one PodDisruptionBudget" in str(error):  # A lasting refusal, though its code is 500.
+                    raise Refused(f"{pod} has more than one disruption budget") from error
+                raise
 
     def load_state(self) -> Memory:
         memory, faults = stored.read_state(self._stored())

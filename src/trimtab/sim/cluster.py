@@ -197,7 +197,9 @@ class SimCluster:
                 self.put(replace(old, held=False))
 
     def read_node(self, node: str) -> Reading:
-        return Reading(self._node(node), self.pods_on(node), list(self.budgets.values()))
+        pods = self.pods_on(node)
+        namespaces = {pod.namespace for pod in pods}
+        return Reading(self._node(node), pods, [b for b in self.budgets.values() if b.key.partition("/")[0] in namespaces])
 
     def evict(self, pod: str, uid: str, grace: int) -> None:
         victim = self.pods.get(pod)
