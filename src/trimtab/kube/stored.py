@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from trimtab.kube.lessons import decode_lessons, encode_lessons
+from trimtab.kube.nesting import decode_json
 from trimtab.kube.stored_gangs import read_gangs, write_gangs
 from trimtab.model.controls import Tiers
 from trimtab.model.errors import Refused
@@ -40,7 +41,7 @@ def read_state(data: Mapping[str, str]) -> tuple[Memory, list[str]]:
     state, faults = _State(1), []
     try:
         if STATE_KEY in data:
-            state = msgspec.json.decode(data[STATE_KEY], type=_State)
+            state = decode_json(data[STATE_KEY], _State)
     except msgspec.DecodeError as error:
         faults.append(f"{STATE_KEY} in the status ConfigMap cannot be read ({error}); it will be replaced")
     lessons: Lessons = {}

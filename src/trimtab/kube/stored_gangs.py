@@ -6,6 +6,7 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
+from trimtab.kube.nesting import decode_json
 from trimtab.model.memory import Launch, Memory, Setback
 
 KEY = "trimtab-gangs"
@@ -21,7 +22,7 @@ class _Gangs(msgspec.Struct):
 
 def read_gangs(data: Mapping[str, str], memory: Memory, faults: list[str]) -> Memory:
     try:
-        gangs = msgspec.json.decode(data[KEY], type=_Gangs) if KEY in data else _Gangs(1)
+        gangs = decode_json(data[KEY], _Gangs) if KEY in data else _Gangs(1)
         bookings = (each for launch in gangs.launches.values() for each in launch.bookings)
         if not all(0 < n < 1 << 31 for each in bookings for n in (each.nodes, len(each.seats), *each.seats.values())):
             raise msgspec.DecodeError("a booking's count is out of range")
