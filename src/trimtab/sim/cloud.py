@@ -9,8 +9,7 @@ from trimtab.accelerators.vendors import Vendors
 from trimtab.model.errors import NotFound, Refused, TryLater
 from trimtab.model.frozen import FrozenMap
 from trimtab.model.group import Instance, Interruption, LaunchFailure, Listing, NodeGroup, Offering
-from trimtab.model.node import HOSTNAME, Node
-from trimtab.model.taint import STEERING_TAINT
+from trimtab.sim.boot import booted
 from trimtab.sim.clock import Clock
 from trimtab.sim.cluster import SimCluster
 
@@ -78,29 +77,13 @@ class SimCloud:
     def _boot(self, group: NodeGroup, name: str) -> None:
         if name in self.terminated:
             return
-        machine, now = group.machines[0], self._clock.now
-        offered = self._vendors.overlay(
-            machine.allocatable | self._vendors.advertised(machine.devices), group.resources
-        )
-        place = {key: values[0] for key, values in group.placement.items() if values[0]}
-        self._cluster.put(
-            Node(
-                key=name,
-                allocatable=FrozenMap({r: n for r, n in offered.items() if not self._vendors.owner(r)}),
-                capacity=machine.capacity,
-                labels=FrozenMap(machine.labels | place | group.labels | {HOSTNAME: name}),
-                taints=tuple(taint for taint in group.taints if taint.key != STEERING_TAINT),
-                held=any(taint.key == STEERING_TAINT for taint in group.taints),
-                uid=name,
-                provider_id=f"sim://{name}",
-                created=now,
-                ready_since=now,
-            )
-        )
+        whole, now = booted(group, self._vendors, name), self._clock.now
+        bare = FrozenMap({r: n for r, n in whole.allocatable.items() if not self._vendors.owner(r)})
+        self._cluster.put(replace(whole, allocatable=bare, created=now, ready_since=now))
 
         def advertise() -> None:
             if node := self._cluster.nodes.get(name):
-                self._cluster.put(replace(node, allocatable=FrozenMap(offered)))
+                self._cluster.put(replace(node, allocatable=whole.allocatable))
 
         self._clock.after(self.plugin_delay, advertise)
 

@@ -111,6 +111,8 @@ class SimCluster:
 
     def _schedule(self) -> None:
         """One pod at a time, each to the emptiest node that takes it, as the default scheduler does."""
+        if all(pod.node for pod in self.pods.values()):
+            return
         used: dict[str, Counter[str]] = {name: Counter() for name in self.nodes}
         for pod in self.pods.values():
             if pod.node in used and not pod.finished:
