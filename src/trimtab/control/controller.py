@@ -211,11 +211,11 @@ class Controller:
             self._fault = repr(error)
             removals.cancel_all("the planner failed")
             return False
-        turn.memory, self._has_planned = decision.memory, True
+        before, turn.memory, self._has_planned = turn.memory, decision.memory, True
         self._pacing.decide_by(decision.wake_at)
         turn.notices += [odd for odd in decision.plan.oddities if odd not in self._reported]
         self._reported = set(decision.plan.oddities)
-        turn.notices.append(Planned(decision.plan, turn.memory))
+        turn.notices.append(Planned(decision.plan, turn.memory, before, turn.now))
         if self.policy.dry_run:
             turn.remember(bookings=(), promises={}, replacement=None, settling=None, launches={})
         else:

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import structlog
 
 from trimtab.kube import custom, nodes, status, stored
+from trimtab.kube.account import Account
 from trimtab.kube.api import Api, Conflict
 from trimtab.kube.kinds import BUDGET, NODE, POD, RESOURCES, Resource
 from trimtab.model.commands import Reading, SoftTaint
@@ -44,8 +45,8 @@ def _nominate(pod: dict[str, Any], node: str) -> None:
 
 
 class KubeCluster:
-    def __init__(self, api: Api, namespace: str, status_name: str) -> None:
-        self._api, self._status_name = api, status_name
+    def __init__(self, api: Api, namespace: str, status_name: str, account: Account | None = None) -> None:
+        self._api, self._status_name, self._account = api, status_name, account
         self._config_maps = f"/api/v1/namespaces/{namespace}/configmaps"
 
     def mark_node(self, node: str, uid: str, cordon: bool, at: float) -> None:
@@ -107,7 +108,7 @@ class KubeCluster:
                 raise
 
     def load_state(self) -> Memory:
-        memory, faults = stored.read_state(self._stored())
+        memory, faults = stored.read_state(self.status_data())
         for fault in faults:
             log.warning("starting without some stored state", cause=fault)
         return memory
@@ -115,6 +116,8 @@ class KubeCluster:
     def save_status(self, plan: Plan | None, memory: Memory, at: float) -> None:
         def write(raw: dict[str, Any]) -> None:
             stored.write_state(raw, memory)
+            if plan and self._account:
+                self._account.write(raw["data"], plan.cloud, memory, at)
             status.write_status(raw, plan, memory, at)  # In the room that is left.
 
         self.edit_status(write)
@@ -134,7 +137,7 @@ class KubeCluster:
             raise refusals[0]
 
     def read_note(self, name: str) -> str:
-        return self._stored().get(name, "")
+        return self.status_data().get(name, "")
 
     def write_note(self, name: str, text: str) -> None:
         self.edit_status(lambda raw: stored.write_note(raw, name, text))
@@ -155,7 +158,7 @@ class KubeCluster:
             except Conflict:
                 self._edit(path, with_data)
 
-    def _stored(self) -> dict[str, str]:
+    def status_data(self) -> dict[str, str]:
         try:
             return self._api.get_object(f"{self._config_maps}/{self._status_name}").get("data") or {}
         except NotFound:

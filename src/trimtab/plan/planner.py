@@ -49,6 +49,7 @@ def plan(snapshot: Snapshot, memory: Memory, policy: Policy, now: float) -> Deci
         kept=shrink.kept,
         stranded=shrink.stranded,
         release=_leftovers(outlook),
+        cloud=snapshot.cloud,
         candidates=_candidates(outlook, shrink, spare),
         steer=steer(snapshot, fleet, growth.seating.seated, policy, now),
         give_up=abandoned,
