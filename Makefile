@@ -6,7 +6,7 @@ PYTEST := $(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope
 # The tests whose outcome can depend on the release of Kubernetes.
 RELEASE_TESTS := tests/differential $(patsubst %,tests/live/test_%.py,chart scale_down scheduling watches)
 
-.PHONY: demo test test-oldest differential lint format bench docs manifests lab catalog lock servers
+.PHONY: chaos churn demo test test-oldest differential lint format bench docs manifests lab catalog lock servers
 
 demo: .venv/.product
 	@$(BIN)/trimtab demo
@@ -43,6 +43,12 @@ manifests: servers
 CASES ?= 20000
 differential: servers
 	$(BIN)/python -m tests.differential --cases $(CASES) $(ARGS)
+
+chaos: servers
+	$(BIN)/pytest tests/live/slow_faults.py $(ARGS)
+
+churn: servers
+	$(BIN)/python -m bench.churn $(ARGS)
 
 lab: servers
 	$(BIN)/python -m tests.rig.lab
