@@ -17,6 +17,7 @@ from trimtab.cli.flag import Options, policy_from
 from trimtab.cli.grpc import connect_expander
 from trimtab.cli.observe import Observer, start_logging
 from trimtab.cli.upkeep import keep_tidy
+from trimtab.control.clock import SteadyClock
 from trimtab.control.controller import Controller
 from trimtab.control.runtime import Runtime
 from trimtab.files.vendors import read_vendors
@@ -46,8 +47,12 @@ def main(options: Options) -> int:
     controller.store.adviser = connect_expander(options)
     # The health check is served from here on, since a first listing of many groups can outlast a liveness probe.
     observer = Observer(controller, options, config, fence)
-    provider = connect_cloud(options, fence, observer.cloud_call, lambda: runtime.submit([CloudChanged()]))
-    runtime: Runtime = Runtime(controller, connect_cluster(config, options, fence), provider, observer.observe)
+    cluster = connect_cluster(config, options, fence)
+    notebook = cluster if options["write_status_configmap"] else None
+    provider = connect_cloud(
+        options, fence, observer.cloud_call, lambda: runtime.submit([CloudChanged()]), SteadyClock(), notebook
+    )
+    runtime: Runtime = Runtime(controller, cluster, provider, observer.observe)
 
     # A set-up that cannot work fails here, with one line. Later failures are waited out.
     api = Api(config)
