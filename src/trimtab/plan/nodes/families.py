@@ -4,11 +4,12 @@ A label can be derived, but only some tool puts it on a node, and a node bought 
 """
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from msgspec import Struct
 
 from trimtab.accelerators.equipment import Equipment, equipment
-from trimtab.model.frozen import FrozenMap
+from trimtab.model.frozen import FrozenMap, Labels
 from trimtab.model.group import Machine, NodeGroup
 from trimtab.model.lesson import Lesson, Shelf
 from trimtab.model.node import Possible
@@ -38,7 +39,7 @@ class Families:
         column = snapshot.nodes.coded(_Telling(keys))
         values = list(column.codes)
         shown = {pair for code in set(column.data.tolist()) for pair in values[code]}
-        shown |= {(key, each.labels[key]) for each in lessons.values() for key in keys if key in each.labels}
+        shown |= {(key, each.labels[key]) for each in lessons.values() for key in keys.intersection(each.labels)}
         strategies = [(key, value) for key, value in shown if key in vendors.strategy_labels]
         self._settings = {key: value for key, value in strategies if sum(key == k for k, _ in strategies) == 1}
 
@@ -48,18 +49,21 @@ class Families:
         refuted: set[str] = set()
         for (name, kind), lesson in lessons.items():
             for machine in (each for each in (groups[name].machines if name in groups else ()) if each.name == kind):
-                for key, value in (machine.likely_labels | self.equipment(groups[name], machine).labels).items():
-                    if key not in groups[name].labels:
-                        (agreed if lesson.labels.get(key) == value else refuted).add(key)
+                derived = machine.likely_labels, self.equipment(groups[name], machine).labels
+                borne_out, belied = _tested(*derived, groups[name].labels, lesson.labels)
+                agreed, refuted = agreed | borne_out, refuted | belied
         self._boot_keys = {key for key in agreed - refuted if not vendors.comes_late(key)}
         # Any lesson remembers the tools, so they outlast a new revision of the only group that has the hardware.
         remembered = {family for lesson in lessons.values() for family in lesson.families}
-        remembered &= self._of(vendors.late_labels) - self._of(refuted)
+        if remembered:
+            remembered &= self._of(vendors.late_labels) - self._of(refuted)
         seen = self._of(key for key, _ in shown if key in vendors.late_labels)
         self.known = tuple(sorted({*policy.node_label_families, *seen, *remembered}))
         self._wanted = _selected_on(snapshot) if ALL in self.known else set()
         self._beyond_devices = bool(set(self.known) - {ALL} or self._boot_keys or self._wanted)
         self._assumed: set[str] = set()
+        self.basis = object() if self._wanted else (vendors, self.known, self._boot_keys, self._settings)
+        """Equal for two that supply the same. One that must note what it assumes is like no other."""
 
     def assumed(self) -> list[str]:
         """Of the labels supplied so far, those that a pending pod selects on and that nothing bears out."""
@@ -95,6 +99,14 @@ class Families:
 
     def _of(self, keys: Iterable[str]) -> set[str]:
         return set(map(self._vendors.family, keys))
+
+
+@lru_cache(maxsize=1024)
+def _tested(likely: Labels, described: Labels, declared: Labels, seen: Labels) -> tuple[frozenset[str], frozenset[str]]:
+    """The derived labels that a lesson bears out, and those that it does not."""
+    derived = {key: value for key, value in (likely | described).items() if key not in declared}
+    agreed = frozenset(key for key, value in derived.items() if seen.get(key) == value)
+    return agreed, frozenset(derived) - agreed
 
 
 def _selected_on(snapshot: Snapshot) -> set[str]:

@@ -82,7 +82,7 @@ class Pool:
 
     @property
     def census(self) -> Counter[Health]:
-        return Counter(member.health for member in self.members)
+        return Counter(member.health for member in self.members) if self.members else Counter()
 
     @property
     def sources(self) -> Mapping[str, str]:
@@ -96,14 +96,15 @@ class Pool:
         return max(vendors.count(self.template.node.allocatable), *listed)
 
     def view(self, policy: Policy) -> GroupView:
+        census = self.census
         return GroupView(
             group=self.group,
             template=self.template.node,
-            nodes=self.census,
+            nodes=census,
             upcoming=self.upcoming,
             unregistered=len(self.unregistered) - len(self.overdue),
             long_unregistered=len(self.overdue),
-            healthy=not too_many_unready(self.census, policy),
+            healthy=not too_many_unready(census, policy),
             members=[member.name for member in self.members],
             drivers=tuple(sorted({each.driver for each in self.template.slices})),
         )
@@ -185,9 +186,13 @@ def _pool(
     snapshot: Snapshot,
     policy: Policy,
 ) -> Pool:
-    zones = Counter(m.host.node.labels.get(ZONE, "") for m in members if m.health is not Health.LEAVING)
-    template = build_template(group, lessons, families, snapshot, policy)
-    template.zone_sizes = zones
+    template = snapshot.memo.of(
+        ("template", group.name),
+        (group, lessons, families.basis, snapshot.daemon_sets, policy),
+        lambda: build_template(group, lessons, families, snapshot, policy),
+    )
+    staying = [m.host.node.labels.get(ZONE, "") for m in members if m.health is not Health.LEAVING]
+    template.zone_sizes = Counter(staying) if staying else {}
     registered = {member.instance for member in members}
     live = [instance.id for instance in group.instances if not instance.leaving]
     return Pool(
@@ -230,7 +235,8 @@ def _group_oddities(pools: list[Pool], snapshot: Snapshot) -> Iterator[Oddity]:
         makers = {d.manufacturer for m in group.machines for d in m.devices if not snapshot.vendors.maker(d)}
         for maker in sorted(makers):
             yield Oddity(f"group {group.name}", unknown_maker(maker))
-        if wrong := sorted({key for lesson in pool.lessons.values() for key in disproved(group, lesson)}):
+        overruling = [lesson for lesson in pool.lessons.values() if lesson.overrules]
+        if overruling and (wrong := sorted({key for lesson in overruling for key in disproved(group, lesson)})):
             yield Oddity(
                 f"group {group.name}",
                 f"its nodes came without the {', '.join(wrong)} that it declares, so trimtab goes by the nodes; "

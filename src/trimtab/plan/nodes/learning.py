@@ -45,7 +45,8 @@ def still_true(lessons: Lessons, groups: Mapping[str, NodeGroup], policy: Policy
             continue
         since = now if lesson.orphaned is None else lesson.orphaned
         if (group := groups.get(name)) is None or group.revision in (lesson.revision, ""):
-            overrules = "" if group and lesson.overrules != declarations(group) else lesson.overrules
+            withdrawn = group and lesson.overrules and lesson.overrules != declarations(group)
+            overrules = "" if withdrawn else lesson.overrules
             if now - since <= policy.node_info_cache_expire_time:
                 kept.setdefault(name, {})[kind] = replace(lesson, orphaned=since, overrules=overrules)
     return kept
@@ -139,7 +140,7 @@ class School:
             created=newest.node.created,
             revision=group.revision,
             allocatable=newest.node.allocatable,
-            labels=_common_labels(nodes),
+            labels=snapshot.memo.of(("labels", *(node.key for node in nodes)), nodes, lambda: _common_labels(nodes)),
             taints=self._common_taints(group, nodes, before),
             slices=snapshot.devices.unnamed(newest),
             limits=next(filter(None, (snapshot.volumes.limits.get(host.node.key) for host in jury)), None),

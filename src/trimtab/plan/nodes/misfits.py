@@ -32,15 +32,17 @@ def find_misfits(
     snapshot: Snapshot, fleet: Fleet, batches: Sequence[Batch], memory: Memory, policy: Policy, now: float
 ) -> Mapping[tuple[str, str], Misfit]:
     """By group and shape digest. A verdict outlives its node while the pod waits and the group is unchanged."""
+    if not batches:
+        return {}
     pools, waiting = {pool.group.name: pool for pool in fleet.pools}, {batch.digest for batch in batches}
     misfits = {
         (name, digest): each
         for (name, digest), each in memory.misfits.items()
         if digest in waiting and name in pools and now < each.until and each.group == _description(pools[name].group)
     }
-    earliest = min((batch.oldest for batch in batches), default=now)
+    earliest = min(batch.oldest for batch in batches)
     newest = [(p, host) for p in fleet.pools if (host := _newest(p, policy)) and host.node.created >= earliest]
-    if not (newest and batches):
+    if not newest:
         return misfits
     models = [model for pool, host in newest for model in (_emptied(host, snapshot, policy), pool.template)]
     trial = Trial(snapshot, models)
