@@ -3,6 +3,7 @@
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from msgspec.structs import replace
@@ -16,12 +17,12 @@ from trimtab.model.memory import Memory
 from trimtab.model.node import Node
 from trimtab.model.objects import Budget, Change, DaemonSet, Drop, Kind, Object, Put, Replace
 from trimtab.model.plan import Plan, Steer
-from trimtab.model.pod import Pod
+from trimtab.model.pod import Pod, Shape
 from trimtab.model.quantity import CPU, MEMORY
 from trimtab.model.taint import CANDIDATE_TAINT, REMOVAL_TAINT, Taint
 from trimtab.sim.clock import Clock
 
-_STOP_TIME = 5
+STOP_TIME = 5
 
 
 class SimCluster:
@@ -118,12 +119,16 @@ class SimCluster:
             if pod.node in used and not pod.finished:
                 used[pod.node].update(pod.shape.demand)
 
-        def takes(node: Node, pod: Pod) -> bool:
-            room = all(used[node.key][r] + n <= node.allocatable.get(r, 0) for r, n in pod.shape.demand.items())
-            return node.ready and not node.held and room and not node_refusal(pod.shape, node)
+        def takes(node: Node, shape: Shape) -> bool:
+            room = all(used[node.key][r] + n <= node.allocatable.get(r, 0) for r, n in shape.demand.items())
+            return node.ready and not node.held and room and not node_refusal(shape, node)
 
         def fullness(node: Node) -> tuple[bool, float]:
             return bool(node.candidate_taint), sum(used[node.key][r] / node.allocatable[r] for r in (CPU, MEMORY))
+
+        @lru_cache(maxsize=1)  # Only the last shape's are kept up to date. Alike pods mostly come in a row.
+        def offers(shape: Shape) -> dict[str, tuple[bool, float]]:
+            return {name: fullness(node) for name, node in self.nodes.items() if takes(node, shape)}
 
         queue = sorted(
             (pod for pod in self.pods.values() if not pod.node), key=lambda pod: (-pod.priority, not pod.nominated)
@@ -134,15 +139,16 @@ class SimCluster:
             turns[pod.gang or pod.key].append(pod)
         for together in turns.values():
             for pod in together:
-                able = [node for node in self.nodes.values() if takes(node, pod)]
-                if node := min(
-                    [each for each in able if each.key == pod.nominated] or able, key=fullness, default=None
-                ):
-                    used[node.key].update(pod.shape.demand)
-                    chosen[pod.key] = node.key
+                if able := offers(pod.shape):
+                    name = chosen[pod.key] = pod.nominated if pod.nominated in able else min(able, key=able.__getitem__)
+                    used[name].update(pod.shape.demand)
+                    able[name] = fullness(self.nodes[name])
+                    if not takes(self.nodes[name], pod.shape):
+                        del able[name]
             if any(pod.key not in chosen for pod in together):  # A gang is bound whole, or leaves the room to others.
                 for pod in (pod for pod in together if pod.key in chosen):
                     used[chosen.pop(pod.key)].subtract(pod.shape.demand)
+                    offers.cache_clear()
         for pod in queue:
             if pod.key in chosen:
                 self.put(replace(pod, node=chosen[pod.key], nominated="", unschedulable=False))
@@ -158,7 +164,7 @@ class SimCluster:
             self.drop_pod(pod.key)
             return
         self.put(replace(pod, deleted=self._clock.now + pod.grace))
-        self._clock.after(_STOP_TIME, lambda: self.drop_pod(pod.key))
+        self._clock.after(STOP_TIME, lambda: self.drop_pod(pod.key))
 
     def drop_pod(self, key: str) -> None:
         if self.pods.pop(key, None):
@@ -201,7 +207,12 @@ class SimCluster:
     def read_node(self, node: str) -> Reading:
         pods = self.pods_on(node)
         namespaces = {pod.namespace for pod in pods}
-        return Reading(self._node(node), pods, [b for b in self.budgets.values() if b.key.partition("/")[0] in namespaces])
+        return Reading(
+            self._node(node), pods, [b for b in self.budgets.values() if b.key.partition("/")[0] in namespaces]
+        )
+
+    def read_provider_ids(self) -> frozenset[str]:
+        return frozenset(node.provider_id for node in self.nodes.values())
 
     def evict(self, pod: str, uid: str, grace: int) -> None:
         victim = self.pods.get(pod)
