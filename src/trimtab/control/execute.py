@@ -21,6 +21,8 @@ def _call(command: Command, cluster: Cluster, provider: Provider) -> Result:
             return provider.list_groups()
         case commands.ReadNode(node):
             return cluster.read_node(node)
+        case commands.ReadJoined():
+            return cluster.read_provider_ids()
         case commands.LoadState():
             return cluster.load_state()
         case commands.Resize(group, expected, size):

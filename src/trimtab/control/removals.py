@@ -11,7 +11,10 @@
     TERMINATED  a listing shows the instance going      -> done
 
 Any failure or surprise leads to RELEASING, where the taint comes off, and RELEASED, until the cache shows that.
+An instance that never became a node starts at CONFIRMING.
 """
+
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -19,7 +22,7 @@ from trimtab.control.drain import Drain
 from trimtab.control.ledger import RETRY, Ledger
 from trimtab.control.resizes import READ_LAG
 from trimtab.control.turn import Turn
-from trimtab.model.commands import Evict, MarkNode, Outcome, Reading, ReadNode, ReleaseNode, Terminate
+from trimtab.model.commands import Evict, MarkNode, Outcome, Reading, ReadJoined, ReadNode, ReleaseNode, Terminate
 from trimtab.model.errors import NotFound, Refused, TrimtabError, TryLater
 from trimtab.model.group import Listing
 from trimtab.model.memory import CLOUD_ERROR, DRAINING, Phase, Removal, back_off
@@ -44,10 +47,11 @@ class Removals:
         for stale in plan.release:
             turn.notices.append(CleanedUp(stale.node.key))
             ledger.release(self._new(stale))
-        for each in plan.give_up:
-            for instance in each.instances:
-                never_a_node = Removal(each.group.name, instance, "", "", (), Phase.TERMINATING, turn.now)
-                ledger.terminate(replace(never_a_node, grounds="unregistered"))
+        overdue = {instance: each.group.name for each in plan.give_up for instance in each.instances}
+        for instance, group in overdue.items():
+            ledger.save(Removal(group, instance, "", "", (), Phase.CONFIRMING, turn.now, grounds="unregistered"))
+        if overdue:
+            turn.commands.append(ReadJoined(list(overdue)))
         for due in plan.scale_down:
             removal, under_way = self._new(due), turn.memory.removals.get(due.instance)
             if under_way is None and (removal.forced or self._has_room_for(removal, due)):
@@ -79,6 +83,9 @@ class Removals:
         command, error, ledger = outcome.command, outcome.error, self._ledger
         if isinstance(command, Terminate):
             self._terminated(self._turn.memory.removals[command.instance], error)
+            return
+        if isinstance(command, ReadJoined):
+            self._end_strays(command.instances, outcome.result if isinstance(outcome.result, frozenset) else None)
             return
         assert isinstance(command, MarkNode | ReleaseNode | ReadNode | Evict)
         removal = next((each for each in ledger.all() if each.node == command.node), None)
@@ -150,6 +157,16 @@ class Removals:
         for removal in self._ledger.all():
             if removal.phase in DRAINING and group in ("", removal.group):
                 self._ledger.cancel(removal, cause, failed=False)
+
+    def _end_strays(self, instances: Sequence[str], joined: frozenset[str] | None) -> None:
+        """One that has joined may run pods already. Without an answer, the next plan asks again."""
+        ids = {each.id: each.provider_id for group in self._store.cloud.groups for each in group.instances}
+        for removal in self._ledger.all():
+            if removal.instance in instances and not removal.node and removal.phase is Phase.CONFIRMING:
+                if joined is None or not joined.isdisjoint(("", ids.get(removal.instance))):
+                    self._ledger.forget(removal)
+                else:
+                    self._ledger.terminate(removal)
 
     def _terminated(self, removal: Removal, error: TrimtabError | None) -> None:
         if isinstance(error, TryLater) and removal.node:

@@ -86,6 +86,9 @@ class KubeCluster:
         namespaces = sorted({pod.namespace for pod in pods})
         return Reading(found, pods, [b for namespace in namespaces for b in self._list(BUDGET, Budget, namespace, {})])
 
+    def read_provider_ids(self) -> frozenset[str]:
+        return frozenset(node.provider_id for node in self._list(NODE, Node, "", {}))
+
     def evict(self, pod: str, uid: str, grace: int) -> None:
         namespace, _, name = pod.partition("/")
         path = f"{POD.path(namespace)}/{name}"

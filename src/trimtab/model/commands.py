@@ -63,6 +63,12 @@ class ReadNode(Struct, frozen=True):
     node: str
 
 
+class ReadJoined(Struct, frozen=True):
+    """Have these instances become nodes, though the cache shows none?"""
+
+    instances: Sequence[str]
+
+
 class Evict(Struct, frozen=True):
     pod: str
     uid: str
@@ -97,6 +103,7 @@ Command = (
     | SoftTaints
     | SteerNodes
     | ReadNode
+    | ReadJoined
     | Evict
     | LoadState
     | SaveStatus
@@ -112,7 +119,7 @@ class Reading(Struct, frozen=True):
     budgets: Sequence[Budget]
 
 
-Result = Listing | Reading | Memory | None
+Result = Listing | Reading | Memory | frozenset[str] | None
 
 
 class Outcome(Struct, frozen=True):

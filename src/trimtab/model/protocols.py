@@ -58,6 +58,9 @@ class Cluster(Protocol):
 
     def read_node(self, node: str) -> Reading: ...
 
+    def read_provider_ids(self) -> frozenset[str]:
+        """Of every node there is now. The empty one stands for any node that has none."""
+
     def evict(self, pod: str, uid: str, grace: int) -> None:
         """Succeeds if that pod is already gone."""
 

@@ -51,7 +51,7 @@ class Shields:
             self._shields = shields
 
     def _read(self) -> dict[str, list[str]]:
-        with suppress(Refused, msgspec.DecodeError):
+        with suppress(Refused, msgspec.DecodeError, RecursionError):
             if self._notebook and (text := self._notebook.read_note(NOTE)):
                 return msgspec.json.decode(text, type=_Note).groups
         return {}

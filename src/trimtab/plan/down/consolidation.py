@@ -27,6 +27,7 @@ SEARCH_EVERY = 300
 _PASSED_OVER = 3600
 """How long a node that was tried alone in vain makes way for others."""
 _STRIKES = 3
+_ROUNDING = 1e-6
 _LEAST_ON_ESTIMATES = 25
 """Percent. An estimated price can be off by a good part of that."""
 
@@ -82,7 +83,10 @@ class Consolidation:
         drafts, memory, now = self._drafts, self._drafts.memory, self._now
         passed_over = {name: until for name, until in memory.passed_over.items() if now < until}
         self._changes = {"searched_at": now, "passed_over": passed_over}
-        if (settling := self._settling()).strikes >= _STRIKES:
+        # A replacement that stopped half way has left both old nodes and new. Any saving is then worth having.
+        settling = self._settling()
+        mending = settling.strikes > 0 and self._cost() > settling.cost + _ROUNDING
+        if settling.strikes >= _STRIKES * (1 + mending):
             return None
         evictions = Evictions(drafts.snapshot.budgets, drafts.snapshot.owners, self._policy, now)
         spoken_for = {*shrink.timers.unneeded_since, *shrink.needed, *passed_over}
@@ -90,7 +94,7 @@ class Consolidation:
         nodes = [each for each in able if each.pods and self._may_go(each, evictions, shrink)]
         found = []
         for chosen in promising(nodes, drafts.fleet.pools):
-            if offer := self._offer({each.member.row: each for each in chosen}, shrink):
+            if offer := self._offer({each.member.row: each for each in chosen}, shrink, mending=mending):
                 found.append(offer)
             elif len(chosen) == 1:
                 passed_over[chosen[0].member.name] = now + _PASSED_OVER
@@ -106,9 +110,11 @@ class Consolidation:
             pod.shape.demand for host in hosts for pod in displaced(host.pods.values(), self._policy, self._now)
         )
         workload = hashlib.blake2b(repr(sorted(map(repr, shapes.items()))).encode(), digest_size=6).hexdigest()
-        cost = -sum(hourly_cost(pool.group, -pool.group.size) for pool in self._drafts.fleet.pools)
-        last = self._drafts.memory.settling
+        cost, last = self._cost(), self._drafts.memory.settling
         return last if last and last.workload == workload and cost > 0.99 * last.cost else Settling(workload, cost, 0)
+
+    def _cost(self) -> float:
+        return -sum(hourly_cost(pool.group, -pool.group.size) for pool in self._drafts.fleet.pools)
 
     def _evacuation(self, member: Member) -> Evacuation:
         assert member.group
@@ -144,7 +150,9 @@ class Consolidation:
             waits or self._is_barred(each) or evictions.orphan(host.pods.values()) or evictions.blocker(each.pods)
         )
 
-    def _offer(self, nodes: Mapping[int, Evacuation], shrink: Shrink) -> tuple[Draft, Replacement] | None:
+    def _offer(
+        self, nodes: Mapping[int, Evacuation], shrink: Shrink, *, mending: bool
+    ) -> tuple[Draft, Replacement] | None:
         draft, groups = self._drafts.draft(nodes), {pool.group.name: pool.group for pool in self._drafts.fleet.pools}
         growth, going = draft.spare.growth, Counter(each.group.name for each in nodes.values())
         added = Counter({each.group.name: len(each.nodes) for each in growth.scale_up})
@@ -161,7 +169,7 @@ class Consolidation:
         saving += sum(hourly_cost(groups[name], -1) for name in revived.values())
         estimated = any(groups[name].price.estimated for name in added | going)
         least = max(self._policy.consolidation_min_saving, _LEAST_ON_ESTIMATES * (estimated and len(added | going) > 1))
-        if saving < max(paid * least / 100, 1e-6):
+        if saving < max(0 if mending else paid * least / 100, _ROUNDING):
             return None
         until = self._now + self._policy.max_node_provision_time * (2 + len(nodes))
         return draft, Replacement(

@@ -1,0 +1,54 @@
+"""Reads that go back in time, and protection that outlives the process that set it."""
+
+import pytest
+
+from tests.aws.groups import NO_SPOT, only_group
+from tests.builders import ROOT
+from trimtab.cloud.aws.shields import NOTE
+from trimtab.model.errors import TryLater
+from trimtab.sim.cluster import SimCluster
+
+
+def test_a_read_from_before_a_resize_is_neither_listed_nor_acted_on_for_a_minute(aws, connect, shortage, clock):
+    aws.create_group("cpu", "m5.xlarge", desired=1)
+    provider = connect()
+    provider.resize("cpu", 1, 4)
+    assert only_group(provider).size == 4
+
+    shortage.desired["cpu"] = 1
+    assert only_group(provider).size == 4
+    with pytest.raises(TryLater, match="does not show the last change"):
+        provider.resize("cpu", 1, 2)
+    clock.now += 60
+    assert only_group(provider).size == 1
+
+
+def protected(aws):
+    return [each["InstanceId"] for each in aws.group("cpu")["Instances"] if each["ProtectedFromScaleIn"]]
+
+
+def test_the_next_process_lifts_the_protection_of_one_that_crashed(aws, connect, shortage, clock):
+    aws.create_group("cpu", "m5.xlarge", desired=1)
+    shortage.desired["cpu"], notebook = 2, SimCluster(clock)
+    shortage.activity("cpu", "Failed", NO_SPOT)
+    connect(notebook=notebook).resize("cpu", 2, 1)
+    (busy,) = protected(aws)
+    version_1 = (ROOT / "tests/fixtures/protected-v1.json").read_text().strip()
+    assert notebook.read_note(NOTE) == version_1.replace("i-0123456789abcdef0", busy)
+
+    successor = connect(notebook=notebook)
+    successor.list_groups()
+    assert protected(aws) == [busy]
+    clock.now += 60
+    successor.list_groups()
+    assert (protected(aws), notebook.read_note(NOTE)) == ([], "")
+
+
+@pytest.mark.parametrize(
+    "text", ["{", '{"version": 2, "groups": {}}', '{"version": 1, "x": ' + "[" * 100_000], ids=["torn", "newer", "deep"]
+)
+def test_a_note_that_cannot_be_read_stops_no_listing(aws, connect, clock, text):
+    aws.create_group("cpu", "m5.xlarge")
+    notebook = SimCluster(clock)
+    notebook.write_note(NOTE, text)
+    assert only_group(connect(notebook=notebook)).name == "cpu"
