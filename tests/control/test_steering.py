@@ -1,7 +1,9 @@
 """New nodes and the scheduler's own order: a sturdier purchase, or pods steered to their nodes."""
 
+import random
+
 import pytest
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from tests.builders import GPU, TAG, bought, decide, group, pod, pods
 from tests.control.worlds import intercept, pending, sizes, world_of
@@ -56,3 +58,25 @@ def test_a_node_whose_plugin_waits_behind_the_taint_is_let_go_long_before_it_cou
     world.cloud.plugin_delay = float("inf")
     world.run(60 + 320)
     assert [each.held for each in world.cluster.nodes.values()] == [False, False]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_steered_burst_needs_no_second_purchase_in_whatever_order_its_nodes_come(seed):
+    dice = random.Random(seed)
+    kinds = ("m5.xlarge", "c5.2xlarge", "r5.xlarge")
+    world = world_of(*(group(kind, max_size=99, tags=HELD) for kind in kinds), placement="steered")
+    resizes = []
+
+    def boot_at_random(command, carry_out):
+        resizes.append(world.clock.now)
+        for size in range(command.expected, command.size):
+            world.cloud.boot_delay = dice.uniform(40, 80)
+            outcome = carry_out(Resize(command.group, size, size + 1))
+        return replace(outcome, command=command)
+
+    intercept(world, Resize, boot_at_random)
+    for number in range(6):
+        requests = {"cpu": f"{dice.randint(3, 30)}00m", "memory": f"{dice.randint(1, 9)}Gi"}
+        world.cluster.deploy(pod(f"w{number}", requests), dice.randint(3, 9))
+    world.run(200)
+    assert (pending(world), max(resizes) - min(resizes) < 30) == ([], True)

@@ -1,11 +1,13 @@
 """Steering and consolidation, with the real scheduler."""
 
+from tests.rig import rbac
 from tests.rig.aws import TEMPLATE_TAG
 from tests.rig.kubelet import node_name
 from tests.rig.rig import EAGER_SCALE_DOWN
 from tests.rig.waiting import wait_for
 
 GPU = "nvidia.com/gpu"
+HELD = {f"{TEMPLATE_TAG}/taint/trimtab/steering": ":NoSchedule"}
 
 
 def priced(tmp_path, **prices):
@@ -14,9 +16,22 @@ def priced(tmp_path, **prices):
     return f"--prices={path}"
 
 
+def test_without_the_right_to_steer_a_held_node_is_let_go_all_the_same(rig):
+    rig.aws.create_group("cpu", "m5.large", tags=HELD)
+    rig.deploy("web")
+
+    trimtab = rig.trimtab("--placement=steered")
+
+    rig.wait_running(1)
+    assert 'cannot update resource "pods"' in str(wait_for(lambda: trimtab.logged(level="error"), "the complaint"))
+
+
 def test_each_pod_lands_on_the_node_that_was_bought_for_it(rig, tmp_path):
+    may_steer = {"apiGroups": [""], "resources": ["pods"], "verbs": ["update"]}
+    rbac.create_account(rig.kube, "steering", [*rbac.CLUSTER_RULES, may_steer])
+    rig.control_plane.write_kubeconfig(rig.kubeconfig, rbac.request_token(rig.kube, 3600, "steering"))
     for kind in ("g5.xlarge", "g5.2xlarge"):
-        rig.aws.create_group(kind, kind, tags={f"{TEMPLATE_TAG}/taint/trimtab/steering": ":NoSchedule"})
+        rig.aws.create_group(kind, kind, tags=HELD)
     rig.deploy("small", 3, {GPU: 1, "cpu": 1})
     rig.deploy("large", 3, {GPU: 1, "cpu": 6})
     wait_for(lambda: str(rig.pods()).count("'Unschedulable'") == 6, "the scheduler's verdicts")

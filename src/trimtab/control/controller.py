@@ -69,8 +69,7 @@ class Controller:
     def step(self, inputs: Sequence[Input], now: float) -> Step:
         turn = Turn(now, self.policy, self.memory)
         removals = Removals(turn, self.store)
-        arrivals, held_changes, controls = self.store.arrivals, self.store.held_changes, self.store.controls
-        retries = self.store.retries
+        arrivals, controls = self.store.arrivals, self.store.controls
 
         # The brake is applied before any answer can lead to a write, and even while no plan can be made.
         for each in inputs:
@@ -82,8 +81,6 @@ class Controller:
         self._brake(turn, removals)
         if self.store.arrivals != arrivals and self.policy.frequent_loops_enabled:
             self._pacing.await_burst(now)
-        if self.store.held_changes != held_changes or self.store.retries != retries:
-            self._pacing.await_lull(now, begin=self.store.held_changes != held_changes)
         if self.store.controls != controls:
             self._pacing.decide_by(now)
         decided = self._is_time_to_decide(turn, removals) and self._decide(turn, removals)
@@ -186,7 +183,7 @@ class Controller:
     def _is_time_to_decide(self, turn: Turn, removals: Removals) -> bool:
         if not (self.leading and self._pacing.take_decision(turn.now, urgent=removals.awaits_decision())):
             return False
-        if turn.memory.resizes or not self._loaded:
+        if turn.memory.resizes or not self._loaded or self._awaits(SteerNodes):
             return False  # The next listing brings us back here.
         cause = next((f"a watch is down: {problem}" for problem in self._stale.values()), "")
         if not cause and self._lapsed:
@@ -230,7 +227,7 @@ class Controller:
                 resizes.queue(turn, each.group, -each.unfilled)
         removals.follow(decided)
         self._candidates = decided.candidates
-        if decided.steer and not self._awaits(SteerNodes):
+        if decided.steer:
             self._ask(turn, SteerNodes(decided.steer))
         if not self._awaits(SoftTaints):
             self._ask(turn, soft_taints.mend(decided.candidates, turn))

@@ -5,7 +5,6 @@ import math
 from trimtab.control.resizes import READ_LAG
 from trimtab.model.policy import Policy
 
-_LULL = 0.1
 _BURST_GAP = 0.5
 _BURST_LIMIT = 2
 """Pods that arrive together pack better together, so wait for a gap, but no longer than the limit."""
@@ -17,7 +16,6 @@ class Pacing:
         self.listed_at = self._saved_at = self._not_before = -math.inf
         self._list_at = self._decide_at = math.inf
         self._burst_began: float | None = None
-        self._awaits_lull = False
 
     @property
     def times(self) -> tuple[float, ...]:
@@ -43,17 +41,11 @@ class Pacing:
     def decide_by(self, at: float) -> None:
         self._decide_at = min(self._decide_at, at)
 
-    def await_burst(self, now: float, gap: float = _BURST_GAP) -> None:
+    def await_burst(self, now: float) -> None:
         if self._burst_began is None:
             self._burst_began = now
-        self._not_before = min(max(now + gap, self._not_before), self._burst_began + _BURST_LIMIT)
+        self._not_before = min(max(now + _BURST_GAP, self._not_before), self._burst_began + _BURST_LIMIT)
         self.decide_by(self._not_before)
-
-    def await_lull(self, now: float, *, begin: bool) -> None:
-        """A new node makes the scheduler try every pod again, and a try that fails wipes the pod's nomination."""
-        if begin or self._awaits_lull:
-            self._awaits_lull = True
-            self.await_burst(now, _LULL)
 
     def is_listing_stale(self, now: float) -> bool:
         return now > self.listed_at + max(3 * self._scan, READ_LAG)
@@ -65,7 +57,7 @@ class Pacing:
 
     def take_decision(self, now: float, *, urgent: bool) -> bool:
         if due := (urgent or now >= self._decide_at) and now >= self._not_before:
-            self._decide_at, self._burst_began, self._awaits_lull = math.inf, None, False
+            self._decide_at, self._burst_began = math.inf, None
         return due
 
     def take_save(self, now: float) -> bool:

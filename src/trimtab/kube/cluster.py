@@ -13,13 +13,13 @@ from typing import Any, TypeVar
 
 import structlog
 
-from trimtab.kube import custom, nodes, status, stored
+from trimtab.kube import custom, nodes, status, steering, stored
 from trimtab.kube.account import Account
 from trimtab.kube.api import Api, Conflict
 from trimtab.kube.kinds import BUDGET, NODE, POD, RESOURCES, Resource
 from trimtab.model.commands import Reading, SoftTaint
 from trimtab.model.custom import StatusUpdate
-from trimtab.model.errors import NotFound, Refused, TrimtabError, Unreachable
+from trimtab.model.errors import NotFound, Refused, Unreachable
 from trimtab.model.memory import Memory
 from trimtab.model.node import Node
 from trimtab.model.objects import Budget, Object
@@ -37,11 +37,6 @@ def list_objects(
 ) -> list[Object]:
     pages = api.pages(resource.path(namespace), params)
     return [resource.read(raw)[0] for page in pages for raw in page.items or ()]
-
-
-def _nominate(pod: dict[str, Any], node: str) -> None:
-    if not pod["spec"].get("nodeName"):
-        pod["status"].setdefault("nominatedNodeName", node)
 
 
 class KubeCluster:
@@ -64,20 +59,7 @@ class KubeCluster:
                 return
 
     def steer(self, held: Sequence[Steer]) -> None:
-        failures: list[TrimtabError] = []
-        for each in held:
-            try:
-                # The second pass restores what the scheduler wiped during the first.
-                for pod in [*each.pods] * 2:
-                    namespace, _, name = pod.partition("/")
-                    with suppress(NotFound, Conflict):
-                        self._edit(f"{POD.path(namespace)}/{name}", partial(_nominate, node=each.node), "/status")
-            except TrimtabError as error:
-                failures.append(error)
-            with suppress(NotFound, Conflict):
-                self._edit_node(each.node, each.uid, nodes.let_go)
-        if failures:
-            raise failures[0]
+        steering.steer(self._api, self._edit, self._edit_node, held)
 
     def read_node(self, node: str) -> Reading:
         found, _, _ = NODE.read(self._api.get(f"{NODE.path()}/{node}"))

@@ -21,6 +21,8 @@ class Booking(Struct, frozen=True):
     nodes: int
     seats: dict[str, int]
     """Pods on each node, by shape digest."""
+    node: str = ""
+    """The one that it has been matched to, if that is held for steering. A restart matches it again."""
 
 
 class Promise(Struct, frozen=True):

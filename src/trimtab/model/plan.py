@@ -106,7 +106,7 @@ class Candidate(Struct, frozen=True):
 
 
 class Steer(Struct, frozen=True):
-    """A node to let go, and the pods to nominate to it first."""
+    """A node to let go, and the pods that it is open to first."""
 
     node: str
     uid: str

@@ -54,7 +54,7 @@ class Cluster(Protocol):
     def soft_taint(self, changes: Sequence[SoftTaint], seconds: float) -> None: ...
 
     def steer(self, held: Sequence[Steer]) -> None:
-        """Each node's taint comes off even if its pods cannot be nominated."""
+        """Each node's taint comes off even if its pods cannot be steered to it."""
 
     def read_node(self, node: str) -> Reading: ...
 

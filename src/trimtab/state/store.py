@@ -68,11 +68,7 @@ class Store:
         self.cloud = Listing()
         self.adviser: Adviser = no_adviser
         self.arrivals = 0
-        """How many pods have ever become pending."""
-        self.retries = 0
-        """How often the scheduler has tried a waiting pod again, in vain."""
-        self.held_changes = 0
-        """How often a node that waits to be let go has been heard of."""
+        """How often a pod has become pending, or a node that waits to be let go has been heard of."""
 
     def all(self, kind: type[K]) -> dict[str, K]:
         return self._objects[kind]
@@ -163,7 +159,6 @@ class Store:
         if isinstance(new, Pod):
             new = profiled(new, self._policy.scheduler_config_file)
         if old == new:
-            self.retries += kind is Pod and new is not None and self._waits(new)
             return
         if new is None:
             del objects[key]
@@ -190,7 +185,7 @@ class Store:
         host = self._hosts.pop(name, None) or self._homeless.pop(name, None) or Host(Node(name))
         if node is not None:
             host.node = node
-            self.held_changes += node.held
+            self.arrivals += node.held
             self._hosts[name] = host
         elif host.has_pods:
             self._homeless[name] = host

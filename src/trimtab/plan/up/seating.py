@@ -140,27 +140,41 @@ class Seating:
     ) -> tuple[tuple[Booking, ...], dict[str, dict[int, int]]]:
         """Give each booking its rows. Returns those that got any, and by shape the seats on each row."""
         waiting = defaultdict(int, {digest: batch.left for digest, batch in batches.items()})
-        bookings = self._outstanding(bookings, waiting)
         booked: dict[str, dict[int, int]] = defaultdict(dict)
-        held = [0] * len(bookings)
+        pinned: list[Booking] = []
+
+        def book(booking: Booking, row: int) -> None:
+            self._fresh[booking.group].remove(row)
+            for digest, each in booking.seats.items():
+                booked[digest][row] = each
+                waiting[digest] -= each
+
+        for booking in (each for each in bookings if each.node):
+            row = self.trial.snapshot.nodes.rows.get(booking.node, -1)
+            if row in self._fresh[booking.group]:
+                book(booking, row)
+                pinned.append(booking)
+        bookings = self._outstanding([each for each in bookings if not each.node], waiting)
+        held, pins = [0] * len(bookings), [0] * len(bookings)
         # Whole nodes first: a booking whose node has come and filled must not take another's pods.
         for whole in (True, False):
             for index, booking in enumerate(bookings):
                 fills = [max(waiting[digest], 0) / each for digest, each in booking.seats.items()]
                 nodes = min(int(min(fills) if whole else np.ceil(max(fills))), booking.nodes - held[index])
                 shapes = [batches[digest].shape for digest in booking.seats if digest in batches]
-                fresh = self._fresh[booking.group]
-                for row in list(fresh) if nodes else ():
+                for row in list(self._fresh[booking.group]) if nodes else ():
                     # An empty node that is cordoned or tainted is not the one that was booked.
                     if row in self._upcoming or any(self.trial.room(on_one_host(s), rows_of([row]))[0] for s in shapes):
-                        fresh.remove(row)
-                        for digest, each in booking.seats.items():
-                            booked[digest][row] = each
-                            waiting[digest] -= each
+                        book(booking, row)
+                        # Once it has filled, nothing need be guessed about which booking that ends.
+                        if row not in self._upcoming and (node := self.fleet.members[row].host.node).held:
+                            pinned.append(replace(booking, nodes=1, node=node.key))
+                            pins[index] += 1
                         held[index], nodes = held[index] + 1, nodes - 1
                         if not nodes:
                             break
-        return tuple(replace(each, nodes=nodes) for each, nodes in zip(bookings, held, strict=True) if nodes), booked
+        loose = (replace(each, nodes=nodes - out) for each, nodes, out in zip(bookings, held, pins, strict=True))
+        return (*pinned, *(each for each in loose if each.nodes)), booked
 
     def _record_all(self, batch: Batch, placement: Placement) -> None:
         for row, count in placement.pairs():

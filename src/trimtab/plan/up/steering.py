@@ -5,6 +5,7 @@ Left to itself, the scheduler fills a new node with whichever pods come up, and 
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import accumulate
 
 from trimtab.model.group import Oddity
 from trimtab.model.plan import Health, Seated, Steer
@@ -12,6 +13,9 @@ from trimtab.model.policy import Policy
 from trimtab.model.taint import STEERING_TAINT
 from trimtab.plan.nodes.fleet import Fleet
 from trimtab.state.snapshot import Snapshot
+
+_MOST_PODS = 200
+"""No decision is made while pods are being steered, so further nodes wait for the next."""
 
 
 def steer(snapshot: Snapshot, fleet: Fleet, seated: Sequence[Seated], policy: Policy, now: float) -> list[Steer]:
@@ -29,4 +33,6 @@ def steer(snapshot: Snapshot, fleet: Fleet, seated: Sequence[Seated], policy: Po
         waiting = {key for alike in snapshot.pending.values() for key, pod in alike.items() if not pod.gang}
         for seat in seated:
             pods[seat.node] += () if seat.upcoming else waiting.intersection(seat.pods)
-    return [Steer(member.name, member.host.node.uid, sorted(pods[member.name])) for member in held]
+    ahead = accumulate((len(pods[member.name]) for member in held), initial=0)
+    turn = (member for member, others in zip(held, ahead, strict=False) if others < _MOST_PODS)
+    return [Steer(member.name, member.host.node.uid, sorted(pods[member.name])) for member in turn]

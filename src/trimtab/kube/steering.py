@@ -1,0 +1,72 @@
+"""Opening a held node to its own pods first, and then to all.
+
+The taint is given the node's UID as its value, and those pods a toleration of just that. Nominating them instead would
+leak: each new node makes the scheduler try every pending pod again, and a try that fails wipes the nomination.
+"""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any
+
+from trimtab.kube import nodes
+from trimtab.kube.api import Api, Conflict
+from trimtab.kube.kinds import POD
+from trimtab.model.errors import NotFound, TrimtabError
+from trimtab.model.plan import Steer
+from trimtab.model.taint import STEERING_TAINT
+
+Raw = dict[str, Any]
+Change = Callable[[Raw], None]
+
+_PATIENCE, _POLL = 30, 0.1
+"""Seconds. The pods may be at the back of the scheduler's queue."""
+
+
+def steer(
+    api: Api, edit: Callable[[str, Change], None], edit_node: Callable[[str, str, Change], None], held: Sequence[Steer]
+) -> None:
+    failures: list[TrimtabError] = []
+    invited: list[str] = []
+    with _noted(failures):
+        for each in (each for each in held if each.pods):
+            for pod in each.pods:
+                with suppress(NotFound, Conflict):
+                    edit(_path(pod), partial(_tolerate, each))
+                    invited.append(pod)
+            with suppress(NotFound, Conflict):
+                edit_node(each.node, each.uid, nodes.hold_for_its_own)
+        _await_binding(api, invited)
+    for each in held:
+        with _noted(failures), suppress(NotFound, Conflict):
+            edit_node(each.node, each.uid, nodes.let_go)
+    if failures:
+        raise failures[0]
+
+
+@contextmanager
+def _noted(failures: list[TrimtabError]) -> Iterator[None]:
+    try:
+        yield
+    except TrimtabError as error:
+        failures.append(error)
+
+
+def _path(pod: str) -> str:
+    namespace, _, name = pod.partition("/")
+    return f"{POD.path(namespace)}/{name}"
+
+
+def _tolerate(held: Steer, pod: Raw) -> None:
+    toleration = {"key": STEERING_TAINT, "operator": "Equal", "value": held.uid, "effect": "NoSchedule"}
+    if not pod["spec"].get("nodeName") and toleration not in pod["spec"].get("tolerations", ()):
+        pod["spec"].setdefault("tolerations", []).append(toleration)
+
+
+def _await_binding(api: Api, pods: Sequence[str]) -> None:
+    deadline = time.monotonic() + _PATIENCE
+    for pod in pods:
+        with suppress(NotFound):
+            while time.monotonic() < deadline and not api.get_object(_path(pod))["spec"].get("nodeName"):
+                time.sleep(_POLL)
