@@ -23,6 +23,7 @@ from trimtab.sim.clock import Clock
 from trimtab.sim.cluster import SimCluster
 
 HELD = {"taints": [{"key": STEERING_TAINT, "effect": "NoSchedule"}]}
+NOT_READY = {"key": "node.kubernetes.io/not-ready", "operator": "Exists"}
 REQUEST = {"provisioningClassName": ATOMIC, "podSets": [{"podTemplateRef": {"name": "worker"}, "count": 1}]}
 
 
@@ -39,6 +40,7 @@ class Simulated:
         return self.find(name)
 
     def find(self, name):
+        self.cluster.reconcile()
         return self.cluster.pods[f"ns/{name}"]
 
     def budget(self, name, allowed):
@@ -61,10 +63,12 @@ class Real:
         self.cluster = KubeCluster(api, rig.namespace, "status")
 
     def node(self, name, **spec):
-        return self._kube.create("/api/v1/nodes", {"metadata": {"name": name}, "spec": spec})["metadata"]["uid"]
+        status = {"allocatable": {"pods": "9"}, "conditions": [{"type": "Ready", "status": "True"}]}
+        made = self._kube.create("/api/v1/nodes", {"metadata": {"name": name}, "spec": spec, "status": status})
+        return made["metadata"]["uid"]
 
     def pod(self, name, on=""):
-        spec = {"containers": [{"name": "main", "image": "pause"}], "nodeName": on, "schedulerName": "none"}
+        spec = {"containers": [{"name": "main", "image": "pause"}], "tolerations": [NOT_READY], "nodeName": on}
         self._kube.create(self._pods, {"metadata": {"name": name, "labels": {"app": "web"}}, "spec": spec})
         self._rig.kubelet.sync()
         return self.find(name)
@@ -141,11 +145,12 @@ def test_every_node_says_which_instance_it_is(stage):
     assert stage.cluster.read_provider_ids() == {"sim://a", ""}
 
 
-def test_steering_nominates_the_pods_that_still_wait_and_lets_the_node_go(stage):
-    uid, _ = stage.node("new", **HELD), stage.node("old")
-    waiting, bound = stage.pod("waiting"), stage.pod("bound", on="old")
-    stage.cluster.steer([Steer("new", uid, [waiting.key, bound.key, f"{bound.key}-gone"])])
-    assert (stage.find("waiting").nominated, stage.find("bound").nominated, marks(stage, "new")) == ("new", "", set())
+def test_a_steered_pod_gets_its_own_node_and_every_node_is_let_go(stage):
+    uids = {name: stage.node(name, **HELD) for name in "abc"}
+    waiting, bound = stage.pod("waiting"), stage.pod("bound", on="c")
+    pods = {"c": [waiting.key, bound.key, f"{bound.key}-gone"]}
+    stage.cluster.steer([Steer(name, uid, pods.get(name, [])) for name, uid in uids.items()])
+    assert (stage.find("waiting").node, [marks(stage, name) for name in uids]) == ("c", [set()] * 3)
 
 
 def test_an_eviction_heeds_the_uid_and_the_budget_and_leaves_the_pod_stopping(stage):

@@ -64,6 +64,7 @@ class Controller:
         """Reads, soft taints and status writes that are under way."""
         self._holding = self._fault = self._unsaved = ""
         self._reported: set[Oddity] = set()
+        self._steered: set[str] = set()
         self._candidates: Sequence[Candidate] = ()
 
     def step(self, inputs: Sequence[Input], now: float) -> Step:
@@ -153,7 +154,9 @@ class Controller:
             case SaveStatus() | SoftTaints() | UpdateStatuses():
                 pass
             case SteerNodes():
-                if error is None:  # More may have come meanwhile.
+                # More may have come meanwhile. But if it was the same again, the watch is behind, and haste is no use.
+                steered, self._steered = self._steered, {each.uid for each in command.nodes}
+                if error is None and steered != self._steered:
                     self._pacing.decide_by(turn.now + _CATCH_UP)
             case Resize():
                 resizes.answered(turn, command, error)
