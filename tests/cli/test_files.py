@@ -59,11 +59,20 @@ def test_standard_input(planned, monkeypatch):
     assert added(planned("-f", "-")) == {"cpu": 1}
 
 
+def test_an_empty_file_among_others_is_named(planned, saved):
+    empty = saved("# The export failed.")
+    assert f"{empty} holds no objects." in planned("-f", saved(CPU), "-f", empty)["assumptions"]
+
+
 def test_anchors_merge_and_own_keys_win(planned, saved):
     text = """
 kind: List
 items:
-  - &group {apiVersion: trimtab/v1, kind: NodeGroup, metadata: {name: a}, spec: &spec {instanceTypes: [m5.large], maxSize: 3}}
+  - &group
+    apiVersion: trimtab/v1
+    kind: NodeGroup
+    metadata: {name: a}
+    spec: &spec {instanceTypes: [m5.large], maxSize: 3}
   - {metadata: {name: b}, <<: *group, spec: {<<: [{minSize: 1}, *spec, {minSize: 2}], maxSize: ~}}
 """
     assert [(g["name"], g["min"], g["max"]) for g in planned("-f", saved(text))["groups"]] == [
@@ -103,6 +112,16 @@ EDITS = {
         "Deployment",
         "deployment",
         ":2: deployment web: there is no such kind; did you mean Deployment?",
+    ),
+    "a kind misspelt": (
+        "Deployment",
+        "Deploymnet",
+        ":2: Deploymnet web: there is no such kind; did you mean Deployment?",
+    ),
+    "copied with its fence": (
+        "apiVersion",
+        "```yaml\napiVersion",
+        ":1: found character that cannot start any token; remove",
     ),
     "a version long gone": (
         "apps/v1",

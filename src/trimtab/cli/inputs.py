@@ -15,6 +15,7 @@ from trimtab.files.groups.eksctl import names_of
 from trimtab.files.groups.whole_catalog import catalog_groups
 from trimtab.files.prices import read_prices
 from trimtab.files.scene import Scene
+from trimtab.files.text import name_of
 from trimtab.files.vendors import read_vendors
 from trimtab.kube.cel import matches
 from trimtab.model.group import Listing, NodeGroup
@@ -45,7 +46,8 @@ def load_inputs(options: Options) -> Inputs:
     now, policy = time.time(), policy_from(options)
     scene, store = Scene(now), Store(policy, read_vendors(options["accelerators"]), matches)
     store.adviser = connect_expander(options)
-    documents = list(read_documents(options["filename"]))
+    by_path = {path: list(read_documents([path])) for path in dict.fromkeys(options["filename"])}
+    documents = [document for own in by_path.values() for document in own]
     live: Listing | None = None
     memory, facts = Memory(), []
     if options["live"] or not options["filename"]:
@@ -73,8 +75,7 @@ def load_inputs(options: Options) -> Inputs:
     if hypothetical and not policy.node_label_families:
         policy = replace(policy, node_label_families=("all",))
     assumptions = ["No controller state was given, so timers count as run out.", *scene.assumptions]
-    if options["filename"] and not documents:
-        assumptions.append("The files hold no objects.")
+    assumptions += [f"{name_of(path)} holds no objects." for path, own in by_path.items() if not own]
     if not listings:
         count = sum(kind.runs_linux for kind in catalog.values())
         assumptions.append(f"No node groups were given, so all {count:,} types in the catalog were open.")

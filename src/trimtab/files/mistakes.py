@@ -96,7 +96,7 @@ def _bare(kind: Any, value: Any) -> Any:
     """Without its bounds. Of a union, the member that can have such parts as the value has."""
     while get_origin(kind) in (Annotated, Union, UnionType):
         members = get_args(kind)[: 1 if get_origin(kind) is Annotated else None]
-        kind = min(members, key=lambda each: (each in _SCALARS, (get_origin(each) is list) != isinstance(value, list)))
+        kind = min(members, key=lambda each: (each in _SCALARS, get_origin(each) not in (type(value), None)))
     return kind
 
 

@@ -1,5 +1,7 @@
 """Documents by kind. Whatever is left out of a plan, and could have had a bearing on it, is named."""
 
+import difflib
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -33,8 +35,11 @@ _NO_BEARING = {
     *("Ingress.networking.k8s.io", "NetworkPolicy.networking.k8s.io"),
     *(f"{kind}.rbac.authorization.k8s.io" for kind in ("ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding")),
 }
-_FLAGS = {"Accelerators": "--accelerators", "KubeSchedulerConfiguration": "--scheduler-config-file"}
-_FLAGS["InstanceCatalog"] = "--catalog"
+_FLAGS = {
+    "Accelerators": "--accelerators",
+    "KubeSchedulerConfiguration": "--scheduler-config-file",
+    "InstanceCatalog": "--catalog",
+}
 _INSTALLING = {"pre-install", "post-install", "pre-upgrade", "post-upgrade"}
 
 
@@ -89,23 +94,29 @@ def _sort_answers(document: Document, found: Sorted) -> None:
 
 
 def _refuse_if_misspelt(document: Document) -> None:
-    """Another project may have a kind of the same name, but its API group has a dot in it."""
     if flag := _FLAGS.get(document.kind):
         raise document.wrong(f"this is not a cluster's object or a group; give it with {flag}")
-    for known in sorted(_KNOWN):
-        kind, _, group = known.partition(".")
-        if kind.lower() == document.kind.lower() and ("." not in document.api_group or group == document.api_group):
-            if kind != document.kind:
-                raise document.wrong(f"there is no such kind; did you mean {kind}?", ("kind",))
-            if group:
-                raise document.wrong(f"its apiVersion is missing or wrong; use {_version(known)}", ("apiVersion",))
-            raise document.wrong("its apiVersion is wrong; use v1", ("apiVersion",))
+    group, spelled = document.api_group, unicodedata.normalize("NFKC", document.kind[:100]).lower()
+    near = {
+        each.partition(".")[0].lower(): each
+        for each in sorted({*_KNOWN, "List"}, reverse=True)
+        if _may_be_of(group, each)
+    }
+    for known in (near[each] for each in difflib.get_close_matches(spelled, near, n=1, cutoff=0.88)):
+        if (kind := known.partition(".")[0]) != document.kind:
+            raise document.wrong(f"there is no such kind; did you mean {kind}?", ("kind",))
+        raise document.wrong(f"its apiVersion is missing or wrong; use {_version(known)}", ("apiVersion",))
+
+
+def _may_be_of(group: str, kind: str) -> bool:
+    """Another project may have a kind of the same name, but its API group has a dot in it."""
+    return "." not in group or group == kind.partition(".")[2]
 
 
 def _version(kind: str) -> str:
     group = kind.partition(".")[2]
     versions = (each.group_version for each in RESOURCES if full_kind(each) == kind)
-    return next(versions, f"{group}/v1" if group in ("batch", "trimtab") else f"a version of {group}")
+    return next(versions, f"{group}/v1".lstrip("/") if "." not in group else f"a version of {group}")
 
 
 def _mapping(value: Any) -> dict[str, Any]:

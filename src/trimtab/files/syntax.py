@@ -25,7 +25,9 @@ Plain = Callable[[str, str], Any]
 _HINTS = {
     r"\{\{": "this is a template; render it first, as with `helm template`",
     r"^ *\t": "indent with spaces, not tabs",
-    r"^\s*(//|/\*)": "start a comment with #",
+    r"^```": "remove the Markdown fence",
+    r"\xa0": "replace the non-breaking space with a plain one",
+    r"^\s*(//|/\*)": "remove the comment",
     r"^(<{7}|={7}|>{7})": "resolve the merge conflict",
 }
 
@@ -61,7 +63,7 @@ def read_values(name: str, text: str, plain: Plain = as_text) -> list[Value]:
         line = min(error.problem_mark.line if error.problem_mark else 0, len(text.rstrip().splitlines()) - 1) + 1
         cause = f"{error.problem} {error.context or ''}".strip()
         began = error.context_mark.line + 1 if error.context_mark else line
-        if as_json and as_json[0] >= line and "; " not in cause:
+        if as_json and as_json[0] >= line - 1 and "; " not in cause:
             line, cause, began = *as_json, as_json[0]
         raise BadInput(f"{name}:{line}: {_advised(cause, text, line, began)}") from error
     except yaml.reader.ReaderError as error:
@@ -70,9 +72,10 @@ def read_values(name: str, text: str, plain: Plain = as_text) -> list[Value]:
 
 
 def _advised(cause: str, text: str, line: int, began: int) -> str:
-    shown = "".join(text.split("\n", line)[line - 1 : line])
-    if hint := next((hint for pattern, hint in _HINTS.items() if re.search(pattern, shown)), None):
-        return f"{cause.partition('; ')[0]}; {hint}"
+    """The parser may notice a mistake only on the next line."""
+    shown = reversed(text.split("\n", line)[max(line - 1 - ("; " not in cause), 0) : line])
+    if hint := next((hint for each in shown for pattern, hint in _HINTS.items() if re.search(pattern, each)), None):
+        return f"{cause.partition('; ')[0].partition(' while ')[0]}; {hint}"
     since = f" from line {began}" * (began < line)
     return (
         cause if "; " in cause else f"{cause}{since}; this must be valid YAML or JSON, so check its indents and quotes"

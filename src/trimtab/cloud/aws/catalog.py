@@ -30,10 +30,10 @@ def read_catalog(path: Path) -> dict[str, InstanceType]:
     if len(data) == _MOST_BYTES:
         raise BadInput(f"{path} holds more than the limit of {_MOST_BYTES >> 20} MiB for a catalog; check --catalog")
     lines = data.decode(json.detect_encoding(data), "replace").splitlines()
-    catalog, decoder = {}, msgspec.json.Decoder(InstanceType)
+    catalog, decoder = {}, msgspec.json.Decoder(InstanceType, strict=False)
     (number, header), *rest = [each for each in enumerate(lines, 1) if each[1].strip()] or [(1, "")]
     try:
-        msgspec.json.decode(header, type=_Header)
+        msgspec.json.decode(header, type=_Header, strict=False)
         for number, line in rest:  # noqa: B007
             kind = decoder.decode(line)
             catalog[kind.name] = kind

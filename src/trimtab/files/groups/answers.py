@@ -10,6 +10,7 @@ from msgspec import Meta
 
 from trimtab.cloud.aws.instance_types import DEVICE_LISTS, InstanceType, decode_instance_type
 from trimtab.files.documents import Document
+from trimtab.files.groups.context import Name
 
 GROUPS, TEMPLATES, CONFIGURATIONS = "AutoScalingGroups", "LaunchTemplateVersions", "LaunchConfigurations"
 TYPES, IMAGES, MANAGED = "InstanceTypes", "Images", "nodegroup"
@@ -106,7 +107,7 @@ _EFFECT = Literal["NO_SCHEDULE", "NO_EXECUTE", "PREFER_NO_SCHEDULE"]
 _SHAPES = {
     GROUPS: _fields(
         "Group",
-        AutoScalingGroupName=_needed(str),
+        AutoScalingGroupName=_needed(Name),
         **dict.fromkeys(("MinSize", "MaxSize", "DesiredCapacity"), _needed(_Amount)),
         **dict.fromkeys(("DesiredCapacityType", "LaunchConfigurationName", "Status"), str),
         AvailabilityZones=_needed(list[str]),
