@@ -3,6 +3,7 @@ from msgspec.structs import replace
 
 from tests.builders import GPU, NOW, SAFE_TO_EVICT, TAG, budget, daemon_set, group, node, pod, pods
 from tests.explain.cases import explain, helps, rejected
+from tests.headroom.objects import buffer
 from trimtab.model.controls import Controls, Pause
 from trimtab.model.frozen import FrozenMap
 from trimtab.model.memory import Memory
@@ -32,7 +33,17 @@ SMALLEST = {
         {},
     ),
     "delete the budget ns/two": (OWN, [pod("p", **WEB), budget("one", 1, app="web"), budget("two", 1, app="web")], {}),
+    "delete the budget ns/b + delete the budget ns/c": (
+        OWN,
+        [pod("p", **WEB), [budget(n, 1, app="web") for n in "abc"]],
+        {},
+    ),
     "let ns/p end": (OWN, [pod("p", on="n", nodeSelector={"kubernetes.io/hostname": "n"})], {}),
+    "delete the CapacityBuffer ns/spare": (
+        OWN,
+        [buffer(1, {"cpu": 1}, nodeSelector={"node.kubernetes.io/instance-type": "m5.xlarge"})],
+        {"capacity_buffer_controller_enabled": True, "capacity_buffer_pod_injection_enabled": True},
+    ),
     "wait 4m": (OWN, [], {"memory": Memory(unneeded_since={"n": NOW - 360})}),
     "wait 4m + wait 5m": (OWN, [], {"memory": Memory(unneeded_since={"n": NOW - 360}, last_added={"cpu": NOW - 60})}),
 }
@@ -52,6 +63,15 @@ def test_a_change_starts_the_controllers_timer_and_says_so():
 
 def test_a_threshold_is_not_blamed_where_the_pods_have_nowhere_to_go():
     assert helps(explain("node", "n", [OWN], node("n"), pod("p", {"cpu": 3}, on="n"))) == ["let ns/p end"]
+
+
+def test_where_nothing_would_let_a_node_go_it_says_what_was_tried():
+    explained = explain("node", "n", [OWN], node("n", annotations=DISABLED), pod("p"))
+    assert (helps(explained), explained["facts"][-1]) == (
+        [],
+        "It would not be enough to remove the scale-down-disabled annotation from n: "
+        "ns/p is about to be scheduled on it.",
+    )
 
 
 def test_every_blocking_pod_is_listed_and_not_only_the_first():

@@ -24,10 +24,11 @@ from tests.gangs.objects import gang, p5
 from tests.headroom.objects import quota
 from tests.plan.test_volumes import IN_B, claim, mounting
 from trimtab.model.controls import Controls, Pause
+from trimtab.model.group import LaunchFailure
 from trimtab.model.memory import Backoff, Memory
 from trimtab.model.policy import Bounds
 from trimtab.model.taint import Taint
-from trimtab.report.explain.document import fixes_for
+from trimtab.report.explain.document import search
 from trimtab.report.explain.placing import Placing
 
 TAINTED = {"taints": (Taint(GPU, "NoSchedule"),)}
@@ -46,6 +47,16 @@ SMALLEST = {
     "tolerate nvidia.com/gpu + raise l40s-a's maximum to 1": (
         [replace(L40S, max_size=0, **TAINTED)],
         [pod("p", {GPU: 1})],
+        {},
+    ),
+    "tolerate a + tolerate b": (
+        [replace(CPU, taints=(Taint("a", "NoSchedule"), Taint("b", "NoExecute")))],
+        [pod("p")],
+        {},
+    ),
+    "label cpu's nodes a=1 + label cpu's nodes b=2": (
+        [replace(CPU, machines=(replace(CPU.machines[0], name="x"),))],
+        [pod("p", nodeSelector={"a": "1", "b": "2"})],
         {},
     ),
     "raise cheap's maximum to 1": (
@@ -78,7 +89,7 @@ SMALLEST = {
         [pod("p", {"cpu": 3}), node("a", "m5.large"), node("b", "m5.large")],
         {"max_nodes_total": 1},
     ),
-    "give cpu's nodes 84Gi more ephemeral-storage": ([CPU], [pod("p", {"ephemeral-storage": "100Gi"})], {}),
+    "give cpu's nodes 100Gi of ephemeral-storage": ([CPU], [pod("p", {"ephemeral-storage": "100Gi"})], {}),
     "set --cores-total=0:4": ([CPU], [pod("p")], {"cores_total": Bounds(0, 1)}),
     "raise CapacityQuota/cap to 4 cpu": ([CPU], [pod("p"), quota({"cpu": 2})], {"capacity_quotas_enabled": True}),
     "run `trimtab resume --direction=up cpu`": ([CPU], [pod("p"), Controls("c", (Pause("up", "cpu"),))], {}),
@@ -149,7 +160,18 @@ def test_a_new_type_keeps_to_the_architecture_in_use_and_goes_where_the_volume_i
     objects = IN_B["node affinity"], claim("p", "v"), mounting("p", requests={"cpu": 40})
     [step] = explain("pod", "p", [CPU], *objects)["changes"][0]["steps"]
     assert "; m5.12xlarge would fit" in step["message"]
-    assert step["note"] == "its nodes need the label topology.ebs.csi.aws.com/zone=us-east-1b"
+    assert step["note"] == "its nodes must be labelled topology.ebs.csi.aws.com/zone=us-east-1b"
+
+
+def test_where_no_type_is_quite_large_enough_the_nearest_is_named():
+    [change] = explain("pod", "p", [CPU], pod("p", {GPU: 8, "cpu": 192}))["changes"]
+    assert [each["code"] for each in change["steps"]] == ["AddGroup", "AskForLess"]
+    assert "p5.48xlarge" in change["steps"][0]["message"]
+
+
+def test_a_launch_that_has_just_failed_is_waited_out_once():
+    failed = replace(CPU, size=1, max_size=1, failure=LaunchFailure("SoldOut", "there is no capacity"))
+    assert helps(explain("pod", "p", [failed], pod("p"), memory=Memory()))[0].startswith("wait 5m, or run")
 
 
 def test_no_type_is_suggested_for_another_clouds_groups():
@@ -225,7 +247,7 @@ def test_a_raised_maximum_places_the_pod_in_a_fresh_plan_and_one_less_does_not(s
         raised = [replace(each, max_size=most) if each.name == name else each for each in groups]
         return all(key not in each.pods for each in decide(raised, waiting, expander=("least-waste",)).unplaced)
 
-    [change] = fixes_for(case, Placing(key), 1)[0].changes
+    [change] = search(case, Placing(key)).fixes(1)[0].changes
     _, name, *_, most = change.text.replace("'s", "").split()
     assert (is_placed(name, int(most)), is_placed(name, int(most) - 1)) == (True, False)
     assert bought(case.with_policy().plan) == before, "the search has changed the store"

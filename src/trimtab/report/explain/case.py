@@ -10,16 +10,18 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from trimtab.model.frozen import FrozenMap
 from trimtab.model.group import NodeGroup
 from trimtab.model.memory import Memory
 from trimtab.model.notices import Planned
+from trimtab.model.objects import Budget
 from trimtab.model.plan import Decision, Plan
 from trimtab.model.pod import Pod, Shape
 from trimtab.model.policy import Policy
 from trimtab.plan.nodes.fleet import Fleet, survey
 from trimtab.plan.planner import plan
 from trimtab.state.host import Host
-from trimtab.state.snapshot import Snapshot
+from trimtab.state.snapshot import K, Snapshot
 from trimtab.state.table import NodeTable
 
 
@@ -61,8 +63,13 @@ class Case:
         return self.snapshot.nodes.hosts[self.snapshot.nodes.rows[name]]
 
     def later(self, seconds: float) -> "Case":
-        """With the timers that this decision starts."""
-        waited = self.with_memory(unneeded_since=self.decision.memory.unneeded_since)
+        """With the timers that this decision starts, and without the launches that it gives up on."""
+        after = self.decision.memory
+        waited = self.with_memory(
+            unneeded_since=after.unneeded_since, backoffs=after.backoffs, shortages=after.shortages
+        )
+        for each in self.plan.give_up:
+            waited = waited.with_group(each.group.name, size=each.group.size - each.unfilled, failure=None)
         return dataclasses.replace(waited, now=self.now + seconds + 0.001)
 
     def with_policy(self, **fields: Any) -> "Case":
@@ -74,11 +81,24 @@ class Case:
     def with_snapshot(self, **fields: Any) -> "Case":
         return dataclasses.replace(self, snapshot=dataclasses.replace(self.snapshot, **fields))
 
+    def with_object(self, kind: type[K], key: str, edit: Callable[[K], K | None]) -> "Case":
+        """For a budget, or a kind that the store does not index. One that `edit` makes None is deleted."""
+        others = dict(self.snapshot.all(kind))
+        new = key in others and edit(others.pop(key))
+        objects = {**self.snapshot.objects, kind: others | {key: new} if new else others}
+        return self.with_snapshot(objects=objects, budgets=[each for _, each in sorted(objects[Budget].items())])
+
     def with_groups(self, groups: Iterable[NodeGroup]) -> "Case":
         return self.with_snapshot(cloud=replace(self.snapshot.cloud, groups=tuple(groups)))
 
     def with_group(self, name: str, **fields: Any) -> "Case":
-        return self.with_groups({**self.groups, name: replace(self.groups[name], **fields)}.values())
+        """A field that is a map is added to."""
+
+        def edited(group: NodeGroup) -> NodeGroup:
+            maps = {k: FrozenMap(getattr(group, k) | v) for k, v in fields.items() if isinstance(v, dict)}
+            return replace(group, **fields | maps)
+
+        return self.with_groups(edited(each) if each.name == name else each for each in self.groups.values())
 
     def with_waiting(self, keys: Iterable[str], edit: Callable[[Shape], Shape]) -> "Case":
         """For pods that have no node."""

@@ -8,12 +8,11 @@ from trimtab.report.explain.folding import Json
 from trimtab.report.explain.search import Fix, Question, Search
 
 _MOST_PLANS = 60
-_MOST_FIXES = 3
 
 
-def fixes_for(case: Case, question: Question, most: int = _MOST_FIXES) -> list[Fix]:
+def search(case: Case, question: Question) -> Search:
     plans = itertools.count()
-    return Search(case, question, lambda: next(plans) < _MOST_PLANS).fixes(most)
+    return Search(case, question, lambda: next(plans) < _MOST_PLANS)
 
 
 def explanation(

@@ -53,10 +53,12 @@ def _likeness(reason: Reason) -> Hashable:
 
 
 def _distance(reason: Reason) -> int:
-    """A group that lacks a resource altogether was never meant for the pod."""
+    """A group that lacks a resource altogether, or that is not selected, was never meant for the pod."""
     match reason.facts:
         case _, _, Amount(_, 0) if reason.why is Why.SHORTFALL:
             return 10
+        case Requirement(), _:
+            return 3
     return 1
 
 

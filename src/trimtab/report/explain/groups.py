@@ -7,7 +7,7 @@ from trimtab.model.plan import Plan
 from trimtab.model.reasons import Why
 from trimtab.plan.nodes.fleet import Pool
 from trimtab.report.explain.case import Case
-from trimtab.report.explain.document import explanation, fixes_for
+from trimtab.report.explain.document import explanation, search
 from trimtab.report.explain.folding import Cause, Json, cause_of, fold
 from trimtab.report.explain.placing import Placing, price_of
 from trimtab.report.explain.pods import closed_groups
@@ -27,9 +27,9 @@ def explain_group(case: Case, pool: Pool) -> Json:
     refusals = [(each.pods, why) for each in plan.unplaced for group, why in each.reasons if group == name]
     kept = [each for each in plan.kept if each.node in members]
 
-    fixes = fixes_for(case, _Growing(name, added, for_pods=True), 2) if refusals else []
+    fixes = search(case, _Growing(name, added, for_pods=True)).fixes(2) if refusals else []
     if closed and not fixes:
-        fixes = fixes_for(case, _Growing(name, added, for_pods=False), 1)
+        fixes = search(case, _Growing(name, added, for_pods=False)).fixes(1)
     if kept and not (added or going or fixes):
         fixes = _shrinking(case, pool)
     if added:
@@ -80,7 +80,7 @@ def _shrinking(case: Case, pool: Pool) -> list[Fix]:
         (member for member in pool.members if member.name in reasons),
         key=lambda member: (reasons[member.name] is Why.BUSY, member.host.workloads),
     ).name
-    return fixes_for(case, Removing(name, pool.group.name, reasons[name] in COUNTING_DOWN, name), 1)
+    return search(case, Removing(name, pool.group.name, reasons[name] in COUNTING_DOWN, name)).fixes(1)
 
 
 def _added(plan: Plan, name: str) -> int:

@@ -3,11 +3,13 @@
 This plans again on the controller's own thread, so it runs on a budget, and each finding stands for a while.
 """
 
+import dataclasses
 from collections.abc import Callable, Hashable, Mapping
 
 from msgspec.structs import replace
 
 from trimtab.control.controller import Controller
+from trimtab.model.advice import no_adviser
 from trimtab.model.notices import Planned
 from trimtab.model.plan import Unplaced
 from trimtab.model.pod import Pod
@@ -53,7 +55,7 @@ class Hints:
             return self._clock() < began + self._credit and bool(next(plans, 0))
 
         policy = replace(self._controller.policy, scale_down_enabled=False)
-        case = Case.decided(store.snapshot(), policy, planned)
+        case = Case.decided(dataclasses.replace(store.snapshot(), adviser=no_adviser), policy, planned)
         try:
             for fix in Search(case, Placing(unplaced.pods[-1], self._market), may_plan).fixes(1):
                 # A time to wait would be out of date, and the refusal tells it anyway.

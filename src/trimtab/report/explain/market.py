@@ -56,7 +56,9 @@ def new_groups(case: Case, shape: Shape, market: Market) -> Iterator[Change]:
 
 
 def _fitting(case: Case, shape: Shape, offers: Sequence[NodeGroup]) -> Iterator[tuple[NodeGroup, Node]]:
-    """The cheapest first, each in the zone and with the labels of the user's own that the pod needs."""
+    """The cheapest first, each in the zone and with the labels of the user's own that the pod needs.
+
+    If none fits, the one that would once the pod asked for a little less CPU or memory."""
     vendors, tests = case.snapshot.vendors, _tests(shape)
     machines = [machine for group in case.groups.values() for machine in group.machines]
     derived = {key for each in offers for key in (*each.machines[0].labels, *each.machines[0].likely_labels)}
@@ -64,10 +66,10 @@ def _fitting(case: Case, shape: Shape, offers: Sequence[NodeGroup]) -> Iterator[
     zones = min((group.zones for group in case.groups.values() if group.zones), default=())
     place: dict[str, Possible] = {ZONE: zones[:1]} if zones else {}
     place |= {key: (value,) for key, value in wanted.items() if "zone" in key or "region" in key}
-    hardware = {key for key in wanted if key in derived or "instance-" in key or vendors.comes_late(key)}
+    hardware = {key for key in wanted if key in derived or "/instance-" in key or vendors.comes_late(key)}
     labels = FrozenMap({key: wanted[key] for key in wanted.keys() - hardware - place.keys() - {NAME_FIELD}})
     # A pod that names no architecture may well have an image for only the ones in use.
-    chosen = any(test.key == ARCH or "instance-type" in test.key for test in tests)
+    chosen = any(test.key == ARCH or "/instance-type" in test.key for test in tests)
     architectures = {machine.labels.get(ARCH) for machine in machines} or {"amd64"}
 
     def may_do(group: NodeGroup) -> bool:
@@ -81,6 +83,7 @@ def _fitting(case: Case, shape: Shape, offers: Sequence[NodeGroup]) -> Iterator[
 
     likely = sorted(filter(may_do, offers), key=lambda each: (bool(each.machines[0].devices), each.price.hourly))
     bare = case.with_snapshot(nodes=NodeTable()).with_policy(node_label_families=(ALL,))
+    near, fits = list[tuple[float, NodeGroup, Node]](), False
     for start in range(0, min(len(likely), _MOST_TRIED), _AT_ONCE):
         groups = [
             replace(g, labels=FrozenMap(g.labels | labels), placement=FrozenMap(place))
@@ -88,8 +91,15 @@ def _fitting(case: Case, shape: Shape, offers: Sequence[NodeGroup]) -> Iterator[
         ]
         trial = Case(bare.with_groups(groups).snapshot, Memory(), bare.policy, case.now, case.edited)
         verdicts = zip(trial.fleet.pools, objections(trial, shape), strict=True)
-        nodes = {pool.group.name: pool.template.node for pool, against in verdicts if not against}
-        yield from ((group, nodes[group.name]) for group in groups if group.name in nodes)
+        for pool, against in sorted(verdicts, key=lambda each: groups.index(each[0].group)):
+            match against:
+                case []:
+                    fits = True
+                    yield pool.group, pool.template.node
+                case [Reason(Why.SHORTFALL, (Amount("cpu" | "memory", asked), _, Amount(_, offered)))]:
+                    near.append((offered / asked, pool.group, pool.template.node))
+    if near and not fits:
+        yield max(near, key=lambda each: each[0])[1:]
 
 
 def _tests(shape: Shape) -> list[Requirement]:
@@ -102,15 +112,15 @@ def _tests(shape: Shape) -> list[Requirement]:
 def _addition(group: NodeGroup, node: Node, shape: Shape, lack: str, rank: int) -> Change:
     kind, price = group.name, per_hour(group.price.hourly, estimated=group.price.estimated)
     selected = group.labels | {test.key: node.labels[test.key] for test in _tests(shape) if test.key in node.labels}
-    new = replace(group, name=f"a group of {kind}", labels=FrozenMap(selected))
+    new = replace(group, name="the new group", labels=FrozenMap(selected))
     needs = ", ".join(f"{key}={value}" for key, value in selected.items() if key not in group.machines[0].labels)
     return Change(
         "AddGroup",
-        f"{lack}; {kind} would fit, at {price}",
+        f"{'' if rank else f'{lack}; '}{kind} would fit, at {price}",
         4 + rank / 2,
         lambda case: case.with_groups([*case.groups.values(), new]),
         frozenset([new.name]),
-        note=needs and f"its nodes need the label {needs}",
+        note=needs and f"its nodes must be labelled {needs}",
     )
 
 
@@ -130,10 +140,10 @@ def _lack(case: Case, shape: Shape, causes: list[list[Reason]], found: NodeGroup
         ):
             noun = "GPUs" if "gpu" in str((shape.demand, shape.claims)) else "accelerators"
             return f"no group has {round(device.memory_mib / 1024)} GiB {noun}"
-        if facts and isinstance(facts[0], Requirement):
+        if facts and isinstance(facts[0], Requirement) and facts[0].key not in found.labels:
             return f"no group has {facts[0]}"
     templates = [pool.template for pool in case.fleet.pools]
-    for name in sorted(shape.demand, key=lambda name: "/" not in name):
+    for name in sorted(shape.demand.keys() - {DISK}, key=lambda name: ("/" not in name, name)):
         if templates and all(each.free(name) < shape.demand[name] for each in templates):
             offered = any(name in each.node.allocatable for each in templates)
             return (

@@ -8,7 +8,7 @@ from trimtab.plan.down.blockers import Evictions, displaced
 from trimtab.plan.down.utilization import utilization
 from trimtab.plan.nodes.fleet import Member
 from trimtab.report.explain.case import Case
-from trimtab.report.explain.document import explanation, fixes_for
+from trimtab.report.explain.document import explanation, search
 from trimtab.report.explain.folding import Cause, Json, cause_of, fold
 from trimtab.report.explain.placing import price_of
 from trimtab.report.explain.pods import other_nodes
@@ -30,8 +30,11 @@ def explain_node(case: Case, member: Member) -> Json:
     rejected = fold("pod", ((key, [Cause(why)]) for key, why in blockers if why))
     if reason.why is Why.NO_PLACE:
         rejected += other_nodes(case, case.snapshot.shape_of(member.host.pods[str(reason.facts[0])]), name)
-    fixes = fixes_for(case, Removing(name, member.group.name, reason.why in COUNTING_DOWN)) if member.group else []
-    return explanation("Kept", "is kept", because=[cause_of(reason)], facts=facts, rejected=rejected, fixes=fixes)
+    tries = search(case, Removing(name, member.group.name if member.group else "", reason.why in COUNTING_DOWN))
+    if not (fixes := tries.fixes() if member.group else []) and tries.dead_end:
+        steps = ", and ".join("loosen its budget" if each.limit else each.text for each in tries.dead_end.changes)
+        facts.append(f"It would not be enough to {steps}: {why_kept(tries.dead_end.case.plan, name)}.")
+    return explanation("Kept", "stays", because=[cause_of(reason)], facts=facts, rejected=rejected, fixes=fixes)
 
 
 def _facts(case: Case, member: Member) -> Iterator[str]:

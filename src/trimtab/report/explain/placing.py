@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -102,11 +103,10 @@ class _Edits:
     def for_group(self, name: str, reason: Reason) -> Iterator[Change]:
         match reason.why, reason.facts:
             case Why.TAINT, (Taint(key, effect),):
-                more = (*self._pod.shape.constraints.tolerations, Toleration(key, "Exists", effect=effect))
-                yield self._constrain("Tolerate", f"tolerate {key}", 2, tolerations=more)
+                yield self._edit("Tolerate", f"tolerate {key}", 2, partial(_tolerating, key, effect))
             case Why.SHORTFALL, (Amount(resource, wanted), _, Amount(_, offered)) if resource != PODS:
                 if resource == DISK:
-                    yield _larger_disks(self._case.groups[name], self._templates[name], wanted - offered)
+                    yield _larger_disks(name, self._templates[name].allocatable.get(DISK, 0) + wanted - offered)
                 yield from self._requests(self._templates[name], resource, wanted, offered)
             case Why.SELECTOR | Why.AFFINITY, (Requirement() as unmet, _):
                 yield from self._selections(name, unmet)
@@ -145,9 +145,9 @@ class _Edits:
             for meant, likeness in _near(key, node.labels, 0.8):
                 if (other := replace(unmet, key=meant)).allows(node.labels[meant]):
                     yield self._select("DidYouMean", f"did you mean {other}?", 2 - likeness, unmet, other)
-            derived = case.snapshot.vendors.comes_late(key) or "instance-" in key or "zone" in key
+            derived = case.snapshot.vendors.comes_late(key) or "/instance-" in key or "zone" in key
             if unmet.operator == "In" and unmet.values and not derived:
-                labels = FrozenMap(case.groups[name].labels | {key: unmet.values[0]})
+                labels = {key: unmet.values[0]}
                 text = f"label {name}'s nodes {key}={unmet.values[0]}"
                 yield Change("LabelGroup", text, 3.5, lambda case: case.with_group(name, labels=labels))
         elif unmet.operator == "In" and (has := node.labels.get(key, NEW_NODE)) != NEW_NODE:
@@ -176,11 +176,15 @@ class _Edits:
         return Change(code, self._prefix + text, weight, lambda case: case.with_waiting(self._alike, edit))
 
 
-def _larger_disks(group: NodeGroup, template: Node, lacking: int) -> Change:
-    more = -(-lacking // GIB) * GIB
-    resources = FrozenMap(group.resources | {DISK: template.allocatable.get(DISK, 0) + more})
-    text = f"give {group.name}'s nodes {format_amount(DISK, more)} more {DISK}"
-    return Change("EnlargeDisks", text, 3, lambda case: case.with_group(group.name, resources=resources))
+def _tolerating(key: str, effect: str, shape: Shape) -> Shape:
+    tolerations = (*shape.constraints.tolerations, Toleration(key, "Exists", effect=effect))
+    return replace(shape, constraints=replace(shape.constraints, tolerations=tolerations))
+
+
+def _larger_disks(group: str, least: int) -> Change:
+    size = -(-least // GIB) * GIB
+    text = f"give {group}'s nodes {format_amount(DISK, size)} of {DISK}"
+    return Change("EnlargeDisks", text, 3, lambda case: case.with_group(group, resources={DISK: size}))
 
 
 def _near(word: str, known: Iterable[str], least: float) -> list[tuple[str, float]]:

@@ -11,7 +11,7 @@ from trimtab.model.reasons import Reason
 from trimtab.plan.draft import Drafts
 from trimtab.plan.up.limits import Limits
 from trimtab.report.explain.case import Case
-from trimtab.report.explain.document import explanation, fixes_for
+from trimtab.report.explain.document import explanation, search
 from trimtab.report.explain.folding import Cause, Json, cause_of, fold, passed_over
 from trimtab.report.explain.market import Market, objections
 from trimtab.report.explain.placing import Placing, placement, price_of, refused
@@ -60,7 +60,7 @@ def _unplaced(case: Case, pod: Pod, unplaced: Unplaced, market: Market | None) -
         for pool, more in zip(case.fleet.pools, objections(case, shape), strict=True)
         if pool.group.name in stated
     )
-    groups, fixes = fold("group", options), fixes_for(case, Placing(pod.key, market))
+    groups, fixes = fold("group", options), search(case, Placing(pod.key, market)).fixes()
     tried = [placement(fix.case.plan, pod.key)[2] for fix in fixes]
     nearest = next((name for name in tried if name in case.groups), groups[0]["names"][0] if groups else "")
     return explanation(

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from trimtab.model.frozen import FrozenMap
 from trimtab.model.group import NodeGroup
+from trimtab.model.headroom import Buffer
+from trimtab.model.objects import Budget, Kind
 from trimtab.model.plan import Plan
 from trimtab.model.pod import Pod, Role
 from trimtab.model.reasons import Reason, Why
@@ -71,8 +72,9 @@ class Removing:
                 if allowed > 0:
                     yield flag("evict-in-turn", True)
             case Why.BUDGETS_OVERLAP, (_, _, str(key)):
-                rest = [each for each in case.snapshot.budgets if each.key != key]
-                yield Change("LoosenBudget", f"delete the budget {key}", 3, lambda c: c.with_snapshot(budgets=rest))
+                yield _delete("LoosenBudget", Budget, key, f"delete the budget {key}", 3)
+            case Why.SPARE, (str(key),):
+                yield _delete("DeleteBuffer", Buffer, key, f"delete the CapacityBuffer {key}", 4)
             case Why.FEW_REPLICAS, _:
                 yield flag("min-replica-count", 0)
 
@@ -97,14 +99,14 @@ def _threshold(group: NodeGroup, share: float, *, on_devices: bool) -> Change:
     name, value = f"scale-down-{'gpu-' * on_devices}utilization-threshold", math.ceil(round(share * 100, 9)) / 100
     if (field := name.replace("-", "_")) not in group.options:
         return flag(name, value, f"{value:g}")
-    options = FrozenMap(group.options | {field: value})
     text = f"raise {group.name}'s own {name} to {value:g}"
-    return Change("SetFlag", text, 2, lambda case: case.with_group(group.name, options=options))
+    return Change("SetFlag", text, 2, lambda case: case.with_group(group.name, options={field: value}))
 
 
 def _budget(key: str, allowed: int) -> Change:
-    def apply(case: Case) -> Case:
-        budgets = case.snapshot.budgets
-        return case.with_snapshot(budgets=[replace(b, allowed=allowed) if b.key == key else b for b in budgets])
+    text = f"let the budget {key} allow {counted(allowed, 'disruption')}"
+    return Change("LoosenBudget", text, 2, lambda c: c.with_object(Budget, key, lambda b: replace(b, allowed=allowed)))
 
-    return Change("LoosenBudget", f"let the budget {key} allow {counted(allowed, 'disruption')}", 2, apply)
+
+def _delete(code: str, kind: Kind, key: str, text: str, weight: float) -> Change:
+    return Change(code, text, weight, lambda case: case.with_object(kind, key, lambda _: None))

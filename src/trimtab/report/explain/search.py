@@ -30,6 +30,7 @@ class Change:
     weight: float
     """How much it asks of a person: about 1 to raise a maximum, and 5 to do without something."""
     apply: Callable[[Case], Case]
+    """It does what the text says and no more, since the changes before it may be taken out again."""
     scope: frozenset[str] = frozenset()
     """The groups whose refusals it is meant for. Empty for all."""
     limit: "Limit | None" = None
@@ -71,8 +72,10 @@ class Search:
     def __init__(self, case: Case, question: Question, may_plan: Callable[[], bool]) -> None:
         self._case, self._question, self._may_plan = case, question, may_plan
         self._afresh = case.with_memory(unmovable={})  # A change may well overturn those findings.
+        self.dead_end: Fix | None = None
+        """The lightest changes after which there was nothing more to try."""
 
-    def fixes(self, most: int) -> list[Fix]:
+    def fixes(self, most: int = 3) -> list[Fix]:
         found: list[Fix] = []
         with suppress(_Spent):
             for fix in itertools.islice(self._find(found), most):
@@ -83,13 +86,14 @@ class Search:
         queue: list[tuple[float, int, tuple[Change, ...], Case]] = []
         turn, seen, lightest = itertools.count(), set[frozenset[str]](), float("inf")
 
-        def branch(chain: tuple[Change, ...], case: Case, start: Case) -> None:
+        def branch(chain: tuple[Change, ...], case: Case, start: Case) -> bool:
             scope = next((each.scope for each in reversed(chain) if each.scope), frozenset[str]())
-            for change in _shortlist(self._question.changes(case, scope)):
+            for change in (changes := list(_shortlist(self._question.changes(case, scope)))):
                 longer = (*chain, change)
                 if (texts := frozenset(each.text for each in longer)) not in seen:
                     seen.add(texts)
                     heapq.heappush(queue, (sum(each.weight for each in longer), next(turn), longer, start))
+            return bool(changes)
 
         branch((), self._case, self._afresh)
         while queue and queue[0][0] <= lightest + _MARGIN:
@@ -100,8 +104,8 @@ class Search:
                 fix, lightest = self._tightened(self._pruned(fix)), min(lightest, weight)
                 if all([each.text for each in fix.changes] != [each.text for each in old.changes] for old in found):
                     yield fix
-            elif len(chain) < _LONGEST:
-                branch(chain, fix.case, fix.case)
+            elif len(chain) == _LONGEST or not branch(chain, fix.case, fix.case):
+                self.dead_end = self.dead_end or fix
 
     def _check(self, chain: Sequence[Change], case: Case | None = None) -> Fix:
         if not self._may_plan():
@@ -131,10 +135,13 @@ class Search:
         hunches = itertools.chain((enough, enough - 1), (limit.value + 4**power for power in range(15)))
         while high - low > 1:
             value = next((each for each in hunches if low < each < high), (low + high) // 2)
-            if (tried := self._check(at(value))).outcome:
-                high, best = value, tried
-            else:
-                low = value
+            try:
+                tried = self._check(at(value))
+            except _Spent:
+                if high != enough:  # That one will do, though a lower might too.
+                    raise
+                break
+            low, high, best = (low, value, tried) if tried.outcome else (value, high, best)
         more = _unplaced(best) - _unplaced(fix)
         note = f"{enough} would place {more:,} more of the waiting pods" if more > 0 and enough > high else ""
         return best._replace(changes=at(high, note))

@@ -11,7 +11,7 @@ from trimtab.model.group import NodeGroup
 from trimtab.model.headroom import CapacityQuota
 from trimtab.model.plan import Plan
 from trimtab.model.policy import Bounds
-from trimtab.model.quantity import CPU, GIB, MEMORY, format_amount
+from trimtab.model.quantity import CPU, GIB, LARGEST, MEMORY, format_amount
 from trimtab.model.reasons import Amount, Reason, Span, Why
 from trimtab.report.explain.case import Case
 from trimtab.report.explain.search import Change, Limit
@@ -82,7 +82,11 @@ def _total(case: Case, total: str, kind: str, **bound: Any) -> Change:
         new = old._replace(**bound)
         return flag(name, new, f"{new.least}:{new.most}")
     new = next(each for each in old if each.kind == kind)._replace(**bound)
-    return flag(name, tuple(new if each.kind == kind else each for each in old), f"{kind}:{new.least}:{new.most}")
+
+    def apply(case: Case) -> Case:
+        return case.with_policy(gpu_total=tuple(new if each.kind == kind else each for each in case.policy.gpu_total))
+
+    return Change("SetFlag", f"set {total}={kind}:{new.least}:{new.most}", 2.5, apply)
 
 
 def _quota(title: str, most: Amount) -> Limit:
@@ -90,12 +94,11 @@ def _quota(title: str, most: Amount) -> Limit:
     unit = {CPU: 1000, MEMORY: GIB}.get(resource, 1)
 
     def raised(units: int) -> Change:
-        def apply(case: Case) -> Case:
-            quotas = case.snapshot.all(CapacityQuota)
-            new = replace(quotas[key], limits=FrozenMap(quotas[key].limits | {resource: min(units * unit, 1 << 55)}))
-            return case.with_snapshot(objects={**case.snapshot.objects, CapacityQuota: {**quotas, key: new}})
+        def edit(quota: CapacityQuota) -> CapacityQuota:
+            return replace(quota, limits=FrozenMap(quota.limits | {resource: min(units * unit, LARGEST)}))
 
-        return Change("RaiseQuota", f"raise {title} to {format_amount(resource, units * unit)} {resource}", 2, apply)
+        text = f"raise {title} to {format_amount(resource, units * unit)} {resource}"
+        return Change("RaiseQuota", text, 2, lambda case: case.with_object(CapacityQuota, key, edit))
 
     return Limit(most.value // unit, raised)
 

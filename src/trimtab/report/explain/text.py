@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from trimtab.report.explain.folding import Json
-from trimtab.report.terminal import Terminal, Tone, counted, some
+from trimtab.report.terminal import Terminal, Tone, counted, folded
 
 _TONES: dict[str, Tone] = {"Unplaced": "red", "Blocked": "red", "Kept": "yellow", "NotPending": "yellow"}
 _HEADINGS = {
@@ -21,10 +21,10 @@ _WIDEST_NAMES = 32
 def explanation_text(explained: Json, terminal: Terminal) -> str:
     verdict = explained["verdict"]
     title = f"{explained['kind']} {explained['name']} {explained['message']}"
-    head = _labelled(terminal, verdict, _TONES.get(verdict, "green"), title, "bold")
-    for each in explained["because"]:
-        head += _labelled(terminal, f"because[{each['reason']}]", "cyan", each["message"], indent="  ")
-    head += [line for fact in explained["facts"] for line in terminal.wrap(fact, "  ", "  ")]
+    label = verdict + "".join(f"[{each['reason']}]" for each in explained["because"][:1])
+    head = _labelled(terminal, label, _TONES.get(verdict, "green"), title, "bold")
+    head += [line for each in explained["because"] for line in terminal.wrap(f"because {each['message']}", "  ", "  ")]
+    head += [line for fact in explained["facts"] for line in terminal.wrap(fact, "  ", "  ", "dim")]
     blocks = [
         head,
         *(
@@ -48,7 +48,7 @@ def _rejected(explained: Json, kind: str, terminal: Terminal) -> list[str]:
     folds, rows = [each for each in explained["rejected"] if each["kind"] == kind], []
     for each in folds[:_MOST_FOLDS]:
         names = each["names"]
-        choices = (some(names, 3), some(names, 2), some(names, 1), f"{names[0]} and {len(names) - 1:,} more")
+        choices = (*(folded(names, n) for n in (3, 2, 1)), f"{names[0]} and {len(names) - 1:,} more")
         shown = next((text for text in choices if len(text) <= _WIDEST_NAMES), choices[-1] if names[1:] else names[0])
         for cause in each["causes"]:
             sources = ", ".join(cause.get("sources", ()))
