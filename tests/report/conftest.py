@@ -11,6 +11,7 @@ from trimtab.cli import observe
 from trimtab.cli.flag import policy_from
 from trimtab.cli.flags import COMMANDS
 from trimtab.cli.parse import parse
+from trimtab.report.server import Request
 from trimtab.sim.world import World
 
 
@@ -40,9 +41,9 @@ class Watched:
 
         world.controller.step = observed
 
-    def get(self, path):
+    def get(self, path, **request):
         """None where the server would answer 404."""
-        return self._pages[path]() if path in self._pages else None
+        return self._pages[path](Request(**request)) if path in self._pages else None
 
     def metrics(self, prefix=""):
         """By series, spelled as on the page less the prefix."""

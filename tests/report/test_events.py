@@ -55,7 +55,7 @@ def test_a_refusal_keeps_the_familiar_phrases_and_adds_the_detail(watch):
     watched.run(30)
     message = (
         f"pod didn't trigger scale-up: 2 Insufficient {GPU} (a, b: needs 1 {GPU}, a node offers 0), "
-        "1 max node group size reached (gpu: the group is at its maximum size, 0)"
+        "1 max node group size reached (gpu: the group is at its maximum size, 0); help: raise gpu's maximum to 1"
     )
     assert watched.told("NotTriggerScaleUp") == [("model", message)]
 

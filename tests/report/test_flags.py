@@ -79,12 +79,18 @@ def snapshotz(watched):
     return getattr(watched.get("/snapshotz"), "status", 404)
 
 
+def page_from_outside(watched):
+    return getattr(watched.get("/", is_local=False), "status", 404)
+
+
 # The flag: the flags it comes after, what to look at, and what is seen without it and with it.
 CASES = {
     "--max-inactivity=1m": ((), health_once_stalled, 200, 500),
     "--max-failing-time=1m": ((), health_once_listings_fail, 200, 500),
     "--max-startup-time=16m": ((), health_with_no_first_plan, 200, 500),
     "--debugging-snapshot-enabled": ((), snapshotz, 404, 503),
+    "--status-page=open": ((), page_from_outside, 403, 200),
+    "--status-page=off": ((), page_from_outside, 403, 404),
     "--cluster-name=prod": ((), cluster_names, ("", None), ("prod", "prod")),
     "--emit-per-nodegroup-metrics": ((), group_maximum, None, 20),
     "--node-removal-latency-tracking-enabled": (
@@ -117,7 +123,10 @@ def test_the_pages_are_served_at_the_address(watch):
     address = f"{LOOPBACK}:{free_port()}"
     watch(f"--address={address}", listen=True)
     answers = [httpx2.get(f"http://{address}/{page}", trust_env=False) for page in ("health-check", "snapshotz")]
-    assert [(each.status_code, each.text) for each in answers] == [(200, "OK"), (404, "try /metrics or /health-check")]
+    assert [(each.status_code, each.text) for each in answers] == [
+        (200, "OK"),
+        (404, "try /metrics or /health-check or /"),
+    ]
 
 
 def test_a_log_file_that_cannot_be_opened_is_bad_input(watch, tmp_path):

@@ -5,25 +5,33 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import structlog
 from lightkube import SingleConfig
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from trimtab.cli.flag import Options
+from trimtab.cli.market import on_offer
 from trimtab.cli.values import log_level
+from trimtab.cloud.aws.catalog import load_catalog
 from trimtab.control.controller import Controller, Step
+from trimtab.files.prices import read_prices
+from trimtab.files.recorder import Recorder
 from trimtab.kube.api import Api
 from trimtab.kube.events import EventQueue, write_events
 from trimtab.kube.throttle import Throttle
 from trimtab.model.notices import Planned
 from trimtab.report.events import Announcer
+from trimtab.report.explain.hints import Hints
+from trimtab.report.explain.market import Market
 from trimtab.report.journal import Journal
 from trimtab.report.logs import configure_logging
 from trimtab.report.metrics import Metrics
-from trimtab.report.server import Answer, Liveness, serve
+from trimtab.report.server import Answer, Liveness, Request, serve
 from trimtab.report.shadow import Shadow
 from trimtab.report.snapshotz import Snapshotz
+from trimtab.report.status.page import StatusPage
 
 log = structlog.get_logger()
 
@@ -42,6 +50,12 @@ def start_logging(options: Options) -> None:
     )
 
 
+def _market(options: Options) -> Market:
+    """Most controllers never need it, so its files are read only when one does."""
+    read = cache(lambda: (load_catalog(options["catalog"]), read_prices(options["prices"], options["discounts"])))
+    return lambda snapshot, shape: on_offer(*read(), snapshot, shape)
+
+
 class Observer:
     def __init__(
         self, controller: Controller, options: Options, config: SingleConfig, before_write: Callable[[], None]
@@ -56,20 +70,27 @@ class Observer:
             removal_latency=options["node_removal_latency_tracking_enabled"],
         )
         self._shadow = Shadow(controller, self._metrics.registry) if dry_run else None
+        self._recorder = Recorder(options["record"], controller.store) if options["record"] else None
         self._liveness = Liveness(
             time.monotonic(),
             max_inactivity=options["max_inactivity"],
             max_failing=options["max_failing_time"],
             max_startup=options["max_startup_time"],
         )
-        pages = {
-            "/metrics": lambda: Answer(200, self._metrics.page(), CONTENT_TYPE_PLAIN_0_0_4),
-            "/health-check": lambda: self._liveness.check(time.monotonic()),
+        self._hints, audience = Hints(controller, _market(options), time.monotonic), options["status_page"]
+        self._status = StatusPage(
+            controller, self._hints, time.time, cluster=options["cluster_name"], is_open=audience == "open"
+        )
+        pages: dict[str, Callable[[Request], Answer]] = {
+            "/metrics": lambda _: Answer(200, self._metrics.page(), CONTENT_TYPE_PLAIN_0_0_4),
+            "/health-check": lambda _: self._liveness.check(time.monotonic()),
         }
-        snapshotz = {"/snapshotz": self._snapshotz.page} if options["debugging_snapshot_enabled"] else {}
-        serve(options["address"], pages | snapshotz)
+        pages |= {"/snapshotz": self._snapshotz.page} if options["debugging_snapshot_enabled"] else {}
+        serve(options["address"], pages | ({} if audience == "off" else {"/": self._status.page}))
 
-        self._announcer = Announcer(controller, f"{options['namespace']}/{options['status_config_map_name']}")
+        self._announcer = Announcer(
+            controller, f"{options['namespace']}/{options['status_config_map_name']}", self._hints
+        )
         self._events = EventQueue(repeat=options["record_duplicated_events"])
         throttle = Throttle(options["kube_client_qps"], options["kube_client_burst"])
         api = Api(config, before_write=before_write, throttle=throttle)
@@ -83,14 +104,21 @@ class Observer:
         for notice in step.notices:
             with self._contained("log"):
                 self._journal.record(notice)
+        if planned:
+            self._snapshotz.planned(planned)
+            with self._contained("hints"):
+                self._hints.planned(planned)
+        with self._contained("status page"):
+            self._status.record(step.notices, now)
         with self._contained("events"):
             for batch in () if self._shadow else self._announcer.batches(step):
                 self._events.offer(batch, now)
-        if planned:
-            self._snapshotz.planned(planned.plan)
         if planned and self._shadow:
             with self._contained("dry run"):
                 self._shadow.planned(planned.plan, planned.memory, now)
+        if planned and self._recorder:
+            with self._contained("record"):
+                self._recorder.planned(planned.plan, now)
         with self._contained("metrics"):
             self._metrics.record(step.notices, seconds, now)
 

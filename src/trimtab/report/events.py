@@ -18,6 +18,7 @@ from trimtab.model.plan import GroupView, Plan, Ranking, ScaleUp, buffer_of
 from trimtab.model.pod import Pod
 from trimtab.model.reasons import Why
 from trimtab.model.taint import REMOVAL_TAINT
+from trimtab.report.explain.hints import Hints
 from trimtab.report.failures import abandoned_evictions, nodes_not_delivered
 from trimtab.report.refusals import Refusals
 from trimtab.report.terminal import some
@@ -32,8 +33,8 @@ _FAILED_TO = {
 
 
 class Announcer:
-    def __init__(self, controller: Controller, status_key: str) -> None:
-        self._store, self._policy = controller.store, controller.policy
+    def __init__(self, controller: Controller, status_key: str, hints: Hints) -> None:
+        self._store, self._policy, self._hints = controller.store, controller.policy, hints
         self._status_map = Subject("ConfigMap", status_key, None)
         self._views: Mapping[str, GroupView] = {}
         self._purchases: Mapping[str, ScaleUp] = {}
@@ -79,7 +80,8 @@ class Announcer:
         # The smallest first, so that one huge job does not take every turn.
         for each in sorted(plan.unplaced, key=lambda each: len(each.pods)):
             if any(reason.why not in _NO_REFUSAL for _, reason in each.reasons):
-                yield from self._on_pods(each.pods, "NotTriggerScaleUp", Refusals(each))
+                refusals = Refusals(each, hint=self._hints.by_pod.get(each.pods[0], ""))
+                yield from self._on_pods(each.pods, "NotTriggerScaleUp", refusals)
 
     def _triggered(self, group: str, old: int, new: int) -> Iterator[Event]:
         purchase = self._purchases[group]

@@ -19,17 +19,23 @@ _PHRASES = {
     Why.TAINT.code: "node(s) had untolerated taint",
 }
 _MOST_DETAILS = 2
+_BEFORE_HINT = 750
+"""An event is cut at 1,024 characters."""
 
 
 class Refusals(Struct, frozen=True):
     unplaced: Unplaced
     who: str = "pod"
+    hint: str = ""
 
     def __str__(self) -> str:
         groups: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         for group, reason in self.unplaced.reasons:
             groups[_phrase(reason)][str(reason)].append(group)
-        return f"{self.who} didn't trigger scale-up: " + ", ".join(_part(*each) for each in groups.items())
+        text = f"{self.who} didn't trigger scale-up: " + ", ".join(_part(*each) for each in groups.items())
+        if not self.hint:
+            return text
+        return f"{text if len(text) <= _BEFORE_HINT else text[:_BEFORE_HINT] + '...'}; help: {self.hint}"
 
 
 def _phrase(reason: Reason) -> str:

@@ -1,6 +1,6 @@
-"""/snapshotz: the cluster as the next loop sees it, under Cluster Autoscaler's keys.
+"""/snapshotz: a snapshot of just what the next loop decides on, with Cluster Autoscaler's keys beside it.
 
-Raw objects are not kept, so Nodes and Pods are rebuilt from the model, which has no environment, arguments or
+Raw objects are not kept, so its Nodes and Pods are rebuilt from the model, which has no environment, arguments or
 annotations to leak. The loop only copies references; the HTTP thread does the rest.
 """
 
@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Iterable
 from concurrent.futures import Future
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -16,13 +17,31 @@ from trimtab.control.controller import Controller
 from trimtab.kube.times import format_time
 from trimtab.model.frozen import Resources
 from trimtab.model.node import Node
+from trimtab.model.notices import Planned
+from trimtab.model.objects import KINDS
 from trimtab.model.plan import Plan
 from trimtab.model.pod import Pod
 from trimtab.model.quantity import PODS, format_amount
-from trimtab.report.server import Answer
+from trimtab.report.server import Answer, Request
+from trimtab.snapshot.format import encode
+from trimtab.snapshot.situation import Situation
 
 Json = dict[str, Any]
-_Copy = tuple[Plan, dict[str, Node], dict[str, Pod]]
+_Copy = tuple[Plan, Situation]
+
+
+def situation_of(controller: Controller, planned: Planned) -> Situation:
+    """Call it before the next step."""
+    store = controller.store
+    return Situation(
+        at=planned.at,
+        policy=controller.policy,
+        memory=planned.before,
+        cloud=store.cloud,
+        accelerators=store.vendors.given,
+        objects=list(chain.from_iterable(store.all(kind).values() for kind in KINDS)),
+        facts=store.facts,
+    )
 
 
 class Snapshotz:
@@ -32,16 +51,15 @@ class Snapshotz:
         self._wanted: Future[_Copy | None] = Future()
         self._wanted.set_result(None)
 
-    def planned(self, plan: Plan) -> None:
+    def planned(self, planned: Planned) -> None:
         if not (wanted := self._wanted).done():
-            store = self._controller.store
-            wanted.set_result((plan, store.all(Node).copy(), store.all(Pod).copy()))
+            wanted.set_result((planned.plan, situation_of(self._controller, planned)))
 
     def close(self) -> None:
         if not (wanted := self._wanted).done():
             wanted.set_result(None)
 
-    def page(self) -> Answer:
+    def page(self, _: Request) -> Answer:
         if not self._busy.acquire(blocking=False):
             return _answer(429, {"Error": "another snapshot is being taken; try again"})
         try:
@@ -61,13 +79,15 @@ def _answer(status: int, document: Json) -> Answer:
     return Answer(status, msgspec.json.encode(document), "application/json")
 
 
-def _document(plan: Plan, nodes: dict[str, Node], pods: dict[str, Pod]) -> Json:
+def _document(plan: Plan, situation: Situation) -> Json:
+    nodes = {each.key: each for each in situation.objects if isinstance(each, Node)}
+    pods = {each.key: each for each in situation.objects if isinstance(each, Pod)}
     hosted: dict[str, list[Pod]] = {name: [] for name in sorted(nodes)}
     for _, pod in sorted(pods.items()):
         if pod.node in hosted and not pod.finished:
             hosted[pod.node].append(pod)
     seated = (pods.get(key) for seat in plan.seated for key in seat.pods)
-    return {
+    return encode(situation) | {
         "NodeList": [_host(nodes[name], tenants) for name, tenants in hosted.items()],
         "TemplateNodes": {view.group.name: _host(view.template, ()) for view in plan.groups},
         "UnscheduledPodsCanBeScheduled": [_pod(pod) for pod in seated if pod],

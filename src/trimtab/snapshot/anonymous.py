@@ -7,7 +7,8 @@ hold Kubernetes' own words, so a new field of the model is hidden until someone 
 
 import bisect
 import re
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
+from functools import cache
 from typing import Any, Literal, get_origin
 
 from msgspec import Struct
@@ -21,7 +22,7 @@ from trimtab.model.group import Device, Machine, NodeGroup, Offering
 from trimtab.model.headroom import ACTIVE
 from trimtab.model.memory import Memory
 from trimtab.model.node import NEW_NODE, OLDER_LABELS, Possible
-from trimtab.model.pod import Shape
+from trimtab.model.pod import Owner, Pod, Role, Shape
 from trimtab.model.reasons import Reason
 from trimtab.model.selector import NAME_FIELD, Requirement
 from trimtab.model.storage import StorageDriver
@@ -37,7 +38,7 @@ WITHHELD = "(withheld)"
 _PUBLIC = {
     *("kind", "type", "operator", "effect", "modes", "protocol", "strategy", "provisioning_class", "code"),
     *("zone", "zones", "revision", "families", "seats", "overrules", "workload", "left", "options"),
-    *("driver", "device_class", "selectors", "attribute", "attributes", "capacity"),
+    *("driver", "device_class", "selectors", "attribute", "attributes", "capacity", "accelerator_label"),
     *("expander", "node_label_families", "rules_off", "ignored_resources", "ignored_resource_groups"),
 }
 _PROSE = {"fault", "trouble", "unknown", "unavailable", "cause", "message", "reason", "cannot_grow", "cannot_shrink"}
@@ -52,6 +53,7 @@ _USERS_DOMAINS = re.compile(r"node-role|node-restriction|taint|feature")
 _TELLING = re.compile(r"zone|instance-id$|timestamp$")
 """What the planner looks for in a label's key."""
 _WORD = re.compile(rf"{re.escape(NEW_NODE)}|^\(like\) |^PodGroup |^ProvisioningRequest |(\w+)")
+_SERIAL = re.compile(r"uuid|serial", re.IGNORECASE)
 _FIXED = ("kube", "system")
 
 
@@ -62,14 +64,22 @@ def anonymised(situation: Situation) -> Situation:
     return redigested(mask.apply(situation), {digest: mask.name(key) for digest, key in pods.items()})
 
 
+@cache
+def _private_fields(record: Any) -> list[tuple[str, Any]]:
+    fields = (each for each in fields_of(record) if each.name not in _PUBLIC and get_origin(each.hint) is not Literal)
+    return [(each.name, each.hint) for each in fields if each.hint not in (Resources, int, float, bool, Role)]
+
+
 class _Mask:
     def __init__(self, situation: Situation) -> None:
         self._vendors, self._groups = situation.vendors(), situation.cloud.groups
         self._words: dict[str, str] = {}
         self._keys: set[str] = set()
-        self._shapes: dict[Shape, Shape] = {}
+        self._shared: dict[Hashable, Any] = {}
+        """What has become of the values that many objects have."""
         self._values = _OWN_VALUES.union(*(group.zones for group in self._groups))
-        self._plain = {*OLDER_LABELS, *OLDER_LABELS.values()}
+        self._plain = {*OLDER_LABELS, *OLDER_LABELS.values(), *(each.accelerator_label for each in self._groups)}
+        self._plain.discard("")
         """The labels whose values are kept: those that follow from a machine, and those compared as numbers."""
         for group in self._groups:
             for machine in group.machines:
@@ -81,7 +91,7 @@ class _Mask:
         words = sorted(self._words.keys() - set(_FIXED))
         width = len(str(len(words)))
         self._words = {word: f"{'anx'[bisect.bisect(_FIXED, word)]}{n:0{width}}" for n, word in enumerate(words)}
-        self._shapes.clear()
+        self._shared.clear()
 
     def apply(self, situation: Situation) -> Situation:
         objects, cloud = self._any(situation.objects), self._any(replace(situation.cloud, oddities=()))
@@ -132,8 +142,8 @@ class _Mask:
                 return self.name(value)
             case Device() | Offering() | DeviceClass() | StorageDriver():
                 return value
-            case Shape():
-                return self._shapes.get(value) or self._shapes.setdefault(value, self._record(value))
+            case Pod():  # The commonest, so it need not try the rest.
+                return self._record(value)
             case Requirement(key, operator, values):
                 if operator in ("Gt", "Lt"):
                     self._plain.add(key)
@@ -142,8 +152,11 @@ class _Mask:
                 return replace(value, key=self._key(value.key), value=self._value(value.key, value.value))
             case Term(pods, key):
                 return Term(self._any(pods), self._key(key))
-            case Machine() | SliceDevice():
+            case Machine():
                 return replace(self._record(value), name=value.name)
+            case SliceDevice(name, attributes):
+                serials = {key: self._record(each) for key, each in attributes.items() if _SERIAL.search(key)}
+                return replace(self._record(value), name=name, attributes=FrozenMap(attributes | serials))
             case DeviceClaim():
                 return replace(self._record(value), devices=tuple((d, self.name(p), n) for d, p, n in value.devices))
             case Status(conditions, fields):
@@ -160,11 +173,17 @@ class _Mask:
 
     def _record(self, record: Any) -> Any:
         kind: Any = type(record)
-        return kind(**{f.name: self._field(f.name, f.hint, getattr(record, f.name)) for f in fields_of(kind)})
+        fields = {f.name: getattr(record, f.name) for f in fields_of(kind)}
+        for name, hint in _private_fields(kind):
+            if (value := fields[name]) and type(value) in (Shape, Owner, FrozenMap):
+                fields[name] = self._shared.get(value) or self._shared.setdefault(value, self._field(name, hint, value))
+            elif value:
+                fields[name] = self._field(name, hint, value)
+        return kind(**fields)
 
     def _field(self, name: str, hint: Any, value: Any) -> Any:
-        if not value or name in _PUBLIC or hint == Resources or get_origin(hint) is Literal:
-            return value
+        if hint is str:
+            return WITHHELD if name in _PROSE else self.name(value)
         if hint == Labels:
             return FrozenMap({self._key(key): self._value(key, each) for key, each in value.items()})
         if hint == FrozenMap[Possible]:
@@ -173,7 +192,7 @@ class _Mask:
             return tuple(map(self._key, value))
         if name in ("tiers", "priorities"):
             return tuple((priority, self._exactly(texts)) for priority, texts in value)
-        return WITHHELD if name in _PROSE and hint is str else self._any(value)
+        return self._any(value)
 
     def _exactly(self, patterns: tuple[str, ...]) -> tuple[str, ...]:
         """Patterns for the pseudonyms of just the groups that these match."""
