@@ -6,7 +6,7 @@ PYTEST := $(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope
 # The tests whose outcome can depend on the release of Kubernetes.
 RELEASE_TESTS := tests/differential $(patsubst %,tests/live/test_%.py,chart scale_down scheduling watches)
 
-.PHONY: chaos churn demo test test-oldest differential lint format bench docs manifests lab catalog lock servers
+.PHONY: chaos churn demo seeds test test-oldest differential lint format bench docs manifests lab catalog lock servers
 
 demo: .venv/.product
 	@$(BIN)/trimtab demo
@@ -49,6 +49,11 @@ chaos: servers
 
 churn: servers
 	$(BIN)/python -m bench.churn $(ARGS)
+
+SEEDS ?= 10000
+seeds: .venv/.dev
+	$(BIN)/python -m tests.simulation --seeds $(SEEDS)
+	$(BIN)/python -m tests.simulation --seeds $(SEEDS) --plants
 
 lab: servers
 	$(BIN)/python -m tests.rig.lab
