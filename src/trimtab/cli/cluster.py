@@ -5,6 +5,7 @@ from collections.abc import Callable
 from lightkube import SingleConfig
 
 from trimtab.cli.flag import Options, policy_from
+from trimtab.kube.account import Account
 from trimtab.kube.api import Api
 from trimtab.kube.cluster import KubeCluster
 from trimtab.kube.config import load_config
@@ -19,11 +20,14 @@ def find_cluster(options: Options) -> SingleConfig:
 
 
 def connect_cluster(
-    config: SingleConfig, options: Options, before_write: Callable[[], None] = lambda: None
+    config: SingleConfig,
+    options: Options,
+    before_write: Callable[[], None] = lambda: None,
+    account: Account | None = None,
 ) -> KubeCluster:
     throttle = Throttle(options["kube_client_qps"], options["kube_client_burst"])
     api = Api(config, before_write=before_write, throttle=throttle)
-    return KubeCluster(api, options["namespace"], options["status_config_map_name"])
+    return KubeCluster(api, options["namespace"], options["status_config_map_name"], account)
 
 
 def followed(options: Options) -> list[Resource]:

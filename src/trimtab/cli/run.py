@@ -21,6 +21,7 @@ from trimtab.control.clock import SteadyClock
 from trimtab.control.controller import Controller
 from trimtab.control.runtime import Runtime
 from trimtab.files.vendors import read_vendors
+from trimtab.kube.account import Account
 from trimtab.kube.api import Api
 from trimtab.kube.cel import matches
 from trimtab.kube.lease import Lease
@@ -47,7 +48,7 @@ def main(options: Options) -> int:
     controller.store.adviser = connect_expander(options)
     # The health check is served from here on, since a first listing of many groups can outlast a liveness probe.
     observer = Observer(controller, options, config, fence)
-    cluster = connect_cluster(config, options, fence)
+    cluster = connect_cluster(config, options, fence, Account(controller.policy, controller.store.vendors.given))
     notebook = cluster if options["write_status_configmap"] else None
     provider = connect_cloud(
         options, fence, observer.cloud_call, lambda: runtime.submit([CloudChanged()]), SteadyClock(), notebook
