@@ -40,8 +40,7 @@ class Optimum:
             order.top_up(batch)
         if self._solved is None:
             self._solved = self._solve(np.flatnonzero(greedy.sociable & (order.left > 0)))
-        for group, nodes, seats in self._solved:
-            order.buy(group, nodes, seats)
+        order.buy_all(self._solved)
         greedy.run(turns)
 
     def _solve(self, batches: Ints) -> list[tuple[int, int, dict[int, int]]]:

@@ -3,7 +3,7 @@
 Batches and groups are numbered, and the arrays here are indexed by those numbers.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import groupby
@@ -143,10 +143,20 @@ class Order:
 
     def buy(self, group: int, nodes: int, seats: Mapping[int, int]) -> None:
         """Add up to `nodes` nodes, each with `seats` pods of each batch, and none that there are no pods left for."""
-        nodes = min(nodes, max(-(-int(self.left[batch]) // each) for batch, each in seats.items()))
-        rows = self._add(self._balanced(np.full(min(nodes, int(self.headroom[group])), group), seats))
-        for batch, each in seats.items():
-            self._place(batch, rows, each)
+        self.buy_all([(group, nodes, seats)])
+
+    def buy_all(self, purchase: Iterable[tuple[int, int, Mapping[int, int]]]) -> None:
+        """`buy` for each in turn, with every batch placed in one go at the end."""
+        left = self.left.tolist()
+        places: dict[int, list[Ints]] = defaultdict(list)
+        for group, most, seats in purchase:
+            nodes = min(most, int(self.headroom[group]), max(-(-left[batch] // each) for batch, each in seats.items()))
+            rows = self._add(self._balanced(np.full(nodes, group), seats))
+            for batch, each in seats.items():
+                places[batch].append(np.array([rows, np.full(len(rows), each)]))
+                left[batch] = max(left[batch] - each * len(rows), 0)
+        for batch, parts in places.items():
+            self._place(batch, *np.hstack(parts))
 
     def buy_used(self, groups: Ints, batches: Sequence[int]) -> None:
         """Add a node of each group given, as far as the limits allow, and keep those that get a first pod."""
@@ -189,7 +199,7 @@ class Order:
         self._rows, self._groups = np.concatenate([self._rows, rows]), np.concatenate([self._groups, groups])
         return rows
 
-    def _place(self, batch: int, rows: Ints, each: int | None) -> Placement:
+    def _place(self, batch: int, rows: Ints, each: Ints | int | None) -> Placement:
         placement = self.trial.place(self.batches[batch].shape, int(self.left[batch]), rows, each=each)
         self.left[batch] -= placement.total
         self._placed.append((batch, placement))
