@@ -1,0 +1,1 @@
+"""The real controller under seeded faults. docs/guarantees.md says what that shows."""

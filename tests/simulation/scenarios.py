@@ -1,0 +1,63 @@
+"""Named stories. Each is played with a crash before and after every write."""
+
+from tests.builders import GPU
+from tests.simulation import events as e
+from tests.simulation import faults as f
+from tests.simulation.run import Story
+from tests.simulation.stories import pool
+
+WHOLE, SMALL, CARD = {"cpu": 3}, {"cpu": 0.5}, {"cpu": 1, GPU: 1}
+
+
+def cpu(size=0, **fields):
+    return pool("cpu", "m5.xlarge", 0.19, size=size, **fields)
+
+
+def gpu(name="gpu", price=1, **fields):
+    return pool(name, "g5.xlarge", price, GPU, **fields)
+
+
+def withdrawing(*faults):
+    """A busy node's group cannot launch a second."""
+    return Story([cpu(1)], [*faults, (0, f.shortage, "cpu", 0, 100), (0, e.service, "web", 2, WHOLE)])
+
+
+def merging(*faults):
+    """Three small nodes, whose pods one large node holds for less."""
+    work = [(0, e.service, "web", 3, {"cpu": 2.5}), (1, e.price_the_fleet)]
+    return Story([cpu(3), pool("large", "m5.2xlarge", 0.41)], [*work, *faults], {"consolidate": True})
+
+
+LIFECYCLES = {
+    "a purchase of accelerators": Story([gpu()], [(0, e.service, "chat", 2, CARD)]),
+    "a steered purchase": Story([cpu(steered=True)], [(0, e.service, "web", 2, WHOLE)], {"placement": "steered"}),
+    "a drain under a budget": Story(
+        [cpu(2)], [(0, e.daemons), (0, e.service, "web", 2, SMALL), (0, e.disruption_budget, "web", 1)]
+    ),
+    "a launch that is withdrawn as capacity returns": withdrawing((0, f.capacity_returns_mid_withdrawal)),
+    "a gang that gets half its nodes": Story(
+        [gpu(max_size=2)], [(0, f.shortage, "gpu", 1, 330), (0, e.gang, "train", 2, CARD)]
+    ),
+    "an instance that never joins": Story([cpu()], [(0, f.duds, "cpu", "register"), (0, e.service, "web", 1, WHOLE)]),
+    "a spot reclaim": Story([cpu(1)], [(0, e.service, "web", 1, WHOLE), (10, f.spot_reclaim, 0, 120)]),
+    "a consolidation": Story(
+        [cpu(), pool("large", "m5.4xlarge", 0.77, size=1)],
+        [(0, e.service, "web", 1, WHOLE), (1, e.price_the_fleet)],
+        {"consolidate": True},
+    ),
+}
+
+FOUND = {
+    "follows the jumps of the clock": Story([cpu(2)], [(0, e.service, "web", 2, SMALL), (30, f.clock_jumps, 600, 120)]),
+    "trusts a read from before its own write": Story(
+        [cpu(2, min_size=1)],
+        [(0, f.aws_reads_lag, 20, 120), (0, f.spot_reclaims_all, "cpu")],
+    ),
+    "leaves the protection of a crashed process": withdrawing(),
+    "keeps lifting protection that it may not lift": withdrawing((0, f.protection_is_denied)),
+    "takes the cache's word that an instance never joined": Story(
+        [cpu()], [(0, f.joins_late_and_unseen, "cpu", 230), (0, e.service, "web", 1, WHOLE)]
+    ),
+    "leaves a consolidation half done": merging((0, f.pod_is_pinned_unseen, 1)),
+}
+"""The bugs that trimtab has had. Each has a plant of the same name, which brings it back."""
