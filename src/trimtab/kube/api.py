@@ -45,6 +45,7 @@ class Status(msgspec.Struct):
 
 
 def failure(code: int, message: str) -> TrimtabError:
+    message = message.partition("\n")[0]  # A refused edit of a pod goes on with a diff, which shows its environment.
     if code == 401:
         return Refused("the API server rejected the credentials; renew them, or check --kubeconfig")
     if code == 403:
