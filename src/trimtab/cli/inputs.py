@@ -9,9 +9,9 @@ from trimtab.cli.flag import Options, policy_from
 from trimtab.cli.grpc import connect_expander
 from trimtab.cloud.aws.catalog import Catalog, load_catalog
 from trimtab.cloud.aws.discovery import parse_discovery
+from trimtab.cloud.aws.groups import names_of
 from trimtab.cloud.prices import PriceList
 from trimtab.files.documents import read_documents
-from trimtab.files.groups.eksctl import names_of
 from trimtab.files.groups.whole_catalog import catalog_groups
 from trimtab.files.prices import read_prices
 from trimtab.files.scene import Scene

@@ -1,5 +1,6 @@
 """The entry point. A command's module is imported only when it runs, so that --help is instant."""
 
+import atexit
 import gc
 import importlib
 import io
@@ -84,6 +85,7 @@ def _start(command: Command, arguments: Sequence[str], program: str = "trimtab")
     # The planner's matrices are small, so more threads only spin. And it makes many objects, but few cycles.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # Or Python would search them all for cycles, only to exit.
     options = parse(command, arguments)
     code: int = importlib.import_module(f"trimtab.cli.{command.name}").main(options)
     return code

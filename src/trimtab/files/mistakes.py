@@ -94,9 +94,10 @@ def _follow(path: str, value: Any, kind: Any) -> tuple[Trail, Any, Any]:
 
 def _bare(kind: Any, value: Any) -> Any:
     """Without its bounds. Of a union, the member that can have such parts as the value has."""
+    other: Any = dict if isinstance(value, list) else list
     while get_origin(kind) in (Annotated, Union, UnionType):
         members = get_args(kind)[: 1 if get_origin(kind) is Annotated else None]
-        kind = min(members, key=lambda each: (each in _SCALARS, get_origin(each) not in (type(value), None)))
+        kind = min(members, key=lambda each: (each in _SCALARS, get_origin(each) == other))
     return kind
 
 

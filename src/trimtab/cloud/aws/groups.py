@@ -3,24 +3,26 @@
 import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from typing import Any, get_args
 
 from msgspec.structs import replace
 
-from trimtab.cloud.aws.estimate import estimate
+from trimtab.cloud.aws.estimate import estimate_machine
 from trimtab.cloud.aws.instance_types import Boot, InstanceType, machine
 from trimtab.cloud.aws.labels import instance_labels, market_labels
 from trimtab.cloud.aws.tags import read_tags
 from trimtab.cloud.prices import PriceList
-from trimtab.model.frozen import NO_RESOURCES, FrozenMap, Labels, Resources
+from trimtab.model.frozen import NO_LABELS, NO_RESOURCES, FrozenMap, Labels, Resources
 from trimtab.model.group import CapacityType, Machine, NodeGroup, Oddity
 from trimtab.model.node import REGION, ZONE, Possible
+
+NAME_LABELS = ("alpha.eksctl.io/nodegroup-name", "eks.amazonaws.com/nodegroup")
 
 _EBS_ZONE = "topology.ebs.csi.aws.com/zone"
 _OWN_LABELS = (
     _EBS_ZONE,
     "alpha.eksctl.io/instance-id",
-    "alpha.eksctl.io/nodegroup-name",
-    "eks.amazonaws.com/nodegroup",
+    *NAME_LABELS,
     "eks.amazonaws.com/sourceLaunchTemplateId",
     "eks.amazonaws.com/sourceLaunchTemplateVersion",
     "k8s.amazonaws.com/eniConfig",
@@ -28,6 +30,7 @@ _OWN_LABELS = (
     "nodegroup-name",
     "topology.k8s.aws/zone-id",
 )
+_MARKETS = {each: FrozenMap(market_labels(each)) for each in get_args(CapacityType)}
 
 
 def describe_group(
@@ -47,38 +50,52 @@ def describe_group(
 
     `resources` beat the tags. `boots` is by instance type. `market` replaces the labels that tell the capacity type."""
     declared = read_tags(tags or {})
-    by_name = {kind.name: kind for kind in types}
     zones = tuple(sorted(set(zones)))
     eks_managed = "nodegroup-name" in declared.from_eks
-    resources = FrozenMap(declared.resources | resources)
+    resources = FrozenMap(declared.resources | resources) if declared.resources else resources
     hugepages = sum(amount for key, amount in resources.items() if key.startswith("hugepages-"))
-    likely = FrozenMap(market_labels(capacity_type) if market is None else market)
+    likely = _MARKETS[capacity_type] if market is None else FrozenMap(market)
+    machines = {
+        kind.name: _machine(
+            kind, replace(boots.get(kind.name, Boot(disk_gib)), hugepages=hugepages, eks_managed=eks_managed), likely
+        )
+        for kind in types
+    }
+    placement = {key: (value,) for key, value in declared.from_eks.items()} | _placement(zones)
     group = NodeGroup(
         name=name,
-        machines=tuple(
-            _machine(
-                kind,
-                replace(boots.get(kind.name, Boot(disk_gib)), hugepages=hugepages, eks_managed=eks_managed),
-                likely,
-            )
-            for kind in by_name.values()
-        ),
-        price=prices.price(list(by_name), zones, capacity_type, lambda each: estimate(by_name[each])),
+        machines=tuple(machines.values()),
+        price=prices.price(list(machines), zones, capacity_type, lambda each: estimate_machine(machines[each])),
         zones=zones,
         capacity_type=capacity_type,
-        placement=FrozenMap({key: (value,) for key, value in declared.from_eks.items()} | _placement(zones)),
-        labels=FrozenMap(declared.labels),
+        placement=_frozen(placement),
+        labels=_frozen(declared.labels),
         taints=tuple(declared.taints),
         resources=resources,
         own_labels=_OWN_LABELS,
-        options=FrozenMap(declared.options),
+        options=_frozen(declared.options),
     )
     return group, [Oddity(f"group {name}", problem) for problem in declared.problems]
+
+
+def _frozen(items: Mapping[str, Any]) -> FrozenMap[Any]:
+    """Most of these are empty, for each of a catalog's groups."""
+    return FrozenMap(items) if items else NO_LABELS
 
 
 @lru_cache(maxsize=8192)
 def _machine(kind: InstanceType, boot: Boot, market: Labels) -> Machine:
     return replace(machine(kind, boot), likely_labels=FrozenMap(instance_labels(kind) | market))
+
+
+def names_of(group: NodeGroup) -> set[str]:
+    """Its own, and the one in the ClusterConfig that made it, which CloudFormation and EKS add to."""
+    stack = re.fullmatch(r"eksctl-.+?-nodegroup-(.+)-NodeGroup-\w+", group.name)
+    return {
+        group.name,
+        *(group.labels[key] for key in NAME_LABELS if key in group.labels),
+        *(stack.groups() if stack else ()),
+    }
 
 
 def region_of(zone: str) -> str:

@@ -1,16 +1,10 @@
-"""The AWS CLI's output, told by its content and given the types that boto3 would give it.
-
-The codecs trust AWS, and a file may have been edited, so each field that they read is checked here first.
-"""
+"""The AWS CLI's output, told by its content."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal, Required, TypedDict
+from typing import Any
 
-from msgspec import Meta
-
-from trimtab.cloud.aws.instance_types import DEVICE_LISTS, InstanceType, decode_instance_type
+from trimtab.cloud.aws.instance_types import InstanceType, decode_instance_type
 from trimtab.files.documents import Document
-from trimtab.files.groups.context import Name
 
 GROUPS, TEMPLATES, CONFIGURATIONS = "AutoScalingGroups", "LaunchTemplateVersions", "LaunchConfigurations"
 TYPES, IMAGES, MANAGED = "InstanceTypes", "Images", "nodegroup"
@@ -25,135 +19,6 @@ _TELLING = {
 }
 """A field that tells an entry which `--query` has taken out of its list. The first that it has counts."""
 
-_Amount = Annotated[int, Meta(ge=0, le=1 << 30)]
-_Some = Annotated[int, Meta(ge=1, le=1 << 30)]
-_Few = Annotated[int, Meta(ge=1, le=10_000)]
-
-
-def _fields(name: str, /, **fields: Any) -> Any:
-    """A mapping whose fields may be absent, unless they are `_needed`."""
-    make: Any = TypedDict
-    return make(name, fields, total=False)
-
-
-def _needed(kind: Any) -> Any:
-    return Required[kind]
-
-
-def _many(kind: Any) -> Any:
-    return list[kind]
-
-
-_TEMPLATE = _fields("Template", LaunchTemplateId=str, LaunchTemplateName=str, Version=str)
-_OVERRIDE = _fields(
-    "Override",
-    InstanceType=str,
-    ImageId=str,
-    WeightedCapacity=_Some,
-    LaunchTemplateSpecification=_TEMPLATE,
-    InstanceRequirements=dict[str, Any],
-)
-_MIXED = _fields(
-    "Mixed",
-    LaunchTemplate=_fields("Choices", LaunchTemplateSpecification=_TEMPLATE, Overrides=_many(_OVERRIDE)),
-    InstancesDistribution=_fields("Shares", OnDemandBaseCapacity=_Amount, OnDemandPercentageAboveBaseCapacity=_Amount),
-)
-_INSTANCE = _fields(
-    "Instance",
-    **dict.fromkeys(("InstanceId", "AvailabilityZone", "LifecycleState"), _needed(str)),
-    InstanceType=str,
-    WeightedCapacity=_Some,
-    LaunchTemplate=_TEMPLATE,
-    LaunchConfigurationName=str,
-)
-_DISKS = _many(_fields("Disk", DeviceName=str, Ebs=_fields("Ebs", VolumeSize=_Amount)))
-_LAUNCH = {
-    **dict.fromkeys(("InstanceType", "ImageId", "SpotPrice", "UserData"), str),
-    "InstanceRequirements": dict[str, Any],
-    "BlockDeviceMappings": _DISKS,
-    "InstanceMarketOptions": _fields("Market", MarketType=str),
-    "NetworkInterfaces": _many(_fields("Interface", InterfaceType=str)),
-}
-_DEVICES = _many(
-    _fields(
-        "Device",
-        Manufacturer=str,
-        Name=str,
-        Count=_Amount,
-        LogicalGpuCount=_Amount,
-        GpuPartitionSize=Annotated[float, Meta(ge=0.001, le=1)],
-        CoreInfo=_fields("Cores", Count=_Amount),
-        MemoryInfo=_fields("DeviceMemory", SizeInMiB=_Amount),
-    )
-)
-_CARD = _fields(
-    "Card",
-    NetworkCardIndex=_needed(int),
-    MaximumNetworkInterfaces=_needed(_Few),
-    BaselineBandwidthInGbps=Annotated[float, Meta(ge=0, le=1e6)],
-)
-_NETWORK = _fields(
-    "Network",
-    NetworkCards=_many(_CARD),
-    DefaultNetworkCardIndex=int,
-    MaximumNetworkInterfaces=_needed(_Few),
-    Ipv4AddressesPerInterface=_needed(_Few),
-    EfaInfo=_fields("Efa", MaximumEfaInterfaces=_Amount),
-)
-_PROCESSOR = _fields(
-    "Processor", SupportedArchitectures=_needed(Annotated[list[str], Meta(min_length=1)]), Manufacturer=str
-)
-_EFFECT = Literal["NO_SCHEDULE", "NO_EXECUTE", "PREFER_NO_SCHEDULE"]
-_SHAPES = {
-    GROUPS: _fields(
-        "Group",
-        AutoScalingGroupName=_needed(Name),
-        **dict.fromkeys(("MinSize", "MaxSize", "DesiredCapacity"), _needed(_Amount)),
-        **dict.fromkeys(("DesiredCapacityType", "LaunchConfigurationName", "Status"), str),
-        AvailabilityZones=_needed(list[str]),
-        LaunchTemplate=_TEMPLATE,
-        MixedInstancesPolicy=_MIXED,
-        Instances=_many(_INSTANCE),
-        SuspendedProcesses=_many(_fields("Process", ProcessName=_needed(str))),
-        Tags=_many(_fields("Tag", Key=_needed(str), Value=str)),
-    ),
-    TEMPLATES: _fields(
-        "Version",
-        LaunchTemplateId=_needed(str),
-        LaunchTemplateName=str,
-        VersionNumber=_needed(int),
-        DefaultVersion=bool,
-        LaunchTemplateData=_needed(_fields("Data", **_LAUNCH)),
-    ),
-    CONFIGURATIONS: _fields("Configuration", LaunchConfigurationName=_needed(str), **_LAUNCH),
-    IMAGES: _fields(
-        "Image",
-        ImageId=_needed(str),
-        **dict.fromkeys(("Name", "Architecture", "Platform", "RootDeviceName"), str),
-        BlockDeviceMappings=_DISKS,
-    ),
-    MANAGED: _fields(
-        "Managed",
-        **dict.fromkeys(("clusterName", "nodegroupName"), _needed(str)),
-        **dict.fromkeys(("capacityType", "amiType", "status"), str),
-        **dict.fromkeys(("labels", "tags"), dict[str, str]),
-        taints=_many(_fields("Taint", key=_needed(str), value=str, effect=_needed(_EFFECT))),
-        diskSize=_Amount,
-    ),
-    TYPES: _fields(
-        "Type",
-        InstanceType=_needed(str),
-        Hypervisor=str,
-        ProcessorInfo=_needed(_PROCESSOR),
-        VCpuInfo=_needed(_fields("Cpus", DefaultVCpus=_needed(_Some))),
-        MemoryInfo=_needed(_fields("Memory", SizeInMiB=_needed(_Some))),
-        NetworkInfo=_needed(_NETWORK),
-        InstanceStorageInfo=_fields("Storage", NvmeSupport=str, TotalSizeInGB=_Amount),
-        EbsInfo=_fields("EbsInfo", EbsOptimizedInfo=_fields("Optimized", MaximumBandwidthInMbps=_Amount)),
-        **{section: _fields(section, **{field: _DEVICES}) for section, field in DEVICE_LISTS},
-    ),
-}
-
 
 def answers_in(document: Document) -> tuple[str, list[Document]] | None:
     """The kind of the entries, and each of them."""
@@ -166,8 +31,10 @@ def answers_in(document: Document) -> tuple[str, list[Document]] | None:
 
 
 def typed(kind: str, document: Document) -> Any:
+    from trimtab.files.groups.answer_shapes import SHAPES  # Slow to build, and most plans have no use for it.
+
     with document.blamed():
-        return document.parse(_SHAPES[kind])
+        return document.parse(SHAPES[kind])
 
 
 def instance_types(documents: Mapping[str, Sequence[Document]]) -> dict[str, InstanceType]:

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from trimtab.cloud.aws.asg import Source
-from trimtab.cloud.aws.groups import region_of
+from trimtab.cloud.aws.groups import NAME_LABELS, region_of
 from trimtab.cloud.aws.instance_types import InstanceType
 from trimtab.cloud.aws.labels import EKS_MARKET
 from trimtab.cloud.aws.launch import Image, Launch, Managed, boot_of
@@ -24,21 +24,9 @@ from trimtab.model.errors import BadInput, Forbidden, Refused
 from trimtab.model.group import NodeGroup, Oddity
 from trimtab.model.node import REGION
 
-NAME_LABELS = ("alpha.eksctl.io/nodegroup-name", "eks.amazonaws.com/nodegroup")
-
 _TYPE, _NODES, _MOST_TYPES = "m5.large", 2, 40
 """eksctl's defaults, and its limit on a selector."""
 _MIB = {"": 1024, "m": 1, "g": 1024, "t": 1024 * 1024}
-
-
-def names_of(group: NodeGroup) -> set[str]:
-    """Its own, and the one in the ClusterConfig that made it, which CloudFormation and EKS add to."""
-    stack = re.fullmatch(r"eksctl-.+?-nodegroup-(.+)-NodeGroup-\w+", group.name)
-    return {
-        group.name,
-        *(group.labels[key] for key in NAME_LABELS if key in group.labels),
-        *(stack.groups() if stack else ()),
-    }
 
 
 def find_eksctl_groups(document: Document, saved: Saved, context: Context) -> Iterator[Found]:

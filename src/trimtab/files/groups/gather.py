@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from trimtab.cloud.aws.groups import NAME_LABELS
 from trimtab.files.documents import Document
 from trimtab.files.groups.answers import GROUPS
 from trimtab.files.groups.context import Context, Found
-from trimtab.files.groups.eksctl import NAME_LABELS, find_eksctl_groups
 from trimtab.files.groups.node_group import find_node_group
-from trimtab.files.groups.saved import Saved, find_asg
 from trimtab.files.mistakes import first_few
 from trimtab.model.errors import Refused
 from trimtab.model.group import Listing, NodeGroup, Oddity
@@ -51,9 +50,18 @@ def gather_groups(documents: ByKind, context: Context) -> Listing | None:
 
 
 def _found(documents: ByKind, context: Context) -> Iterator[Found]:
-    saved = Saved(documents, context)
     for document in documents.get("NodeGroup.trimtab", ()):
         yield find_node_group(document, context)
+    if documents.keys() & {"ClusterConfig.eksctl.io", GROUPS}:
+        yield from _found_in_aws(documents, context)
+
+
+def _found_in_aws(documents: ByKind, context: Context) -> Iterator[Found]:
+    # Most plans have no use for these, and start sooner without them.
+    from trimtab.files.groups.eksctl import find_eksctl_groups
+    from trimtab.files.groups.saved import Saved, find_asg
+
+    saved = Saved(documents, context)
     described = [find_asg(document, saved, context) for document in documents.get(GROUPS, ())]
     yield from described
     # A group that exists says more than the ClusterConfig that it was made from.

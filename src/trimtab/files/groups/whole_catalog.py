@@ -11,12 +11,11 @@ from msgspec.structs import replace
 from trimtab.accelerators.vendors import Vendors
 from trimtab.cloud.aws.catalog import Catalog
 from trimtab.cloud.aws.estimate import traits
-from trimtab.cloud.aws.groups import describe_group
+from trimtab.cloud.aws.groups import NAME_LABELS, describe_group
 from trimtab.cloud.aws.instance_types import EFA, Boot, InstanceType, machine
 from trimtab.cloud.aws.labels import market_labels
 from trimtab.cloud.aws.tags import PREFIX
 from trimtab.cloud.prices import PriceList
-from trimtab.files.groups.eksctl import NAME_LABELS
 from trimtab.model.frozen import NO_RESOURCES, FrozenMap, Resources
 from trimtab.model.group import NodeGroup
 from trimtab.model.node import ARCH, OLDER_LABELS, OS, ZONE
