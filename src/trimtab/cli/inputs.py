@@ -1,12 +1,12 @@
 """What a command that plans is given: files, the live cluster and cloud, or both."""
 
-import time
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from trimtab.cli.flag import Options, policy_from
+from trimtab.cli.flag import Options
 from trimtab.cli.grpc import connect_expander
+from trimtab.cli.origin import find_origin
 from trimtab.cloud.aws.catalog import Catalog, load_catalog
 from trimtab.cloud.aws.discovery import parse_discovery
 from trimtab.cloud.aws.groups import names_of
@@ -16,7 +16,6 @@ from trimtab.files.groups.whole_catalog import catalog_groups
 from trimtab.files.prices import read_prices
 from trimtab.files.scene import Scene
 from trimtab.files.text import name_of
-from trimtab.files.vendors import read_vendors
 from trimtab.kube.cel import matches
 from trimtab.model.group import Listing, NodeGroup
 from trimtab.model.memory import Memory
@@ -43,23 +42,20 @@ class Inputs:
 
 
 def load_inputs(options: Options) -> Inputs:
-    now, policy = time.time(), policy_from(options)
-    scene, store = Scene(now), Store(policy, read_vendors(options["accelerators"]), matches)
-    store.adviser = connect_expander(options)
     by_path = {path: list(read_documents([path])) for path in dict.fromkeys(options["filename"])}
     documents = [document for own in by_path.values() for document in own]
-    live: Listing | None = None
-    memory, facts = Memory(), []
-    if options["live"] or not options["filename"]:
-        from trimtab.cli.live import read_live  # The client libraries are slow to import.
-
-        reading = read_live(options)
-        live, memory, facts = reading.cloud, reading.memory, reading.facts
-        scene.put(reading.objects)
-    scene.read(documents, options.get("default_namespace", ""))
+    prices = read_prices(options["prices"], options["discounts"])
+    origin = find_origin(options, documents, prices)
+    base, live = origin.situation, origin.situation.cloud if origin.has_cloud else None
+    now, policy, memory, facts = base.at, base.policy, base.memory, list(base.facts)
+    # A manifest's pods are taken to have waited, since the question is where they will go.
+    scene, store = Scene(now - policy.new_pod_scale_up_delay), Store(policy, base.vendors(), matches)
+    store.adviser = connect_expander(options)
+    scene.put(base.objects)
+    if origin.documents:
+        scene.read(origin.documents, options.get("default_namespace", ""))
 
     catalog = scene.catalog(load_catalog(options["catalog"]))
-    prices = read_prices(options["prices"], options["discounts"])
     rules = (options["node_group_auto_discovery"], options["nodes"]) if options["cloud_provider"] == "aws" else ((), ())
     filed = scene.groups(catalog, prices, parse_discovery(*rules))
     listings = [each for each in (live, filed) if each is not None]
@@ -69,17 +65,18 @@ def load_inputs(options: Options) -> Inputs:
     snapshot = store.snapshot()
     pending = {shape: len(pods) for shape, pods in snapshot.pending.items()}
     offered = listings or [Listing(catalog_groups(catalog, prices, snapshot.vendors, pending, scene.assume))]
-    store.cloud = scene.with_zones(_merged([*offered, Listing((), tuple(scene.warnings))]))
+    store.cloud = _merged([*offered, Listing((), tuple(scene.warnings))])
+    if filed or memory.timers_run_out:  # A controller's own groups stay as it has them.
+        store.cloud = scene.with_zones(store.cloud)
 
-    hypothetical = not listings or not (snapshot.nodes.hosts or memory.lessons)
+    hypothetical = memory.timers_run_out and (not listings or not (snapshot.nodes.hosts or memory.lessons))
     if hypothetical and not policy.node_label_families:
         policy = replace(policy, node_label_families=("all",))
-    assumptions = ["No controller state was given, so timers count as run out.", *scene.assumptions]
+    assumptions = [*origin.assumptions, *scene.assumptions]
     assumptions += [f"{name_of(path)} holds no objects." for path, own in by_path.items() if not own]
     if not listings:
         count = sum(kind.runs_linux for kind in catalog.values())
         assumptions.append(f"No node groups were given, so all {count:,} types in the catalog were open.")
-    memory = replace(memory, timers_run_out=True)
     return Inputs(store, memory, policy, now, objects, facts, catalog, prices, not listings, assumptions)
 
 

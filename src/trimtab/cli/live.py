@@ -1,36 +1,41 @@
-"""One reading of the live cluster and cloud, for `plan`."""
+"""One reading of the live cluster, with the flags, memory and groups of the controller that runs there."""
 
+import time
 from contextlib import suppress
-from dataclasses import dataclass
+
+from msgspec.structs import asdict, replace
 
 from trimtab.cli.cluster import connect_cluster, find_cluster, followed
 from trimtab.cli.connect import connect_cloud
 from trimtab.cli.flag import Options
+from trimtab.cli.origin import from_flags, with_flags
+from trimtab.cloud.prices import PriceList
+from trimtab.kube.account import read_account
 from trimtab.kube.api import Api
 from trimtab.kube.cluster import list_objects
 from trimtab.kube.config_maps import fetch
 from trimtab.kube.release import read_release
-from trimtab.model.errors import Refused
+from trimtab.kube.stored import read_state
+from trimtab.model.duration import format_duration
+from trimtab.model.errors import Forbidden, Refused
 from trimtab.model.group import Listing
-from trimtab.model.memory import Memory
 from trimtab.model.objects import Change, Object, Replace
+from trimtab.snapshot.situation import Situation
+
+_NAMES_GROUPS = {"cloud_provider", "node_group_auto_discovery", "nodes"}
 
 
-@dataclass(frozen=True)
-class Live:
-    objects: list[Object]
-    facts: list[Change]
-    """Which kinds could be listed, and the server's release."""
-    cloud: Listing
-    memory: Memory
-
-
-def read_live(options: Options) -> Live:
+def read_live(options: Options, prices: PriceList) -> tuple[Situation, list[str]]:
+    """Also what was assumed."""
     config = find_cluster(options)
-    api, provider = Api(config), connect_cloud(options)
-    objects: list[Object] = []
-    facts: list[Change] = []
-    for resource in followed(options):
+    try:
+        situation, assumptions = _controller(connect_cluster(config, options).status_data(), options, prices)
+    except Forbidden:
+        situation = from_flags(options)
+        assumptions = ["The status ConfigMap may not be read, so the flags given here count."]
+    provider = None if situation.cloud.groups else connect_cloud(options)
+    api, objects, facts = Api(config), list[Object](), list[Change]()
+    for resource in followed({**options, **asdict(situation.policy)}):
         try:
             listing = fetch(api, resource) if resource.only else Replace(resource.kind, list_objects(api, resource))
         except Refused as error:
@@ -39,8 +44,21 @@ def read_live(options: Options) -> Live:
             listing = absence
         objects += listing.objects
         facts.append(Replace(resource.kind, (), listing.unavailable))
-    memory = Memory()
-    with suppress(Refused):  # These only refine the answer.
+    with suppress(Refused):  # It only refines the answer.
         facts.append(read_release(api))
-        memory = connect_cluster(config, options).load_state()
-    return Live(objects, facts, provider.list_groups(), memory)
+    cloud = provider.list_groups() if provider else situation.cloud
+    return replace(situation, at=time.time(), cloud=cloud, objects=objects, facts=facts), assumptions
+
+
+def _controller(status: dict[str, str], options: Options, prices: PriceList) -> tuple[Situation, list[str]]:
+    (account, notes), (stored, _) = read_account(status), read_state(status)
+    if account is None:
+        return replace(from_flags(options), memory=replace(stored, timers_run_out=True)), notes
+    if _NAMES_GROUPS.intersection(options["given"]):
+        account = replace(account, cloud=Listing())
+    what = "flags, memory and groups" if account.cloud.groups else "flags and memory"
+    age = max(time.time() - account.at, 1)
+    doubt = " It may have stopped since." * (age > 3 * account.policy.scan_interval + 60)
+    account = replace(account, memory=replace(account.memory, lessons=stored.lessons))
+    notes.insert(0, f"The controller's {what} are as of {format_duration(age)} ago.{doubt}")
+    return with_flags(account, options, prices), notes
