@@ -10,6 +10,7 @@ _LARGEST_VALUE = 10_000_000
 _LONGEST_RANGE = 1000
 _LONGEST_ATTRIBUTE = 64
 _MOST_CALLS = 100
+"""Of loops and of functions that grow a value. Finding their arguments takes time that grows as the square."""
 
 _TOKEN = re.compile(
     r"""//[^\n]*

@@ -14,7 +14,7 @@ from trimtab.kube.config_maps import fetch
 from trimtab.kube.kinds import Resource, Stub
 from trimtab.kube.nesting import decode_json
 from trimtab.model.commands import Input, WatchState
-from trimtab.model.errors import TrimtabError, TryLater, Unreachable
+from trimtab.model.errors import TryLater, Unreachable
 from trimtab.model.objects import Drop, Object, Put, Replace
 
 log = structlog.get_logger()
@@ -69,7 +69,7 @@ class Watcher:
         for _ in range(math.ceil(_ASK_AGAIN_AFTER / self._poll) if single else 1):
             try:
                 self._submit([fetch(self._api, self._resource) if single else absence, WatchState(kind, live=True)])
-            except TrimtabError as error:
+            except Exception as error:
                 self._submit([WatchState(kind, live=False, problem=str(error))])
             if stop.wait(self._poll if single else _ASK_AGAIN_AFTER):
                 return
