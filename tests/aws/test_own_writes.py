@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.aws.groups import NO_SPOT, only_group
+from tests.aws.groups import NO_SPOT, edit_groups, only_group
 from tests.builders import ROOT
 from trimtab.cloud.aws.shields import NOTE
-from trimtab.model.errors import TryLater
+from trimtab.model.errors import Refused, TryLater
 from trimtab.sim.cluster import SimCluster
 
 
@@ -21,6 +21,19 @@ def test_a_read_from_before_a_resize_is_neither_listed_nor_acted_on_for_a_minute
         provider.resize("cpu", 1, 2)
     clock.now += 60
     assert only_group(provider).size == 1
+
+
+def test_terminations_follow_one_another_down_to_the_minimum_though_no_read_shows_them(aws, front, connect):
+    aws.create_group("cpu", "m5.xlarge", min_size=1, desired=3)
+    first, second, last = aws.instances("cpu")
+    before, provider = aws.group("cpu"), connect()
+    edit_groups(front, lambda asg: asg.update(DesiredCapacity=3, Instances=before["Instances"]))
+
+    for instance in (first, second, first):
+        provider.terminate("cpu", instance)
+    with pytest.raises(Refused, match="now at its minimum"):
+        provider.terminate("cpu", last)
+    assert aws.instances("cpu") == [last]
 
 
 def protected(aws):

@@ -120,7 +120,7 @@ class Referee:
                 node and not node.marked_for_removal and self._clock.now - 60 < self._nodes_read_at <= node.created
             ):
                 self._ending(instance, "is terminated")
-            above = not decrement or group.size > group.min_size or self._was_meddled_with(group.name)
+            above = not decrement or group.size > group.min_size or self._has_crossed(group.name)
             require(above, "limits", f"{group.name} goes below its minimum")
 
     def _scaling_in(self, group, victim):
@@ -134,13 +134,14 @@ class Referee:
             require(lost <= budget.allowed, "budgets", f"{instance} {how} with {lost} pods of {budget.key} on it")
         require(not pods, "undrained", f"{instance} {how} with {', '.join(pod.key for pod in pods)} on it")
 
-    def _was_meddled_with(self, group):
-        return any(name == group and self._clock.now < at + _NEWS for at, name, _ in self._meddled)
+    def _has_crossed(self, group):
+        """With a person's write, which trimtab's read did not show. AWS has no conditional write to prevent that."""
+        meddled = any(name == group and self._clock.now < at + _NEWS for at, name, _ in self._meddled)
+        return meddled and self._cloud.misled(group)
 
     def _resizing(self, group, size):
         require(group.name in self._run.managed, "unmanaged", f"{group.name} is not trimtab's to resize")
-        # AWS has no conditional write, so two who write at once overwrite each other.
-        if self._was_meddled_with(group.name) and self._cloud.misled(group.name):
+        if self._has_crossed(group.name):
             return
         if size < group.size:
             self._lowered_by_us.add(group.name)

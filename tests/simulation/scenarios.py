@@ -1,6 +1,7 @@
 """Named stories. Each is played with a crash before and after every write."""
 
 from tests.builders import GPU
+from tests.simulation import breakdowns as b
 from tests.simulation import events as e
 from tests.simulation import faults as f
 from tests.simulation.run import Story
@@ -19,7 +20,7 @@ def gpu(name="gpu", price=1, **fields):
 
 def withdrawing(*faults):
     """A busy node's group cannot launch a second."""
-    return Story([cpu(1)], [*faults, (0, f.shortage, "cpu", 0, 100), (0, e.service, "web", 2, WHOLE)])
+    return Story([cpu(1)], [*faults, (0, b.shortage, "cpu", 0, 100), (0, e.service, "web", 2, WHOLE)])
 
 
 def merging(*faults):
@@ -34,12 +35,12 @@ LIFECYCLES = {
     "a drain under a budget": Story(
         [cpu(2)], [(0, e.daemons), (0, e.service, "web", 2, SMALL), (0, e.disruption_budget, "web", 1)]
     ),
-    "a launch that is withdrawn as capacity returns": withdrawing((0, f.capacity_returns_mid_withdrawal)),
+    "a launch that is withdrawn as capacity returns": withdrawing((0, b.capacity_returns_mid_withdrawal)),
     "a gang that gets half its nodes": Story(
-        [gpu(max_size=2)], [(0, f.shortage, "gpu", 1, 330), (0, e.gang, "train", 2, CARD)]
+        [gpu(max_size=2)], [(0, b.shortage, "gpu", 1, 330), (0, e.gang, "train", 2, CARD)]
     ),
-    "an instance that never joins": Story([cpu()], [(0, f.duds, "cpu", "register"), (0, e.service, "web", 1, WHOLE)]),
-    "a spot reclaim": Story([cpu(1)], [(0, e.service, "web", 1, WHOLE), (10, f.spot_reclaim, 0, 120)]),
+    "an instance that never joins": Story([cpu()], [(0, b.duds, "cpu", "register"), (0, e.service, "web", 1, WHOLE)]),
+    "a spot reclaim": Story([cpu(1)], [(0, e.service, "web", 1, WHOLE), (10, b.spot_reclaim, 0, 120)]),
     "a consolidation": Story(
         [cpu(), pool("large", "m5.4xlarge", 0.77, size=1)],
         [(0, e.service, "web", 1, WHOLE), (1, e.price_the_fleet)],
@@ -51,13 +52,13 @@ FOUND = {
     "follows the jumps of the clock": Story([cpu(2)], [(0, e.service, "web", 2, SMALL), (30, f.clock_jumps, 600, 120)]),
     "trusts a read from before its own write": Story(
         [cpu(2, min_size=1)],
-        [(0, f.aws_reads_lag, 20, 120), (0, f.spot_reclaims_all, "cpu")],
+        [(0, f.aws_reads_lag, 20, 120), (0, b.spot_reclaims_all, "cpu")],
     ),
     "leaves the protection of a crashed process": withdrawing(),
-    "keeps lifting protection that it may not lift": withdrawing((0, f.protection_is_denied)),
+    "keeps lifting protection that it may not lift": withdrawing((0, b.protection_is_denied)),
     "takes the cache's word that an instance never joined": Story(
-        [cpu()], [(0, f.joins_late_and_unseen, "cpu", 230), (0, e.service, "web", 1, WHOLE)]
+        [cpu()], [(0, b.joins_late_and_unseen, "cpu", 230), (0, e.service, "web", 1, WHOLE)]
     ),
-    "leaves a consolidation half done": merging((0, f.pod_is_pinned_unseen, 1)),
+    "leaves a consolidation half done": merging((0, b.pod_is_pinned_unseen, 1)),
 }
 """The bugs that trimtab has had. Each has a plant of the same name, which brings it back."""

@@ -7,6 +7,7 @@ kind, most of its faults are of the kinds that matter there, and most begin at o
 import random
 
 from tests.builders import TAG, group
+from tests.simulation import breakdowns as b
 from tests.simulation import events as e
 from tests.simulation import faults as f
 from tests.simulation.faults import EVICT, MARK, RESIZE, SAVE, TERMINATE
@@ -22,10 +23,8 @@ _ACCELERATED = {
 }
 _SPAN = 240
 """Events begin within this many seconds."""
-_WRITES = {
-    "grow": (SAVE, RESIZE, RESIZE),
-    "shrink": (MARK, EVICT, TERMINATE),
-}
+_WRITES = {"grow": (SAVE, RESIZE, RESIZE), "shrink": (MARK, EVICT, TERMINATE)}
+_CORES = {"grow": (1, 3, 3, 6), "shrink": (0.5, 0.5, 1), "split": (1, 1.5, 3), "merge": (2.5,)}
 
 
 def pool(name, kind, price=1, device="", *, steered=False, **fields):
@@ -44,7 +43,7 @@ def story_of(seed):
         settings["max_nodes_total"] = sum(each.size for each in groups) + dice.randint(1, 3)
     names = [each.name for each in groups if each.name != UNMANAGED]
     works = 1 if theme == "merge" and dice.random() < 0.7 else dice.randint(1, 3)
-    events = [(0, e.daemons)] * (dice.random() < 0.3) + [(0, f.protection_is_denied)] * (dice.random() < 0.2)
+    events = [(0, e.daemons)] * (dice.random() < 0.3) + [(0, b.protection_is_denied)] * (dice.random() < 0.2)
     events += [each for number in range(works) for each in _work(dice, theme, f"w{number}", vendors)]
     events += [each for _ in range(dice.choice((0, 1, 2, 3, 4, 6))) for each in _fault(dice, theme, names)]
     events += [(at, e.price_the_fleet) for at in (30, _SPAN)]
@@ -95,12 +94,10 @@ def _groups(dice, theme, vendors, *, steered):
 def _work(dice, theme, name, vendors):
     early = name == "w0" or (theme != "grow" and dice.random() < 0.7)
     at, count = 0 if early else dice.randrange(_SPAN), dice.randint(1, 4)
-    requests = {
-        "cpu": dice.choice({"grow": (1, 3, 3, 6), "shrink": (0.5, 0.5, 1), "split": (1, 1.5, 3)}.get(theme, (2.5,)))
-    }
+    requests = {"cpu": dice.choice(_CORES[theme])}
     if theme == "merge" and name == "w0":
         yield 0, e.service, name, dice.choice((3, 3, 3, 5)), requests
-        yield from [(0, f.pod_is_pinned_unseen, dice.randint(1, 2))] * (dice.random() < 0.3)
+        yield from [(0, b.pod_is_pinned_unseen, dice.randint(1, 2))] * (dice.random() < 0.3)
         return
     if vendors and dice.random() < 0.6:
         requests = {"cpu": 1, e.DEVICES[dice.choice(vendors)]: dice.choice((1, 1, 1, 2))}
@@ -124,7 +121,7 @@ def _fault(dice, theme, names):
     server, kind = dice.choice(("kube", "aws")), dice.choice(("pods", "nodes", "budgets"))
     flaws = dice.choices(("register", "ready", "devices", 170), k=dice.randint(1, 2))
     short = dice.choice(([name], names))
-    shortages = [(f.shortage, each, dice.randint(0, 2), dice.choice((120, 400))) for each in short]
+    shortages = [(b.shortage, each, dice.randint(0, 2), dice.choice((120, 400))) for each in short]
     anywhere = [
         [(f.errors, server, long, dice.choice((0.2, 0.5, 1)))],
         [(f.lost_replies, server, long)],
@@ -133,10 +130,10 @@ def _fault(dice, theme, names):
         [(f.watch_expires, kind, dice.choice((1, 30, 200)))],
         [(f.aws_reads_lag, dice.choice((3, 20)), 400)],
         [(f.aws_reads_lag, 20, 400), (f.lost_replies, "aws", long)],
-        [(f.spot_reclaim, node, dice.choice((0, 120)))],
-        [(f.node_flaps, node, dice.randint(1, 3), dice.choice((5, 40, 100)))],
-        [(f.node_dies, node)],
-        [(f.plugin_dies, node, dice.choice((0, 40, 300)))],
+        [(b.spot_reclaim, node, dice.choice((0, 120)))],
+        [(b.node_flaps, node, dice.randint(1, 3), dice.choice((5, 40, 100)))],
+        [(b.node_dies, node)],
+        [(b.plugin_dies, node, dice.choice((0, 40, 300)))],
         [(f.clock_jumps, dice.choice((-600, -90, 90, 600)), long)],
         [(f.lease_is_unreachable, dice.choice((30, 100)))],
         [(f.freezes, dice.choice((45, 70)))],
@@ -148,30 +145,25 @@ def _fault(dice, theme, names):
     growing = [
         shortages,
         [*shortages, (f.person_protects, node)],
-        [*shortages, (f.capacity_returns_mid_withdrawal,)],
-        [*shortages, (f.capacity_returns_mid_withdrawal,)],
-        [(f.duds, each, *flaws) for each in short],
-        [(f.joins_late_and_unseen, each, dice.choice((200, 230))) for each in short],
-        [(f.plugins_are_late, dice.choice((100, 200, 300)), long)],
+        [*shortages, (b.capacity_returns_mid_withdrawal,)],
+        [*shortages, (b.capacity_returns_mid_withdrawal,)],
+        [(b.duds, each, *flaws) for each in short],
+        [(b.joins_late_and_unseen, each, dice.choice((200, 230))) for each in short],
+        [(b.plugins_are_late, dice.choice((100, 200, 300)), long)],
     ]
     shrinking = [
-        [(f.aws_reads_lag, 20, 120), (f.spot_reclaims_all, name)],
-        [(f.evictions_stick, long)],
-        [(f.finalizers_stick, long)],
-        [(f.pod_lands_with_the_taint,)],
-        [(f.pod_lands_as_the_last_one_leaves,)],
-        [(f.pod_is_pinned_unseen, dice.choice((0, 0, 1, 2)))],
-        [(f.budget_is_spent, dice.choice((30, 120, 400)), dice.choice((0, 0, 1)))],
+        [(f.aws_reads_lag, 20, 120), (b.spot_reclaims_all, name)],
+        [(b.evictions_stick, long)],
+        [(b.finalizers_stick, long)],
+        [(b.pod_lands_with_the_taint,)],
+        [(b.pod_lands_as_the_last_one_leaves,)],
+        [(b.pod_is_pinned_unseen, dice.choice((0, 0, 1, 2)))],
+        [(b.budget_is_spent, dice.choice((30, 120, 400)), dice.choice((0, 0, 1)))],
     ]
     if dice.random() < 0.5:
-        own = {
-            "grow": growing,
-            "shrink": shrinking,
-        }.get(theme, growing + 2 * shrinking)
+        own = {"grow": growing, "shrink": shrinking}.get(theme, growing + 2 * shrinking)
         return [(dice.choice((0, 0, 0, dice.randrange(_SPAN))), *each) for each in dice.choice(own)]
-    at, write = (
-        dice.choice((0, 0, dice.randrange(_SPAN))),
-        dice.choice(_WRITES.get(theme, (RESIZE, MARK, EVICT, TERMINATE))),
-    )
+    at = dice.choice((0, 0, dice.randrange(_SPAN)))
+    write = dice.choice(_WRITES.get(theme, (RESIZE, MARK, EVICT, TERMINATE)))
     timing = (at, f.upon, write, dice.choice((0, 0, 3, 60))) if dice.random() < 0.7 else (dice.randrange(_SPAN),)
     return [(*timing, *each) for each in dice.choice(anywhere)]

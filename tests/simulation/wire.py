@@ -9,7 +9,7 @@ _ERRORS = {
     "kube": lambda code: failure(code, "injected"),
     "aws": lambda code: refusal({409: "ResourceContention", 429: "Throttling"}.get(code, "InternalFailure"), "", code),
 }
-LOST_REPLY = 504
+_LOST_REPLY = 504
 """The write takes effect."""
 
 
@@ -21,7 +21,7 @@ class Wire:
     def __init__(self, run):
         self._run, self._clock, self._dice = run, run.clock, run.dice
         self.outages = {}
-        """By server: until when, how likely, and the status codes."""
+        """By server: until when calls may fail, and how likely that is."""
         self.traps = defaultdict(list)
         """By the name of a write: what happens just before one lands. A trap that returns True is spent."""
         self.deaf_until = defaultdict(float)
@@ -40,9 +40,9 @@ class Wire:
 
     def write(self, server, name, act, *arguments, **named):
         run = self._run
-        code = LOST_REPLY if self._clock.now < self.deaf_until[server] else self._trouble(server)
+        code = _LOST_REPLY if self._clock.now < self.deaf_until[server] else self._trouble(server)
         run.referee.starting(name)
-        if code and code != LOST_REPLY:
+        if code and code != _LOST_REPLY:
             run.note(f"{name} fails with {code}")
             raise _ERRORS[server](code)
         if name == "save_status" and not run.cluster.would_change(arguments[1]):
@@ -63,7 +63,8 @@ class Wire:
             raise _ERRORS[server](code)
 
     def _trouble(self, server):
-        until, likelihood, codes = self.outages.get(server, (0, 0, ()))
+        until, likelihood = self.outages.get(server, (0, 0))
+        codes = 409, 429, 500, _LOST_REPLY
         return self._dice.choice(codes) if self._clock.now < until and self._dice.random() < likelihood else 0
 
     def _crash_point(self, where):

@@ -17,6 +17,7 @@ class _Write(NamedTuple):
     before: int
     after: int
     ended: str
+    answered: bool = False
 
 
 class OwnWrites:
@@ -28,13 +29,14 @@ class OwnWrites:
     @contextmanager
     def changing(self, group: str, before: int, after: int, ended: str = "") -> Iterator[None]:
         """Around a write that takes the desired capacity from one value to another, and may end an instance."""
-        earlier = self._recent(group)
-        self._writes[group] = (*earlier, _Write(self._clock(), before, after, ended))
+        earlier, write = self._recent(group), _Write(self._clock(), before, after, ended)
+        self._writes[group] = (*earlier, write)
         try:
             yield
         except (Refused, TryLater):  # Any other failure may have taken effect.
             self._writes[group] = earlier
             raise
+        self._writes[group] = (*earlier, write._replace(answered=True))
 
     def predate(self, asg: Json) -> bool:
         """Is it from before one of them?"""
@@ -42,6 +44,15 @@ class OwnWrites:
             return False
         live, desired = live_instances(asg), asg["DesiredCapacity"]
         return any(each.ended in live if each.ended else each.before == desired != writes[-1].after for each in writes)
+
+    def amended(self, asg: Json) -> Json:
+        """With the writes that AWS has confirmed, so that one termination need not wait for the last to show."""
+        writes = self._recent(asg["AutoScalingGroupName"])
+        if not (self.predate(asg) and all(each.answered for each in writes)):
+            return asg
+        ended = {each.ended for each in writes}
+        left = [each for each in asg["Instances"] if each["InstanceId"] not in ended]
+        return asg | {"DesiredCapacity": writes[-1].after, "Instances": left}
 
     def newest(self, found: dict[str, Json]) -> dict[str, Json]:
         """A listing, with the last one standing in for each group that has gone back in time."""

@@ -44,7 +44,7 @@ class Sizing:
 
     def terminate(self, group: str, instance: str, least: Callable[[Json], int], force: bool) -> None:
         with self._lock(group):
-            asg = self._read(group)
+            asg = self._read(group, self.own_writes.amended)
             units = self._units(asg)
             if instance not in units.weights:
                 return
@@ -80,9 +80,8 @@ class Sizing:
             if self._units(asg).size < len(live_instances(asg)):
                 return
             states = {each["InstanceId"]: each["LifecycleState"] for each in asg["Instances"]}
-            self._protect(
-                group, sorted(i for i in shield.instances if states.get(i) in ("InService", "Standby")), False
-            )
+            running = (each for each in shield.instances if states.get(each) in ("InService", "Standby"))
+            self._protect(group, sorted(running), False)
         self._shields.set(group, None)
 
     def _withdraw(self, asg: Json, expected: int, size: int) -> None:
@@ -112,9 +111,8 @@ class Sizing:
         exposed = [name for name, each in in_service.items() if not each.get("ProtectedFromScaleIn")]
         if exposed or before:
             # Noted first, since a call with no answer may still have taken effect.
-            self._shields.set(
-                group, Shield(self._session.clock(), frozenset(exposed).union(before[1] if before else ()))
-            )
+            ours = frozenset(exposed).union(before.instances if before else ())
+            self._shields.set(group, Shield(self._session.clock(), ours))
         try:
             self._protect(group, exposed, True)
         except Forbidden as error:
@@ -149,16 +147,16 @@ class Sizing:
             raise TryLater(f"group {group} has launched more instances meanwhile")
         return asg, units
 
-    def _read(self, group: str) -> Json:
+    def _read(self, group: str, amend: Callable[[Json], Json] = lambda asg: asg) -> Json:
         try:
             found: list[Json] = self._session.groups(AutoScalingGroupNames=[group])
         except Unreachable as error:
             raise TryLater(str(error)) from error  # No write has been sent.
         if not found:
             raise NotFound(f"the Auto Scaling group {group} no longer exists")
-        if self.own_writes.predate(found[0]):
+        if self.own_writes.predate(asg := amend(found[0])):
             raise TryLater(f"AWS does not show the last change to group {group} yet")
-        return found[0]
+        return asg
 
     def _set_desired(self, group: str, before: int, desired: int) -> None:
         with self.own_writes.changing(group, before, desired):
