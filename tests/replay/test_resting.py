@@ -52,7 +52,7 @@ def scenario(seed):
         task = Task(made, dice.choice((0, dice.randrange(1800))), runs=dice.choice((40, 400, 900, 1700, 9000)))
         tasks += [replace(task, runs=task.runs * n) for n in range(1, dice.randint(2, 4))]
     delays = dice.choice((20, 60, 60, 170)), dice.choice((0, 45, 45, 140))
-    return Trace(tasks=tasks, stops=4500), Setup(groups, (), policy, bundled_vendors(), *delays)
+    return Trace(tasks=tasks, stops=4500.1), Setup(groups, (), policy, bundled_vendors(), *delays)
 
 
 def played(trace, setup, *, resting):

@@ -74,8 +74,10 @@ class Replay:
         tasks, stops = self._trace.tasks, self._trace.stops
         fixed = (at for task in tasks for at in (task.arrives, task.ends) if at < math.inf)
         last = stops if stops < math.inf else max(fixed)
-        while self._now < last or (stops == math.inf and self._may_change()):
-            self.world.run(min(_HOUR, stops - self._now))
+        # By the clock's own numbers, or a rounding could leave a moment that it never reaches.
+        clock, began = self.world.clock, self._trace.began
+        while clock.now < began + last or (stops == math.inf and self._may_change()):
+            self.world.run(min(_HOUR, began + stops - clock.now))
             progress((self._submitted - self._evictions) / len(tasks))
         end = min(stops, max(last, self._last_event, self._meter.levels[-1].at))
         unserved = [life for life in self._lives if life.first_started == math.inf]
