@@ -190,6 +190,12 @@ def test_a_broken_file_gives_one_line(refused, saved, content, cause):
     assert cause in said
 
 
+def test_what_cannot_be_opened(refused, monkeypatch):
+    assert "File name too long" in refused("-f", "a manifest's text in place of its name" * 10)
+    monkeypatch.setattr(sys, "stdin", None)
+    assert "stdin is closed" in refused("-f", "-")
+
+
 def test_a_file_past_the_size_limit_is_refused_unread(refused, tmp_path):
     with (tmp_path / "sparse").open("wb") as file:
         file.truncate((1 << 30) + 1)

@@ -1,5 +1,6 @@
 """Paths to a flat stream of documents, each knowing where it came from."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -105,7 +106,7 @@ def read_documents(paths: Sequence[str], plain: Plain = as_text) -> Iterator[Doc
 
 
 def _files(path: str) -> list[str]:
-    if path == STDIN or not (path and Path(path).is_dir()):
+    if path == STDIN or not os.path.isdir(path):  # noqa: PTH112 (Path raises for a name that cannot be one)
         return [path]
     if Path(path, "Chart.yaml").exists():
         raise BadInput(f"{path} is a Helm chart; render it, as in `helm template {path} | trimtab plan -f -`")

@@ -5,6 +5,8 @@ import io
 import json
 import sys
 import zlib
+from collections import deque
+from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -20,18 +22,21 @@ def name_of(path: str) -> str:
 
 def read_text(path: str, errors: str = "strict") -> str:
     name = name_of(path)
+    if path == STDIN and not sys.stdin:
+        raise BadInput("stdin is closed; pipe a file in, or name one")
     try:
         if path == STDIN:
-            data = _bounded(sys.stdin.buffer, name)
+            data = b"".join(_chunks(sys.stdin.buffer, name))
         else:
             _check_size(Path(path).stat().st_size, name)
             with Path(path).open("rb") as file:
-                data = _bounded(file, name)
+                data = b"".join(_chunks(file, name))
     except OSError as error:
         raise BadInput(f"cannot read {name}: {error.strerror}; check the path") from error
     try:
         if data.startswith(b"\x1f\x8b"):
-            data = _bounded(gzip.GzipFile(fileobj=io.BytesIO(data)), name)
+            deque(_chunks(gzip.GzipFile(fileobj=io.BytesIO(data)), name), maxlen=0)  # Measured before it is held.
+            data = gzip.decompress(data)
     except (OSError, EOFError, zlib.error) as error:
         raise BadInput(f"{name} is a damaged gzip file ({error}); compress or copy it again") from error
     encoding = json.detect_encoding(data[:4])  # Any Unicode encoding, with or without a byte order mark.
@@ -42,13 +47,12 @@ def read_text(path: str, errors: str = "strict") -> str:
         raise BadInput(f"{name}:{line}: this is not UTF-8 text; save the file as UTF-8") from error
 
 
-def _bounded(stream: io.BufferedIOBase | BinaryIO, name: str) -> bytearray:
+def _chunks(stream: io.BufferedIOBase | BinaryIO, name: str) -> Iterator[bytes]:
     """A pipe or a gzip file tells its size only by ending."""
-    data = bytearray()
-    while chunk := stream.read(1 << 22):
-        data += chunk
-        _check_size(len(data), name)
-    return data
+    size = 0
+    while chunk := stream.read(1 << 20):
+        _check_size(size := size + len(chunk), name)
+        yield chunk
 
 
 def _check_size(size: int, name: str) -> None:
