@@ -5,7 +5,8 @@ from msgspec.structs import replace
 
 from bench import fit_prices
 from tests.builders import DATA, catalog, needs_data
-from trimtab.cloud.aws.estimate import FACTORS, RATES, estimate
+from trimtab.cloud.aws.estimate import FACTORS, RATES, estimate_machine
+from trimtab.cloud.aws.instance_types import machine
 
 
 @pytest.fixture(scope="module")
@@ -31,9 +32,9 @@ def test_an_unknown_accelerator_costs_more_than_a_known_one_of_its_size():
     assert known
     for kind in known:
         unknown = replace(kind, devices=tuple(replace(each, model="Z1") for each in kind.devices))
-        assert estimate(unknown) > estimate(kind), kind.name
+        assert estimate_machine(machine(unknown)) > estimate_machine(machine(kind)), kind.name
 
 
 @pytest.mark.parametrize("name", ["zz12q.large", "u-9tb1.metal", "", "7"])
 def test_a_name_that_follows_no_rule_still_has_a_price(name):
-    assert estimate(replace(catalog()["m5.large"], name=name)) == pytest.approx(0.12, rel=0.4)
+    assert estimate_machine(machine(replace(catalog()["m5.large"], name=name))) == pytest.approx(0.12, rel=0.4)

@@ -278,7 +278,8 @@ _RUN = Command(
 
 
 def _beside_run(command: Command) -> Command:
-    return replace(command, also_takes=tuple(flag for flag in _RUN.flags if flag not in command.flags))
+    own = {flag.name for flag in command.flags}
+    return replace(command, also_takes=tuple(flag for flag in _RUN.flags if flag.name not in own))
 
 
 COMMANDS = {

@@ -8,7 +8,6 @@ import math
 import re
 from collections.abc import Mapping
 
-from trimtab.cloud.aws.instance_types import InstanceType, machine
 from trimtab.model.group import Device, Machine
 from trimtab.model.node import OS
 from trimtab.model.quantity import CPU, GIB, MEMORY
@@ -97,7 +96,3 @@ def estimate_machine(
     host *= math.prod(factors.get(trait, 1) for trait in traits(kind))
     licence = _WINDOWS_PER_VCPU * kind.capacity[CPU] / 1000 if kind.labels.get(OS) == "windows" else 0
     return round(host + licence + sum(device_price(device, rates) for device in kind.devices), 4)
-
-
-def estimate(kind: InstanceType) -> float:
-    return estimate_machine(machine(kind))
