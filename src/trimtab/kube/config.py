@@ -15,16 +15,18 @@ _PATH_FIELDS = ("certificate-authority", "client-certificate", "client-key", "to
 _SECTIONS = {"clusters": "cluster", "users": "user", "contexts": "context"}
 
 
-def load_config(kubeconfig: str, service_account: str = SERVICE_ACCOUNT, *, server: str = "") -> SingleConfig:
+def load_config(
+    kubeconfig: str, service_account: str = SERVICE_ACCOUNT, *, server: str = "", context: str = ""
+) -> SingleConfig:
     """The flags, then $KUBECONFIG, then the pod's service account, then ~/.kube/config."""
     if kubeconfig:
-        return _from_files([Path(kubeconfig).expanduser()])
+        return _from_files([Path(kubeconfig).expanduser()], context)
     if server:
         return _current(KubeConfig.from_server(server), Path("--kubernetes"))
     listed = [Path(each) for each in os.environ.get("KUBECONFIG", "").split(os.pathsep) if each]
     if found := [path for path in listed if path.is_file()]:
-        return _from_files(found)
-    if "KUBERNETES_SERVICE_HOST" in os.environ:
+        return _from_files(found, context)
+    if "KUBERNETES_SERVICE_HOST" in os.environ and not context:
         try:
             config = KubeConfig.from_service_account(service_account).get()
         except (ConfigError, KeyError, OSError) as error:
@@ -39,10 +41,10 @@ def load_config(kubeconfig: str, service_account: str = SERVICE_ACCOUNT, *, serv
         raise BadInput(f"KUBECONFIG names {listed[0]}, which is not a file; correct it, or pass --kubeconfig")
     if not home.is_file():
         raise BadInput("found no Kubernetes credentials; pass --kubeconfig, set KUBECONFIG, or run in a pod")
-    return _from_files([home])
+    return _from_files([home], context)
 
 
-def _from_files(paths: list[Path]) -> SingleConfig:
+def _from_files(paths: list[Path], context: str) -> SingleConfig:
     merged: dict[str, Any] = {section: [] for section in _SECTIONS}
     path = paths[0]
     try:
@@ -56,7 +58,7 @@ def _from_files(paths: list[Path]) -> SingleConfig:
                     merged[section].append(entry)
             if document.get("current-context"):
                 merged["current-context"] = document["current-context"]
-        whole = KubeConfig.from_dict(merged, path)
+        whole = KubeConfig.from_dict(merged | ({"current-context": context} if context else {}), path)
     except OSError as error:
         raise BadInput(f"cannot read the kubeconfig {path}: {error.strerror}; check --kubeconfig") from error
     except (yaml.YAMLError, msgspec.ValidationError, AttributeError, KeyError, TypeError) as error:
