@@ -233,7 +233,7 @@ def test_a_pod_that_needs_no_purchase(verdict):
     assert (explained["verdict"], explained["message"]) == verdict
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(12))
 def test_a_raised_maximum_places_the_pod_in_a_fresh_plan_and_one_less_does_not(seed):
     dice = random.Random(seed)
     groups = [

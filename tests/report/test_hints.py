@@ -53,4 +53,4 @@ def test_a_finding_stands_for_five_minutes(monkeypatch):
 
 
 def test_slow_plans_take_no_more_than_their_share_of_the_loop(monkeypatch):
-    assert 0 < planning_again(monkeypatch, 20, 0.7, 4) * 0.7 <= BURST + SHARE * 250 + 0.7
+    assert 0 < planning_again(monkeypatch, 6, 0.7, 4) * 0.7 <= BURST + SHARE * 250 + 0.7

@@ -13,6 +13,7 @@ from tests.rig.ports import LOOPBACK, free_port
 from trimtab.model.commands import ListGroups
 from trimtab.model.controls import Controls, Pause
 from trimtab.model.errors import Unreachable
+from trimtab.report.explain.hints import Hints
 
 # ruff: noqa: F811
 
@@ -83,16 +84,22 @@ def test_names_labels_and_the_filter_stay_text(served, page):
     assert all(markup in page.inner_text(part) for part in ("h1", ".banner", "#pods", "#groups", "#kept"))
 
 
-def test_at_five_thousand_nodes_it_stays_small_and_the_filter_finds_any(served, page):
+def test_at_five_thousand_nodes_it_stays_small_and_the_filter_finds_any(served, page, monkeypatch):
     names, like = [f"node-{number:04}" for number in range(5000)], node("like")
     groups = [group(f"g{n}", "m5.xlarge", members=names[n::20], max_size=999) for n in range(20)]
     watched, url = served("--scale-down-enabled=false", groups=groups)
     watched.world.controller.store.put(replace(like, key=name, provider_id=f"id:{name}") for name in names)
     watched.world.inbox = [each for each in watched.world.inbox if getattr(each, "objects", None) is None]
+    watched.world.controller.store.put(pod(f"huge{n}", {"cpu": 10 + n}) for n in range(6))
+    monkeypatch.setattr(Hints, "planned", lambda *_: None)  # On this clock their budget never runs out.
     watched.run(3)
     page.goto(url)
     assert rows(page, "#kept summary")[0].startswith("ScaleDownDisabled 5,000 nodes")
-    assert (page.locator("*").count() < 1000, len(rows(page, "#groups .name"))) == (True, 10)
+    assert (page.locator("*").count() < 1000, len(rows(page, "#groups .name")), len(rows(page, "#pods .name"))) == (
+        True,
+        10,
+        4,
+    )
     page.goto(f"{url}?q=NODE-4999")
     assert rows(page, "#kept dt") == ["node-4999"]
 

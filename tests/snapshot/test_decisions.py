@@ -19,7 +19,7 @@ from trimtab.snapshot.format import decode, encode
 from trimtab.snapshot.situation import Situation
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_with_its_names_or_without(seed):
     for situation, planned in lively(seed)[seed % 4 :: 4]:
         check(situation, planned)

@@ -78,8 +78,7 @@ class _Mask:
         self._shared: dict[Hashable, Any] = {}
         """What has become of the values that many objects have."""
         self._values = _OWN_VALUES.union(*(group.zones for group in self._groups))
-        self._plain = {*OLDER_LABELS, *OLDER_LABELS.values(), *(each.accelerator_label for each in self._groups)}
-        self._plain.discard("")
+        self._plain = {*OLDER_LABELS, *OLDER_LABELS.values(), *(g.accelerator_label for g in self._groups)} - {""}
         """The labels whose values are kept: those that follow from a machine, and those compared as numbers."""
         for group in self._groups:
             for machine in group.machines:

@@ -17,7 +17,7 @@ from trimtab.report.explain.market import Market, objections
 from trimtab.report.explain.placing import Placing, placement, price_of, refused
 from trimtab.report.explain.removing import why_kept
 from trimtab.report.explain.template import sourced, template_of
-from trimtab.report.terminal import counted
+from trimtab.report.terminal import counted, folded
 
 
 def explain_pod(case: Case, pod: Pod, market: Market | None) -> Json:
@@ -29,10 +29,12 @@ def explain_pod(case: Case, pod: Pod, market: Market | None) -> Json:
         verdict, message = _not_waiting(case, pod)
         kept = why_kept(case.plan, pod.node)
         return explanation(verdict, message, facts=[*_wishes(shape), f"{pod.node} is kept: {kept}" if kept else ""])
+    mates = [
+        key for each in case.plan.scale_up for node in each.nodes if pod.key in node for key in node if key != pod.key
+    ]
+    facts = [*_wishes(shape), f"The node is also for {folded(mates)}." if mates else ""]
     rejected = [*_rivals(case, shape, group), *other_nodes(case, shape)] if verdict == "ScaleUp" else []
-    return explanation(
-        verdict, message, facts=_wishes(shape), rejected=rejected, template=_template(case, shape, group)
-    )
+    return explanation(verdict, message, facts=facts, rejected=rejected, template=_template(case, shape, group))
 
 
 def other_nodes(case: Case, shape: Shape, own: str = "") -> list[Json]:
