@@ -178,3 +178,37 @@ def test_the_solver_works_in_a_process_where_another_caller_sized_its_threads():
     program = Program(np.array([3.0]))
     program.add(np.array([1.0]), np.array([[2.0]]))
     assert program.solve()[0].tolist() == [1.5]
+
+
+SMALL_AND_LARGE = pods(10, {GPU: 1, "cpu": 1}, "small"), pods(10, {GPU: 1, "cpu": 12}, "large")
+
+
+def two_sizes(most=99):
+    return [group("large", "g5.4xlarge", price=1.1, max_size=most), group("small", "g5.xlarge", price=1, max_size=99)]
+
+
+def test_a_pod_that_only_a_full_group_would_take_does_not_make_the_rest_pack_tightly():
+    stuck = pods(1, {"cpu": 80}, "stuck")
+    decided = decide([*two_sizes(), group("m5.24xlarge", max_size=0)], *SMALL_AND_LARGE, stuck)
+    assert bought(decided) == bought(decide(two_sizes(), *SMALL_AND_LARGE)) != {"large": 10, "small": 10}
+
+
+def test_a_sturdy_purchase_keeps_to_a_groups_maximum():
+    decided = decide(two_sizes(most=12), *SMALL_AND_LARGE)
+    assert (bought(decided)["large"] <= 12, decided.unplaced) == (True, [])
+
+
+@pytest.mark.parametrize("price", [3.9, 2.3, 1.5])
+def test_no_accelerators_are_bought_as_slack_for_pods_that_want_none(price):
+    groups = [group("gpu", "g4dn.12xlarge", price=price), *(group(kind, max_size=99) for kind in PLAIN)]
+    waiting = pods(4, {GPU: 1, "cpu": 1}, "gpu"), pods(40, {"cpu": 3}, "large"), pods(40, {"cpu": 1}, "small")
+    assert bought(decide(groups, *waiting))["gpu"] == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_burst_of_many_shapes_is_packed_within_two_percent_of_its_bound(seed):
+    dice = random.Random(seed)
+    sizes = [{"cpu": f"{dice.randint(1, 40)}00m", "memory": f"{dice.randint(1, 12)}Gi"} for _ in range(25)]
+    waiting = [pods(dice.randint(5, 40), requests, f"w{number}") for number, requests in enumerate(sizes)]
+    decided = decide([group(kind, max_size=999) for kind in PLAIN], *waiting, placement="tight")
+    assert (decided.unplaced, decided.lower_bound <= cost(decided) < 1.02 * decided.lower_bound) == ([], True)

@@ -13,14 +13,15 @@ from typing import Any
 from trimtab.kube import nodes
 from trimtab.kube.api import Api, Conflict
 from trimtab.kube.kinds import POD
-from trimtab.model.errors import NotFound, TrimtabError
+from trimtab.model.errors import NotFound, Refused, TrimtabError
 from trimtab.model.plan import Steer
 from trimtab.model.taint import STEERING_TAINT
 
 Raw = dict[str, Any]
 Change = Callable[[Raw], None]
 
-_PATIENCE, _POLL = 30, 0.1
+_MOST_REFUSALS = 5
+_PATIENCE, _POLL = 30, 0.25
 """Seconds. The pods may be at the back of the scheduler's queue."""
 
 
@@ -32,9 +33,12 @@ def steer(
     with _noted(failures):
         for each in (each for each in held if each.pods):
             for pod in each.pods:
-                with suppress(NotFound, Conflict):
+                # A webhook may refuse one pod, and take the rest.
+                with _noted(failures, Refused), suppress(NotFound, Conflict):
                     edit(_path(pod), partial(_tolerate, each))
                     invited.append(pod)
+                if len(failures) > _MOST_REFUSALS and not invited:
+                    raise failures[0]
             with suppress(NotFound, Conflict):
                 edit_node(each.node, each.uid, nodes.hold_for_its_own)
         _await_binding(api, invited)
@@ -46,10 +50,10 @@ def steer(
 
 
 @contextmanager
-def _noted(failures: list[TrimtabError]) -> Iterator[None]:
+def _noted(failures: list[TrimtabError], kind: type[TrimtabError] = TrimtabError) -> Iterator[None]:
     try:
         yield
-    except TrimtabError as error:
+    except kind as error:
         failures.append(error)
 
 

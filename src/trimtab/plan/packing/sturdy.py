@@ -9,10 +9,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from trimtab.plan.packing.binding import NO_NODE, Binding
-from trimtab.plan.packing.problem import Problem
-from trimtab.state.table import Floats, Ints, Mask
+from trimtab.plan.packing.problem import Problem, Rules
+from trimtab.state.table import Floats, Ints
 
-DELAY = 0.03
+_DELAY = 0.04
 """The share of a purchase's cost that is worth paying to spare its pods the wait for a second one."""
 _MOST_STEPS, _MOST_ROUNDS = 700, 12
 """No round of the search begins after so many steps of the model."""
@@ -21,8 +21,9 @@ _RUNS, _RIVALS, _UNIFORM, _FINALISTS = 192, 24, 10, 4
 
 
 class Search:
-    def __init__(self, problem: Problem, binding: Binding, worth: Floats, plain: Mask) -> None:
-        self._problem, self._binding, self._worth, self._plain = problem, binding, worth, plain
+    def __init__(self, problem: Problem, rules: Rules, binding: Binding, worth: Floats) -> None:
+        self._problem, self._rules, self._binding, self._worth = problem, rules, binding, worth
+        self._plain = ~rules.has_devices
         self._dice, self._able = np.random.default_rng(0), problem.fits.T > 0
         carried = self._able * problem.counts
         self._nodes = (carried @ problem.demand / np.maximum(problem.supply, 1)).max(axis=1)
@@ -55,7 +56,8 @@ class Search:
         return self._tried(purchases - main * (purchases // 8), _RUNS, main * (1 + purchases // 2))
 
     def _tried(self, purchases: Ints, runs: int, more: Ints) -> tuple[Ints, Floats]:
-        """Each purchase with the best number of the `more` nodes, which are of one group; and its cost."""
+        """Each purchase with the best number of the `more` nodes, which are of one group; and its cost. That is
+        infinite if it breaks a limit, or has no node for some shape."""
         price, runs = self._problem.price, max(runs // len(purchases), 1)
         sizes, extra, main = purchases.sum(axis=1), more.sum(axis=1), more.argmax(axis=1)
         arrivals = np.full((len(purchases), runs, (sizes + extra).max() + 1), NO_NODE)
@@ -64,11 +66,15 @@ class Search:
             arrivals[index, :, :size] = self._dice.permuted(np.tile(nodes, (runs, 1)), axis=1)
             arrivals[index, :, size : size + extra[index]] = main[index]
         late = self._binding.shortfalls(arrivals.reshape(len(purchases) * runs, -1), sizes.min())
-        late += (late > 0) * DELAY * (self._problem.counts @ self._worth)
+        late += (late > 0) * _DELAY * (self._problem.counts @ self._worth)
         added = np.arange(arrivals.shape[2]) - sizes[:, None]
         costs = (purchases @ price)[:, None] + added * price[main, None] + late.reshape(arrivals.shape).mean(axis=1)
-        costs[(added < 0) | (added > extra[:, None])] = np.inf
-        return purchases + np.sign(more) * (costs.argmin(axis=1) - sizes)[:, None], costs.min(axis=1)
+        weights = self._rules.weights.T
+        room = self._rules.room - purchases @ weights
+        most = np.where(weights[main] > 0, room // np.maximum(weights[main], 1), extra[:, None]).min(axis=1)
+        costs[(added < 0) | (added > np.minimum(most, extra)[:, None])] = np.inf
+        costs[(room < 0).any(axis=1) | ~((purchases + more) @ self._able).all(axis=1)] = np.inf
+        return purchases + np.sign(more) * np.maximum(costs.argmin(axis=1) - sizes, 0)[:, None], costs.min(axis=1)
 
     def _uniform(self, tight: Ints) -> Iterator[Ints]:
         """Nodes of one type bind alike in any order. These are the types that the pods' totals suit best. Pods that do
@@ -76,11 +82,10 @@ class Search:
         problem, able, nodes = self._problem, self._able, np.ceil(self._nodes).astype(np.int64)
         alone = np.where(able.T, problem.price, np.inf)
         costs = nodes * problem.price + ~able @ (problem.counts * np.maximum(1.3 * self._worth, alone.min(axis=1)))
-        costs[~self._plain & self._plain[tight > 0].all()] = np.inf
-        for group in np.argsort(costs, kind="stable")[: min(_UNIFORM, np.isfinite(costs).sum())]:
+        for group in np.argsort(costs, kind="stable")[:_UNIFORM]:
             purchase = np.bincount(alone.argmin(axis=1), problem.counts * ~able[group], len(tight)).astype(np.int64)
             purchase[group] = nodes[group]
-            if purchase.sum() <= 2 * tight.sum() + 10:
+            if 0 < purchase.sum() <= 2 * tight.sum() + 10:
                 yield purchase
 
     def _neighbour(self, purchase: Ints) -> Ints:

@@ -48,6 +48,7 @@ class Order:
         self.widest_fits = self.fits.copy()
         """Before any narrowing of the choice."""
         self._devices = [name for name in names if outlook.snapshot.vendors.owner(name)]
+        self.is_device: Mask = np.isin(names, self._devices)
         self.worth: Floats = np.zeros(len(batches))
         self.solved_for: Mask = np.zeros(len(batches), bool)
         """What the optimiser found a pod of each batch to cost, and for which batches it ran."""
