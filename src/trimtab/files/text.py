@@ -50,7 +50,7 @@ def read_text(path: str, errors: str = "strict") -> str:
 def _chunks(stream: io.BufferedIOBase | BinaryIO, name: str) -> Iterator[bytes]:
     """A pipe or a gzip file tells its size only by ending."""
     size = 0
-    while chunk := stream.read(1 << 20):
+    while chunk := stream.read(1 << 16):
         _check_size(size := size + len(chunk), name)
         yield chunk
 

@@ -66,7 +66,7 @@ class Terminal:
     """Every method takes plain text and escapes it, so what one returns cannot be passed to another."""
 
     width: int = 0
-    """None is set in a pipe, where a line stays whole for `grep`."""
+    """0 in a pipe, where a line stays whole for `grep`."""
     colour: bool = False
 
     @classmethod

@@ -31,17 +31,18 @@ def _added(plan: Json, terminal: Terminal) -> list[str]:
     groups, lines = {group["name"]: group for group in plan["groups"]}, []
     for each in plan["scaleUp"]:
         group, pods = groups[each["group"]], [pod for node in each["nodes"] for pod in node["pods"]]
-        types = some(group["instanceTypes"], 2)
-        about = [types] * (not group["name"].startswith(types)) + [group["capacityType"]] * (
-            group["capacityType"] != "on-demand"
-        )
-        name = group["name"] + f" ({', '.join(about)})" * bool(about)
         cost = per_hour(each["hourlyCost"], estimated=group["priceEstimated"])
         size = f", from {counted(group['size'], 'node')} to {group['size'] + each['add']:,}" * bool(group["size"])
-        lines += terminal.wrap(f"+ {each['add']:,} x {name} at {cost}{size}", _ITEM, _DETAIL, "green")
+        lines += terminal.wrap(f"+ {each['add']:,} x {_named(group)} at {cost}{size}", _ITEM, _DETAIL, "green")
         lines += terminal.wrap(f"for {folded(pods) or 'its minimum size'}", _DETAIL, _ITEM)
         lines += terminal.wrap(f"a node offers {_offer(group['allocatable'])}", _DETAIL, _ITEM, "dim")
     return lines
+
+
+def _named(group: Json) -> str:
+    types, market = some(group["instanceTypes"], 2), group["capacityType"]
+    about = [types] * (not group["name"].startswith(types)) + [market] * (market != "on-demand")
+    return f"{group['name']} ({', '.join(about)})" if about else str(group["name"])
 
 
 def _offer(allocatable: Json) -> str:
