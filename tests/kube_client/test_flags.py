@@ -1,11 +1,13 @@
 """The flags that say how the cluster is reached and the Lease is held, against a server that takes notes."""
 
 import json
+import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from tests.rig.kubeconfigs import write_kubeconfig
 from tests.rig.ports import LOOPBACK
 from trimtab.cli import run
 from trimtab.cli.cluster import connect_cluster, find_cluster
@@ -17,6 +19,7 @@ from trimtab.model.errors import TryLater
 
 COVERED = {
     "kubeconfig",
+    "context",
     "kubernetes",
     "kube-client-qps",
     "kube-client-burst",
@@ -118,3 +121,10 @@ def test_a_leader_that_cannot_renew_may_write_nothing_past_its_deadline(server, 
     method, path, body = server.requests[1]
     assert (method, path.rpartition("/")[2], body["spec"]["leaseDurationSeconds"]) == ("PUT", "ours", 40)
     assert (may_write, told) == ([7, 14, 21], [(0, Elected()), (28, Lapsed())])
+
+
+def test_a_context_can_be_chosen(tmp_path, monkeypatch):
+    servers = {"current": f"https://{LOOPBACK}:1", "other": f"https://{LOOPBACK}:2"}
+    files = [write_kubeconfig(tmp_path / name, {"server": url}, {"token": "t"}, name) for name, url in servers.items()]
+    monkeypatch.setenv("KUBECONFIG", os.pathsep.join(map(str, files)))
+    assert find_cluster(parse(COMMANDS["run"], ["--context=other"])).cluster.server == servers["other"]

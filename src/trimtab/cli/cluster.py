@@ -16,7 +16,7 @@ from trimtab.model.objects import DEVICES, FEATURES
 
 
 def find_cluster(options: Options) -> SingleConfig:
-    return load_config(options["kubeconfig"], server=options["kubernetes"])
+    return load_config(options["kubeconfig"], server=options["kubernetes"], context=options["context"])
 
 
 def connect_cluster(

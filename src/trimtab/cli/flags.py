@@ -16,6 +16,7 @@ OUTPUT = Flag("output", one_of("text", "json"), "How to print the result.", "tex
 
 CLUSTER = (
     Flag("kubeconfig", FILE, "Default: $KUBECONFIG, the pod's service account, ~/.kube/config.", ""),
+    Flag("context", TEXT, "The kubeconfig's context, in place of its current one.", "", own=True),
     Flag("kubernetes", values.URL, "The API server, to reach with no credentials if there is no --kubeconfig.", ""),
     Flag("kube-client-qps", values.RATE, "Requests a second to the API server, watches and the Lease aside.", 5.0),
     Flag("kube-client-burst", whole(1), "How many may go at once after a lull.", 10),
