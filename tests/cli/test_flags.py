@@ -44,7 +44,7 @@ def test_go_spellings(arguments, field, value):
         ("run --scan-interval", "needs a value"),
         ("run --leader-elect false", "unexpected argument 'false'"),
         ("run --leader-elect=no", "true or false"),
-        ("run --expander=best", "use cheapest, least-waste"),
+        ("run --expander=best", "no expander 'best'; use cheapest"),
         ("run --cloud-provider=gce", "use aws"),
         ("run --scale-down-utilization-threshold=50", "from 0 to 2"),
         ("run --address=8085", "HOST:PORT"),
