@@ -23,7 +23,7 @@ SETTINGS = {
     "new_pod_scale_up_delay": (0, 0, 95),
     "expander": (("cheapest",), ("least-waste",), ("random",)),
     "placement": ("robust", "robust", "steered"),
-    "consolidate": (False, True),
+    "consolidate": (False, False, True),
     "consolidation_windows": ((), (), (parse_window("00:20-00:55"),)),
     "scale_down_unneeded_time": (0, 125, 300),
     "scale_down_delay_after_add": (0, 200, 600),
@@ -51,6 +51,8 @@ def scenario(seed):
         made = replace(pod(f"{dice.choice(['ns'] * 6 + ['kube-system'])}/p{number}", requests), unschedulable=False)
         task = Task(made, dice.choice((0, dice.randrange(1800))), runs=dice.choice((40, 400, 900, 1700, 9000)))
         tasks += [replace(task, runs=task.runs * n) for n in range(1, dice.randint(2, 4))]
+    visitor = replace(pod("visitor", {"cpu": "300m"}), unschedulable=False)
+    tasks += [Task(visitor, dice.randrange(4000), runs=dice.choice((30, 200, 700))) for _ in range(dice.randrange(12))]
     delays = dice.choice((20, 60, 60, 170)), dice.choice((0, 45, 45, 140))
     return Trace(tasks=tasks, stops=4500.1), Setup(groups, (), policy, bundled_vendors(), *delays)
 

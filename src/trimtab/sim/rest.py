@@ -1,22 +1,28 @@
 """A controller that sleeps through the scans that would change nothing. Months of a trace are mostly such scans.
 
 A plan depends only on the snapshot, the memory and the time. So once one has asked for nothing and left the memory as
-it was, each later one does the same, until there is news or the time passes a deadline. That needs a cloud which
-changes only when told to, and so is for replays alone.
+it was, each later one does the same, until there is news or the time passes a deadline. A pod that comes or goes on
+a node which is too busy to be removed either way is no news. All this needs a cloud that changes only when told to, and
+so is for replays alone.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import cast
 
 from msgspec.structs import replace
 
 from trimtab.control.controller import Controller, Step
 from trimtab.model.commands import Input, ListGroups, Outcome
-from trimtab.model.memory import Memory
+from trimtab.model.memory import Memory, Unmovable
 from trimtab.model.node import Node
 from trimtab.model.notices import Planned
+from trimtab.model.objects import Drop, Put
+from trimtab.model.plan import Plan
 from trimtab.model.pod import Pod
+from trimtab.model.reasons import Why
 from trimtab.plan.down.consolidation import SEARCH_EVERY
+from trimtab.plan.down.utilization import utilization
 from trimtab.plan.nodes.learning import SETTLE_TIME
 
 _NOTED = ("lessons", "passed_over", "searched_at", "starting", "unmovable", "unregistered_since")
@@ -31,25 +37,57 @@ _ROUNDING = 0.001
 
 
 class RestingController(Controller):
-    _calm_since, _rests_until = math.inf, -math.inf
+    _rests_until = -math.inf
+    _doubted: Mapping[str, Unmovable] = {}
+    """The findings that were made before the last news. Any other would come out the same if it were made again."""
+    _busy: Mapping[str, float] = {}
+    """Nodes whose pods do not matter while they stay above this share of use."""
 
     def step(self, inputs: Sequence[Input], now: float) -> Step:
-        if self._calm_since < math.inf:
+        if self._rests_until > -math.inf:
             self._catch_up(now)
-        before = self.memory
+        news = [each for each in inputs if not (isinstance(each, Outcome) and isinstance(each.command, ListGroups))]
+        before, touched = self.memory, {self._node_of(each) for each in news}
         step = super().step(inputs, now)
-        planned = any(isinstance(each, Planned) for each in step.notices)
-        calm = planned and not step.commands and self._is_settled(before)
-        news = not all(isinstance(each, Outcome) and isinstance(each.command, ListGroups) for each in inputs)
-        if news or (planned and not calm):
-            self._calm_since, self._rests_until = math.inf, -math.inf
-        if calm:
-            self._calm_since = min(self._calm_since, now)
-            deadlines = (at - _ROUNDING for at in self._deadlines(now) if at + _ROUNDING > now)
-            self._rests_until = min(deadlines, default=math.inf)
+        plan = next((each.plan for each in step.notices if isinstance(each, Planned)), None)
+        if news:
+            self._doubted = before.unmovable
+        if plan and not step.commands and self._is_settled(before):
+            self._rests_until, self._busy = self._next_deadline(now), self._only_busy(plan)
+        elif plan or (news and not self._stay_busy(touched, now)):
+            self._rests_until, self._doubted, self._busy = -math.inf, self.memory.unmovable, {}
+        elif news:
+            self._rests_until = min(self._rests_until, self._next_deadline(now))
         if self._rests_until <= step.wake_at:
             return step
         return Step(step.commands, step.notices, self._pacing.wake_at(now, self._rests_until))
+
+    def _node_of(self, news: Input) -> str | None:
+        """Empty for a pod that has none, and None for any other news."""
+        if isinstance(news, Put) and isinstance(news.object, Pod):
+            return news.object.node
+        pods = self.store.all(Pod)
+        return pods[news.key].node if isinstance(news, Drop) and news.kind is Pod and news.key in pods else None
+
+    def _only_busy(self, plan: Plan) -> Mapping[str, float]:
+        """There are none while anything counts on the room that they have."""
+        hosts = map(self.store.host, self.memory.unneeded_since)
+        if plan.pending or self.policy.consolidate or any(host and host.workloads for host in hosts):
+            return {}
+        return {kept.node: cast(float, kept.reason.facts[2]) for kept in plan.kept if kept.reason.why is Why.BUSY}
+
+    def _stay_busy(self, touched: set[str | None], now: float) -> bool:
+        nodes = touched - {""}
+        if not (self._busy and nodes <= self._busy.keys()):
+            return False
+        snapshot = self.store.snapshot()
+        hosts = (host for host in snapshot.nodes.hosts if host.node.key in nodes)
+        return not snapshot.pending and all(
+            utilization(host, snapshot, self.policy, now).share > self._busy[host.node.key] for host in hosts
+        )
+
+    def _next_deadline(self, now: float) -> float:
+        return min((at - _ROUNDING for at in self._deadlines(now) if at + _ROUNDING > now), default=math.inf)
 
     def _is_settled(self, before: Memory) -> bool:
         memory = replace(self.memory, **{name: getattr(before, name) for name in _NOTED})
@@ -94,9 +132,7 @@ class RestingController(Controller):
             yield from (since + each.max_node_provision_time for each in policies)
         for lesson in memory.lessons.values():
             yield (lesson.orphaned or math.inf) + policy.node_info_cache_expire_time
-        # A node that was found unmovable during this calm will be found so each time, which `_catch_up` allows for.
-        checked = self._calm_since + policy.unremovable_node_recheck_timeout
-        yield from (each.until for each in memory.unmovable.values() if each.until < checked)
+        yield from (max(each.until, now) for name, each in memory.unmovable.items() if each == self._doubted.get(name))
         if policy.consolidate:
             yield memory.searched_at + SEARCH_EVERY
             if policy.consolidation_windows:  # They open and close on the minute.

@@ -8,8 +8,8 @@ T = TypeVar("T")
 
 class Memo:
     def __init__(self, before: "Memo | None" = None) -> None:
-        """Whatever a snapshot does not ask for is forgotten."""
-        self._before = before._kept if before else {}
+        """Whatever a plan does not ask for is forgotten. A snapshot that nothing was asked of does not count."""
+        self._before: dict[Hashable, tuple[object, Any]] = (before._kept or before._before) if before else {}
         self._kept: dict[Hashable, tuple[object, Any]] = {}
 
     def of(self, name: Hashable, inputs: object, make: Callable[[], T]) -> T:
