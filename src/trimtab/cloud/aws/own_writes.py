@@ -52,7 +52,7 @@ class OwnWrites:
             return asg
         ended = {each.ended for each in writes}
         left = [each for each in asg["Instances"] if each["InstanceId"] not in ended]
-        return asg | {"DesiredCapacity": writes[-1].after, "Instances": left}
+        return {**asg, "DesiredCapacity": writes[-1].after, "Instances": left}
 
     def newest(self, found: dict[str, Json]) -> dict[str, Json]:
         """A listing, with the last one standing in for each group that has gone back in time."""
