@@ -47,9 +47,10 @@ class Stage(ControlPlane):
         threading.Thread(target=self._follow_bindings, daemon=True).start()
 
     def begin(self, pods: Burst, *, explained: bool = False) -> None:
-        """Start afresh with these pods pending. Unless `explained`, the scheduler may not write down why a pod
-        does not fit, which it would do for every pod after every node. It tries them just the same."""
-        self.kube.patch(f"{_RBAC}/clusterroles/bench", {"rules": _rules("pods/status") if explained else _rules()})
+        """Start afresh with these pods pending. The scheduler may not write down why a pod does not fit, which it
+        would do for every pod after every node; with `explained`, it may once. It tries them just the same."""
+        if explained:
+            self.kube.patch(f"{_RBAC}/clusterroles/bench", {"rules": _rules("pods/status")})
         for kind in ("minions", "pods"):
             key, end = (base64.b64encode(f"/registry/{kind}{last}".encode()).decode() for last in "/0")
             self._etcd.post("/v3/kv/deleterange", json={"key": key, "range_end": end}).raise_for_status()
@@ -61,7 +62,8 @@ class Stage(ControlPlane):
             spec = {"containers": [{"name": "main", "image": "pause", "resources": resources}]}
             self.kube.create(PODS, {"metadata": {"name": name}, "spec": spec})
         if explained:
-            wait_for(lambda: self.kube.get(f"{PODS}/{name}")["status"].get("conditions"), "the last pod to be tried")
+            wait_for(lambda: all(each["status"].get("conditions") for each in self.kube.get(PODS)["items"]), "verdicts")
+            self.kube.patch(f"{_RBAC}/clusterroles/bench", {"rules": _rules()})
 
     def add_node(self, offer: Offer, name: str = "", labels: Json | None = None, taints: Sequence[Json] = ()) -> str:
         name = name or f"n{len(self._rooms)}"

@@ -28,7 +28,7 @@ from trimtab.model.objects import KINDS
 
 _TAINT = {"key": "trimtab/steering", "effect": "NoSchedule"}
 _ONE_BY_ONE, _LOTS = 20, 4
-"""A larger purchase arrives in lots: here the scheduler writes to every pending pod after each, which takes seconds."""
+"""A larger purchase arrives in lots: the controller takes about a second over each."""
 _FLAGS = (
     "--placement=steered",
     f"--max-nodes-per-scaleup={NO_LIMIT}",

@@ -22,7 +22,9 @@ _WIDEST_STEP, _NARROWEST_STEP = 0.3, 0.15
 _GOOD_ENOUGH = 1.002
 _URGENCY, _MOST_TIERS = 20, 4
 """A pod counts as so many of the next lower priority, among the highest few."""
-_MOST_STEPS, _CAUTION = 30, 4
+_MOST_STEPS = 30
+_CAUTION, _MANY_SHAPES = 4, 200
+"""A step rounds up one in so many of the part nodes; more while many shapes are left, since those steps are slow."""
 _FEW_PODS = 20
 _LOTS = 1 << 40
 
@@ -86,8 +88,8 @@ class Master:
             for column in np.flatnonzero(whole).tolist():
                 yield self._buy(column, int(whole[column]))
             parts = self._amounts - whole
-            # The more is left, the bolder the step.
-            for column in np.argsort(-parts, kind="stable")[: int(parts.sum() / _CAUTION) + (not whole.any())].tolist():
+            share = max(1 / _CAUTION, np.count_nonzero(self._left) / _MANY_SHAPES)
+            for column in np.argsort(-parts, kind="stable")[: int(parts.sum() * share) + (not whole.any())].tolist():
                 if (self._seats[column] <= self._left).all():
                     yield self._buy(column, 1)
 

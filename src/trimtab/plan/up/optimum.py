@@ -11,7 +11,7 @@ from trimtab.plan.up.greedy import Greedy
 from trimtab.plan.up.order import Order, Way
 from trimtab.state.table import Floats, Ints, Mask
 
-WORK = ((24, 14, 3), (60, 14, 2), (160, 14, 1), (300, 8, 1))
+WORK = ((24, 14, 3), (60, 14, 2), (200, 14, 1))
 """Up to so many shapes: the rounds before the dive, and at each step of it. With more, there is only greed."""
 
 
