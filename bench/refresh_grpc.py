@@ -18,7 +18,7 @@ from trimtab.model.protocols import Provider
 
 @contextmanager
 def externalgrpc(groups: int) -> Iterator[Provider]:
-    """Its first listing makes five calls for each group, and those in the minute after it two."""
+    """Its first listing makes five calls for each group. Later ones make two, and the other three once a minute."""
     command, root = [sys.executable, "-m", __name__, str(groups)], Path(__file__).parent.parent
     with (
         subprocess.Popen(command, cwd=root, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server,

@@ -1,6 +1,8 @@
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
+from msgspec.structs import replace
 
 from tests.builders import NOW
 from tests.external.servers import ProviderServer
@@ -17,7 +19,10 @@ class Link:
     def __init__(self, server, timeout, before_write):
         self.server, self.nodes, self.now = server, {}, NOW
         service = Service(Endpoint(server.address, timeout=timeout))
-        self.provider = GrpcProvider(service, self.nodes.get, Policy(), before_write, lambda: self.now)
+        nodes = SimpleNamespace(
+            find=self.nodes.get, all=lambda: [replace(each, provider_id=key) for key, (each, _) in self.nodes.items()]
+        )
+        self.provider = GrpcProvider(service, nodes, Policy(), before_write, lambda: self.now)
 
     def group(self, name="a"):
         return next(each for each in self.provider.list_groups().groups if each.name == name)

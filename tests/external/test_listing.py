@@ -139,6 +139,16 @@ def test_a_new_template_is_a_new_revision_within_a_minute(link):
     assert made.group().revision not in (before.revision, "")
 
 
+def test_the_groups_take_turns_at_being_described_again(link):
+    made, asked = link(**{f"group-{number}": Group(SMALL) for number in range(30)}), []
+    for _ in range(7):
+        made.server.calls.clear()
+        made.provider.list_groups()
+        asked.append(len(made.server.requests(TEMPLATE)))
+        made.now += 10
+    assert (asked[0], sum(asked[1:]), max(asked[1:]) < 15) == (30, 30, True)
+
+
 def test_with_no_template_one_of_its_nodes_is_priced_and_counted(link):
     made = link(a=Group(size=1), b=Group())
     made.nodes["metal://a-1"] = node("n", "m5.xlarge"), {}

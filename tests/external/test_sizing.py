@@ -1,7 +1,10 @@
 """Writes to a provider's server. They are relative, so each must be sent once, and only when it is still right."""
 
+from functools import partial
+
 import pytest
 from grpc import StatusCode
+from msgspec.structs import replace
 
 from tests.builders import node
 from tests.external.servers import CREATING, RUNNING, Group
@@ -81,6 +84,54 @@ def test_a_failed_instance_that_became_a_node_is_not_deleted_undrained(link):
     with pytest.raises(TryLater):
         made.provider.resize("a", 1, 0)
     assert writes(made) == []
+
+
+@pytest.mark.parametrize("instances", [{}, {"METAL://7": {1: RUNNING}}], ids=["left out", "spelled in another way"])
+def test_a_busy_node_that_the_server_does_not_list_is_not_taken_for_one_that_never_came(link, instances):
+    made = link(a=Group(size=1, instances=instances, launches=False))
+    made.nodes["metal://7"], made.server.instead["NodeGroupForNode"] = (node("busy"), {}), {1: {1: "a"}}
+    provider = made.provider
+    give_up = partial(provider.terminate, "a", *instances) if instances else partial(provider.resize, "a", 1, 0)
+    with pytest.raises(Refused, match="puts node busy in group a, yet omits it"):
+        give_up()
+    assert writes(made) == []
+
+    made.nodes["metal://7"] = replace(node("dead"), ready=False), {}
+    give_up()
+    assert made.server.groups["a"].size == 0
+
+
+def test_nodes_of_no_group_or_of_another_do_not_stop_a_withdrawal(link):
+    made = link(a=Group(size=1, launches=False), b=Group(size=1))
+    made.nodes |= {name: (node(name), {}) for name in ("control-plane", *made.server.groups["b"].instances)}
+    made.provider.list_groups()
+    made.provider.resize("a", 1, 0)
+    assert [each[1].text(1) for each in made.server.requests("NodeGroupForNode")] == ["control-plane"]
+
+
+@pytest.mark.parametrize("takes_effect", [True, False])
+def test_a_purchase_that_timed_out_is_not_repeated_while_the_server_may_be_at_it(link, takes_effect):
+    made = link(a=Group())
+    made.server.instead[GROW] = StatusCode.DEADLINE_EXCEEDED
+    with pytest.raises(Unreachable):
+        made.provider.resize("a", 0, 2)
+    made.now += 299
+    assert "may still be under way" in dict(made.provider.list_groups().unread)["a"]
+    with pytest.raises(TryLater):
+        made.provider.resize("a", 0, 2)
+    assert writes(made) == [GROW]
+
+    made.server.groups["a"].size, made.now = (2, made.now) if takes_effect else (0, made.now + 1)
+    assert made.group().size == 2 * takes_effect
+
+
+def test_a_deletion_that_takes_effect_after_its_deadline_leaves_its_instance_leaving(link):
+    made = link(a=Group(size=2))
+    made.server.instead[DELETE] = StatusCode.DEADLINE_EXCEEDED
+    with pytest.raises(Unreachable):
+        made.provider.terminate("a", FIRST)
+    made.server.groups["a"].size = 1
+    assert [each.leaving for each in made.group().instances] == [True, False]
 
 
 def test_bounds_are_read_afresh(link):

@@ -19,20 +19,24 @@ class NodeFinder:
         self._api, self._lock = api, threading.Lock()
         self._names: dict[str, str] = {}
 
-    def __call__(self, provider_id: str) -> tuple[Node, Labels] | None:
+    def all(self) -> list[Node]:
+        nodes = [each for each in list_objects(self._api, NODE) if isinstance(each, Node)]
+        self._names = {node.provider_id: node.key for node in nodes}
+        return nodes
+
+    def find(self, provider_id: str) -> tuple[Node, Labels] | None:
         """With its annotations."""
         with self._lock:
             if found := self._read(provider_id):
                 return found
-            nodes = list_objects(self._api, NODE)
-            self._names = {node.provider_id: node.key for node in nodes if isinstance(node, Node)}
+            self.all()
             return self._read(provider_id)
 
     def _read(self, provider_id: str) -> tuple[Node, Labels] | None:
-        if provider_id not in self._names:
+        if not (name := self._names.get(provider_id)):
             return None
         try:
-            raw = self._api.get(f"{NODE.path()}/{self._names[provider_id]}")
+            raw = self._api.get(f"{NODE.path()}/{name}")
         except NotFound:
             return None
         node = NODE.read(raw)[0]

@@ -3,8 +3,8 @@
 They use only `update`, which is all that Cluster Autoscaler's chart allows on Machines and MachineSets.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from trimtab.cloud.clusterapi.annotations import bounds_of, why_left_alone
@@ -13,8 +13,9 @@ from trimtab.cloud.clusterapi.members import OUR_MARK, Census, Member, Roster
 from trimtab.cloud.clusterapi.nodes import Nodes
 from trimtab.cloud.clusterapi.server import Server
 from trimtab.cloud.clusterapi.wire import DEPLOYMENT, GROUP_KINDS, MACHINE, SET, Machine, Scalable, decode
+from trimtab.cloud.writes import nothing_written
 from trimtab.kube.api import Conflict
-from trimtab.model.errors import BadInput, Forbidden, NotFound, Refused, TrimtabError, TryLater, Unreachable
+from trimtab.model.errors import BadInput, Forbidden, NotFound, Refused, TrimtabError, TryLater
 
 Json = dict[str, Any]
 _TRIES = 5
@@ -26,7 +27,7 @@ class Sizing:
         self._server, self._discovery, self._nodes = server, discovery, nodes
 
     def resize(self, name: str, expected: int, size: int) -> None:
-        with _nothing_written():
+        with nothing_written():
             group, _, most = self._read(name)
             if group.spec.replicas != expected:
                 raise TryLater(f"group {name} was resized to {group.spec.replicas} meanwhile")
@@ -42,7 +43,7 @@ class Sizing:
         self._shrink(roster, size, unlaunched[: max(len(roster.staying) - size, 0)])
 
     def terminate(self, name: str, instance: str, force: bool) -> None:
-        with _nothing_written():
+        with nothing_written():
             group, least, _ = self._read(name)
             roster = self._roster(group)
         if not (member := next((each for each in roster.staying if each.id == instance), None)):
@@ -61,7 +62,7 @@ class Sizing:
         if obstacle := roster.obstacle():
             raise Refused(f"group {roster.group.id} cannot shrink: {obstacle}")
         try:
-            with _nothing_written():
+            with nothing_written():
                 for each in roster.staying:
                     if each.mark == OUR_MARK and each not in doomed:  # Left by a crash.
                         self._mark(each, None)
@@ -112,7 +113,7 @@ class Sizing:
 
     def _update(self, path: str, edit: Callable[[Json], None]) -> None:
         for _ in range(_TRIES):
-            with _nothing_written():
+            with nothing_written():
                 raw = self._server.api.get_object(path)
             edit(raw)
             with suppress(Conflict):
@@ -146,12 +147,3 @@ class Sizing:
         if roster.fault:
             raise Refused(f"group {group.id} is left alone, because {roster.fault}")
         return roster
-
-
-@contextmanager
-def _nothing_written() -> Iterator[None]:
-    """With no answer at this point, the size is known not to have changed."""
-    try:
-        yield
-    except Unreachable as error:
-        raise TryLater(str(error)) from error

@@ -3,9 +3,10 @@
 Older servers say that they lack one with a plain error. So no error here costs a group more than that one answer.
 """
 
+import zlib
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
 
@@ -19,12 +20,18 @@ from trimtab.model.node import ARCH, OS, Node
 from trimtab.model.policy import Policy
 from trimtab.model.quantity import PODS
 
-FindNode = Callable[[str], tuple[Node, Labels] | None]
-"""By provider ID: the cluster's Node as it is now, and its annotations."""
-
 _LIFETIME = 60
 _PRICE_REST = 600
 """How long no price is asked for, once one has timed out. Each group would otherwise sit out its own wait."""
+
+
+class Nodes(Protocol):
+    """The cluster's, as they are now."""
+
+    def all(self) -> Sequence[Node]: ...
+
+    def find(self, provider_id: str) -> tuple[Node, Labels] | None:
+        """With its annotations."""
 
 
 class Description(NamedTuple):
@@ -36,8 +43,8 @@ class Description(NamedTuple):
 
 
 class Descriptions:
-    def __init__(self, service: Service, find_node: FindNode, policy: Policy, clock: Callable[[], float]) -> None:
-        self._service, self._find_node, self._policy, self._clock = service, find_node, policy, clock
+    def __init__(self, service: Service, nodes: Nodes, policy: Policy, clock: Callable[[], float]) -> None:
+        self._service, self._nodes, self._policy, self._clock = service, nodes, policy, clock
         self._known: dict[str, Description] = {}
         self._price_at = 0.0
 
@@ -48,6 +55,8 @@ class Descriptions:
         old, now = self._known.get(name) or Description(_untemplated(name, None)), self._clock()
         if now < old.until:
             return old
+        # Each group has its own second of the minute, or every sixth loop would make all of these calls.
+        until = now + _LIFETIME - (now + zlib.crc32(name.encode())) % _LIFETIME
         group, options, templated, problems = old.group, old.options, old.templated, []
         try:
             if template := self._service.template(name):
@@ -70,13 +79,13 @@ class Descriptions:
         except BadInput as error:
             problems.append(f"its options are ignored, because {error}")
         group = replace(group, options=options.own, price=self._price(node, now) or old.group.price)
-        self._known[name] = new = Description(group, options, templated, tuple(problems), now + _LIFETIME)
+        self._known[name] = new = Description(group, options, templated, tuple(problems), until)
         return new
 
     def _sample(self, instances: Sequence[Instance]) -> Node | None:
         with suppress(TrimtabError):
             for instance in [each for each in instances if not each.leaving][:3]:
-                if found := self._find_node(instance.provider_id):
+                if found := self._nodes.find(instance.provider_id):
                     return found[0]
         return None
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from trimtab.cloud.grpc.descriptions import Descriptions, FindNode
+from trimtab.cloud.grpc.descriptions import Descriptions, Nodes
 from trimtab.cloud.grpc.rounds import Rounds
 from trimtab.cloud.grpc.service import Service
 from trimtab.cloud.grpc.sizing import Sizing
@@ -19,14 +19,14 @@ class GrpcProvider:
     def __init__(
         self,
         service: Service,
-        find_node: FindNode,
+        nodes: Nodes,
         policy: Policy,
         before_write: Callable[[], None],
         clock: Callable[[], float] = time.time,
     ) -> None:
         self._service, self._before_write = service, before_write
-        self._sizing = Sizing(service, find_node, before_write, clock)
-        self._descriptions = Descriptions(service, find_node, policy, clock)
+        self._sizing = Sizing(service, nodes, before_write, clock)
+        self._descriptions = Descriptions(service, nodes, policy, clock)
         self._rounds = Rounds(self._read)
         self._names: set[str] = set()
         self._label: str | None = None
@@ -71,7 +71,7 @@ class GrpcProvider:
         return self._label or ""
 
     def _read(self, name: str) -> tuple[NodeGroup, tuple[str, ...]]:
-        (instances, failed), size = self._sizing.members(name), self._service.size(name)
+        size, (instances, failed) = self._sizing.size(name), self._sizing.members(name)
         described = self._descriptions.of(name, instances)
         if described.options.all_or_nothing:
             raise Refused("it asks for zeroOrMaxNodeScaling, which trimtab lacks; scale it by other means")

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
 from trimtab.cloud.grpc.channel import Channel, Unimplemented
@@ -101,12 +102,8 @@ class Service:
 
     def options(self, group: str, policy: Policy) -> GroupOptions:
         """Those that differ from the policy's."""
-        defaults = wire.Options(**{name: getattr(policy, name) for name in (*_THRESHOLDS, _SWITCH)})
-        for name in _TIMES:
-            nanos = round(min(getattr(policy, name), _LONGEST - 1) * _NANO)
-            getattr(defaults, name).MergeFrom(wire.Time(seconds=nanos // _NANO, nanos=nanos % _NANO))
-            getattr(defaults, f"old_{name}").nanos = nanos
-        reply = self._call("NodeGroupGetOptions", wire.OptionsQuery(id=group, defaults=defaults), wire.GroupOptions)
+        query = wire.OptionsQuery(id=group, defaults=_defaults(policy))
+        reply = self._call("NodeGroupGetOptions", query, wire.GroupOptions)
         if not (options := reply.options).ByteSize():
             return GroupOptions()
         own = {name: getattr(options, name) for name in _THRESHOLDS}
@@ -124,3 +121,13 @@ class Service:
             raise BadInput(f"{odd[0].replace('_', '-')} is {own[odd[0]]:g}")
         differing = {name: value for name, value in own.items() if value != getattr(policy, name)}
         return GroupOptions(FrozenMap(differing), options.all_or_nothing)
+
+
+@cache
+def _defaults(policy: Policy) -> object:
+    defaults = wire.Options(**{name: getattr(policy, name) for name in (*_THRESHOLDS, _SWITCH)})
+    for name in _TIMES:
+        nanos = round(min(getattr(policy, name), _LONGEST - 1) * _NANO)
+        getattr(defaults, name).MergeFrom(wire.Time(seconds=nanos // _NANO, nanos=nanos % _NANO))
+        getattr(defaults, f"old_{name}").nanos = nanos
+    return defaults

@@ -5,31 +5,57 @@ They are relative: a repeat would buy twice, or shrink a group by a node that no
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from trimtab.cloud.grpc.channel import NoAnswer
-from trimtab.cloud.grpc.descriptions import FindNode
+from trimtab.cloud.grpc.channel import NoAnswer, TimedOut
+from trimtab.cloud.grpc.descriptions import Nodes
 from trimtab.cloud.grpc.service import Members, NamedNode, Service
+from trimtab.cloud.writes import nothing_written
 from trimtab.model.errors import NotFound, Refused, TrimtabError, TryLater, Unreachable
 from trimtab.model.group import Instance
 
 _WHY_NO_NODE = "k8s.io/cluster-autoscaler/fake-node-reason"
 _DYING_TIME = 900
 """How long a deleted instance counts as leaving. A server need not say so itself."""
+_LATE_WRITE = 300
+"""How long a write that timed out may yet take effect. Some servers make the machines first, deadline or not."""
+
+
+class _Doubt(NamedTuple):
+    """A write that ended in an error."""
+
+    size: int
+    """Before it."""
+    ending: Sequence[str]
+    until: float
 
 
 class Sizing:
     def __init__(
-        self, service: Service, find_node: FindNode, before_write: Callable[[], None], clock: Callable[[], float]
+        self, service: Service, nodes: Nodes, before_write: Callable[[], None], clock: Callable[[], float]
     ) -> None:
-        self._service, self._find_node, self._before_write, self._clock = service, find_node, before_write, clock
+        self._service, self._nodes, self._before_write, self._clock = service, nodes, before_write, clock
+        self._doubts: dict[str, _Doubt] = {}
+        self._listed: dict[str, set[str]] = {}
         self._deleted: dict[str, dict[str, float]] = {}
         """By group and instance: when."""
+
+    def size(self, group: str) -> int:
+        size = self._service.size(group)
+        if doubt := self._doubts.get(group):
+            if size == doubt.size and self._clock() < doubt.until:
+                raise TryLater("a write to it timed out, and may still be under way; raise grpc_timeout if that recurs")
+            if size <= doubt.size - len(doubt.ending):
+                self._note_deleted(group, doubt.ending)
+            self._doubts.pop(group, None)
+        return size
 
     def members(self, group: str) -> Members:
         instances, failed = self._service.members(group)
         dying = self._dying(group)
+        self._listed[group] = {*(each.id for each in instances), *failed, *dying}
         listed = (*instances, *(Instance(each, each) for each in failed if each in dying))
         return Members(
             tuple(replace(each, leaving=True) if each.id in dying else each for each in listed),
@@ -41,10 +67,12 @@ class Sizing:
         if size > max(most, expected):
             raise Refused(f"the maximum size of group {group} is now {most}")
         members = self.members(group)
-        if (found := self._service.size(group)) != expected:
+        if (found := self.size(group)) != expected:
             raise TryLater(f"group {group} was resized to {found} meanwhile")
         if size < min(expected, sum(not each.leaving for each in members.instances)):
             raise TryLater(f"group {group} has launched more instances meanwhile")
+        if size < expected - len(members.failed):
+            self._require_listed(group)
         # A server holds a place for an instance that failed, until it is told to delete it.
         if failed := sorted(members.failed)[: max(expected - size, 0)]:
             if any(map(self._registered, failed)):
@@ -56,12 +84,24 @@ class Sizing:
 
     def terminate(self, group: str, instance: str, force: bool) -> None:
         least, _ = self._bounds(group)
-        node, members = self._registered(instance) or _without_node(instance, "unregistered"), self.members(group)
+        node, size, members = self._registered(instance), self.size(group), self.members(group)
         if instance not in {*members.failed, *(each.id for each in members.instances if not each.leaving)}:
             return
-        if (size := self._service.size(group)) <= least and not force:
+        if size <= least and not force:
             raise Refused(f"group {group} is now at its minimum size, {least}")
-        self._delete(group, [node], size)
+        if node is None:
+            self._require_listed(group)
+        self._delete(group, [node or _without_node(instance, "unregistered")], size)
+
+    def _require_listed(self, group: str) -> None:
+        """What seems never to have come may be a busy node that the server leaves out, or spells in another way."""
+        listed = set[str]().union(*list(self._listed.values()))
+        with nothing_written():
+            unlisted = [each for each in self._nodes.all() if each.ready and each.provider_id not in listed]
+        for node in filter(None, (self._registered(each.provider_id) for each in unlisted)):
+            if self._service.group_of(node) == group:
+                fix = f"have NodeGroupNodes return its providerID, {node.provider_id!r}"
+                raise Refused(f"{self._service.who} puts node {node.name} in group {group}, yet omits it there; {fix}")
 
     def _delete(self, group: str, nodes: Sequence[NamedNode], size: int) -> None:
         for node in nodes:
@@ -73,24 +113,22 @@ class Sizing:
     @contextmanager
     def _writing(self, group: str, size: int, ending: Sequence[str] = ()) -> Iterator[None]:
         """An error does not say whether anything was done, so the size is asked."""
-
-        def note() -> None:
-            self._deleted[group] = self._dying(group) | dict.fromkeys(ending, self._clock())
-
         self._before_write()
         try:
             yield
         except TrimtabError as error:
+            self._doubts[group] = _Doubt(size, ending, self._clock() + _LATE_WRITE * isinstance(error, TimedOut))
             try:
-                after = self._service.size(group)
+                after = self.size(group)
             except TrimtabError:
                 raise Unreachable(str(error)) from error
-            if after <= size - len(ending):
-                note()
             if after != size or isinstance(error, NoAnswer):
                 raise Unreachable(str(error)) from error
             raise
-        note()
+        self._note_deleted(group, ending)
+
+    def _note_deleted(self, group: str, instances: Sequence[str]) -> None:
+        self._deleted[group] = self._dying(group) | dict.fromkeys(instances, self._clock())
 
     def _dying(self, group: str) -> dict[str, float]:
         return {each: at for each, at in self._deleted.get(group, {}).items() if self._clock() < at + _DYING_TIME}
@@ -102,10 +140,8 @@ class Sizing:
         raise NotFound(f"{self._service.who} no longer lists group {group}")
 
     def _registered(self, instance: str) -> NamedNode | None:
-        try:
-            found = self._find_node(instance)
-        except Unreachable as error:
-            raise TryLater(str(error)) from error  # No write has been sent.
+        with nothing_written():
+            found = self._nodes.find(instance)
         return NamedNode(instance, found[0].key, found[0].labels, found[1]) if found else None
 
 
