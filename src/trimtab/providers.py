@@ -16,6 +16,7 @@ __all__ = [
     "BadInput",
     "Instance",
     "Listing",
+    "NodeGroup",
     "Provider",
     "Refused",
     "Settings",

@@ -1,11 +1,12 @@
 """From the flags and the cloud config to a server, and on to a plan."""
 
 import sys
+from types import SimpleNamespace
 
 import pytest
 from grpc import StatusCode
 
-from tests.builders import GPU, bought, decide, decision, decode, node, pod, pods, removed
+from tests.builders import GPU, NOW, bought, decide, decision, decode, node, pod, pods, removed
 from tests.external import protobuf
 from tests.external.servers import Group, ProviderServer
 from tests.flags.cases import RUN
@@ -14,27 +15,46 @@ from tests.rig.ports import LOOPBACK, closed_port
 from trimtab.cli.connect import connect_cloud
 from trimtab.cli.parse import parse
 from trimtab.cloud.grpc.endpoint import Endpoint, parse_cloud_config
+from trimtab.kube.account import Account
 from trimtab.model.errors import BadInput, Refused, TrimtabError, TryLater
 from trimtab.model.group import Price
+from trimtab.model.memory import Memory, Resizing
 from trimtab.model.node import INSTANCE_TYPE
-from trimtab.model.policy import Bounds
+from trimtab.model.policy import Bounds, Policy
 
 NVIDIA = protobuf.node({"cpu": 8, "memory": "32Gi", GPU: 2}, {INSTANCE_TYPE: "big", "metal/accelerator": "l4"})
 
 
 @pytest.fixture
 def connect(tmp_path):
-    def make(address, *flags, **fields):
+    def make(address, *flags, notebook=None, **fields):
         config = tmp_path / "cloud-config"
         config.write_text("".join(f"{key}: {value}\n" for key, value in {"address": address, **fields}.items()))
         cluster = f"--kubernetes=http://{LOOPBACK}:{closed_port()}"
-        return connect_cloud(parse(RUN, ["--cloud-provider=externalgrpc", f"--cloud-config={config}", cluster, *flags]))
+        options = parse(RUN, ["--cloud-provider=externalgrpc", f"--cloud-config={config}", cluster, *flags])
+        return connect_cloud(options, notebook=notebook)
 
     return make
 
 
 def mutual(files):
     return {"cacert": files.authority, "cert": files.client, "key": files.client_key}
+
+
+@pytest.mark.parametrize("standby", [False, True], ids=["after a restart", "after a wait for the Lease"])
+def test_a_group_that_cannot_be_read_at_the_start_is_held_as_the_last_leader_knew_it(serve, connect, standby):
+    server, status = serve(ProviderServer({"a": Group(NVIDIA), "b": Group(NVIDIA, most=0)})), {}
+    provider = connect(server.address, notebook=SimpleNamespace(read_note=lambda name: status.get(name, "")))
+    if standby:
+        provider.list_groups()
+    buying = Memory(resizes={"a": Resizing(0, 1, NOW)})
+    Account(Policy(), ()).write(status, connect(server.address).list_groups(), buying, NOW)
+    server.groups["b"].most, server.instead["NodeGroupNodes", "a"] = 5, StatusCode.INTERNAL
+    for _ in range(3):
+        listing = provider.list_groups()
+        assert {each.name: each.size for each in listing.groups} == {"a": 1, "b": 0}
+        assert list(dict(listing.unread)) == ["a"]
+    assert bought(decide(listing.groups, pod("model", {GPU: 2}))) == {}
 
 
 def test_both_sides_prove_who_they_are(serve, connect, certificates):

@@ -57,6 +57,7 @@ OF_ONE_GROUP = {
     "an instance twice": first_with(instances=(Instance("cpu-1", "a"), Instance("cpu-1", "b"))),
     "the group twice": lambda listing: Listing((*listing.groups, listing.groups[0])),
     "it could not be read": first_unread,
+    "the same, said in a dict": lambda listing: Listing(listing.groups[1:], unread={"cpu": "it timed out"}),
 }
 
 
@@ -98,6 +99,8 @@ OF_THE_LISTING = {
     "an exit": lambda _: sys.exit(),
     "None": lambda _: None,
     "a list": lambda _: [],
+    "groups that can be gone through only once": lambda listing: Listing(iter(listing.groups)),
+    "unread groups, not by keyword": lambda _: Listing((), (("cpu", "it timed out"),)),
     "a stranger among the groups": lambda listing: Listing((*listing.groups, {"name": "x"})),
     "a group with no name": first_with(name=""),
 }

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from trimtab.cli import grpc
@@ -12,7 +13,8 @@ from trimtab.cloud.guard import Guard
 from trimtab.cloud.prices import PriceList
 from trimtab.files.prices import read_prices
 from trimtab.files.vendors import read_vendors
-from trimtab.model.errors import BadInput
+from trimtab.model.errors import BadInput, Refused
+from trimtab.model.group import Listing
 from trimtab.model.notebook import Notebook
 from trimtab.model.protocols import Provider, Settings, read_only
 
@@ -27,15 +29,25 @@ def connect_cloud(
 ) -> Provider:
     """`before_write` raises to forbid a write. `on_news` asks for a listing at once. Any thread may call the three."""
     name, prices = options["cloud_provider"], read_prices(options["prices"], options["discounts"])
+    guard = partial(Guard, name, before_write=before_write, recall=partial(_recall, notebook))
     if name == "aws":
-        return Guard(name, partial(_aws, options, prices, on_call, on_news, clock, notebook), before_write)
+        return guard(partial(_aws, options, prices, on_call, on_news, clock, notebook))
 
     def make(may_write: Callable[[], None]) -> Provider:
         flags = {field: options[field] for field in ("cloud_config", "node_group_auto_discovery", "nodes")}
         return _DESCRIBED.get(name, _plugin)(options, Settings(**flags, before_write=may_write))
 
     complete = partial(completed, vendors=read_vendors(options["accelerators"]), prices=prices)
-    return Guard(name, make, before_write, complete)
+    return guard(make, complete=complete)
+
+
+def _recall(notebook: Notebook | None) -> Listing:
+    from trimtab.kube.account import KEY, read_account
+
+    with suppress(Refused):  # The controller says so, if it may not read its state.
+        if notebook and (account := read_account({KEY: notebook.read_note(KEY)})[0]):
+            return account.cloud
+    return Listing()
 
 
 def _aws(

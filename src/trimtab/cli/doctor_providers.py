@@ -1,13 +1,19 @@
-"""What `doctor` asks of a provider other than AWS."""
+"""What `doctor` asks of a provider other than AWS, and of an expander outside trimtab."""
 
 from collections.abc import Iterator
 
 from trimtab.cli.clusterapi import check_writes
 from trimtab.cli.flag import Options
+from trimtab.cli.grpc import connect_expander
 from trimtab.cloud.clusterapi.annotations import declare
+from trimtab.model.advice import Proposal
 from trimtab.model.finding import Code, Finding, finding_from
+from trimtab.model.frozen import FrozenMap
 from trimtab.model.group import Listing
+from trimtab.model.pod import Pod, Shape
+from trimtab.model.quantity import CPU, PODS
 from trimtab.plan.checks.templates import Declare
+from trimtab.plan.nodes.fleet import Fleet
 
 
 def check_provided(options: Options, listing: Listing) -> Iterator[Finding]:
@@ -29,3 +35,10 @@ def declarer(options: Options, listing: Listing) -> Declare:
     if options["cloud_provider"] == "clusterapi":
         return lambda name, *declared: declare(groups[name], *declared)
     return lambda *_: ""
+
+
+def ask_expander(options: Options, fleet: Fleet, now: float) -> str:
+    """About a made-up pod, since a server need not expect a request that has no options, or one that has no pods."""
+    pod = Pod("default/trimtab-doctor", Shape(FrozenMap({CPU: 1, PODS: 1})))
+    chosen = connect_expander(options)([Proposal(p.group, p.template.node, 1, [pod]) for p in fleet.pools], now)
+    return f"for a made-up pod it chose {len(chosen)} of {len(fleet.pools)}"

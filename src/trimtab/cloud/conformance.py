@@ -7,9 +7,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from trimtab.cloud.soundness import flaws
+from trimtab.cloud.soundness import flaws, require_listing
 from trimtab.model.errors import Refused, TrimtabError, TryLater
-from trimtab.model.group import Listing, NodeGroup
+from trimtab.model.group import NodeGroup
 from trimtab.model.protocols import Provider
 
 _GROWTH = 3
@@ -67,8 +67,8 @@ class _Story:
 
     def read(self) -> NodeGroup:
         listing = self._provider.list_groups()
-        _require(isinstance(listing, Listing), f"list_groups() returned {type(listing).__name__}, not a Listing")
-        for name, why in (*flaws(listing.groups), *listing.unread):
+        require_listing(listing)
+        for name, why in (*flaws(listing.groups), *dict(listing.unread).items()):
             raise AssertionError(f"group {name} cannot be used: {why}")
         groups = {each.name: each for each in listing.groups}
         _require(self._group in groups, f"group {self._group} is not listed")

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from trimtab.cloud.soundness import flaws
+from trimtab.cloud.soundness import flaws, require_listing
 from trimtab.model.duration import format_duration
 from trimtab.model.errors import TrimtabError, TryLater, Unreachable
 from trimtab.model.group import Listing, NodeGroup, Oddity
@@ -32,8 +32,11 @@ class Guard:
         make: Callable[[Callable[[], None]], Provider],
         before_write: Callable[[], None],
         complete: Callable[[NodeGroup], NodeGroup] = lambda group: group,
+        recall: Callable[[], Listing] = Listing,
     ) -> None:
-        """`make` is given a `before_write` that also stops the writes of a call that we have given up on."""
+        """`make` is given a `before_write` that also stops the writes of a call that we have given up on. `recall`
+        gives the groups as the last leader knew them."""
+        self._recall, self._listings = recall, 0
         self._who, self._before_write, self._complete = f"the {name} provider", before_write, complete
         self._abandoned: dict[str, threading.Thread] = {}
         self._last: dict[str, NodeGroup] = {}
@@ -43,6 +46,9 @@ class Guard:
 
     def list_groups(self) -> Listing:
         listing, self._held = self._call("a listing", self._vetted)
+        if self._held and self._listings < 2:  # The first may be a standby's, long before the second.
+            self._last |= {group.name: group for group in self._recall().groups}
+        self._listings += 1
         kept = {name: self._last[name] for name in self._held if name in self._last}
         self._last = {group.name: group for group in listing.groups} | kept
         frozen = (_frozen(group, self._held[name]) for name, group in kept.items())
@@ -67,12 +73,11 @@ class Guard:
     def _vetted(self) -> tuple[Listing, dict[str, str]]:
         """The sound groups, and why each of the others is held."""
         listing = self._provider.list_groups()
-        if not (isinstance(listing, Listing) and all(isinstance(each, Oddity) for each in listing.oddities)):
-            raise TypeError(f"list_groups() returned {type(listing).__name__}, and not a Listing of groups")
-        groups = tuple(listing.groups)
-        held = dict(flaws(groups)) | {str(name): str(why) for name, why in listing.unread}
+        require_listing(listing)
+        groups = listing.groups
+        held = dict(flaws(groups)) | {str(name): str(why) for name, why in dict(listing.unread).items()}
         sound = tuple(self._complete(group) for group in groups if group.name not in held)
-        return Listing(sound, listing.oddities), held
+        return Listing(sound, tuple(listing.oddities)), held
 
     def _write(self, group: str, write: Callable[[], None]) -> None:
         if why := self._held.get(group):

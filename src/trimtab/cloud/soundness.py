@@ -4,17 +4,25 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from trimtab.model.group import NodeGroup
+from trimtab.model.group import Listing, NodeGroup, Oddity
 from trimtab.model.quantity import LARGEST
 
 _MOST_NODES = 100_000
 """Far beyond any cluster. The planner makes room for each node that a size promises."""
 
 
-def flaws(groups: Sequence[NodeGroup]) -> Iterator[tuple[str, str]]:
-    """The name of each unsound group, and why. Raises `TypeError` for what cannot be pinned on a group."""
-    if not all(isinstance(group, NodeGroup) and isinstance(group.name, str) and group.name for group in groups):
+def require_listing(listing: object) -> None:
+    """Raises `TypeError` for what cannot be pinned on a group."""
+    if not isinstance(listing, Listing):
+        raise TypeError(f"list_groups() returned {type(listing).__name__}, and not a Listing")
+    if not (isinstance(listing.groups, Sequence) and all(isinstance(each, Oddity) for each in listing.oddities)):
+        raise TypeError("a Listing takes a list or a tuple as groups=, and its other fields by keyword too")
+    if not all(isinstance(each, NodeGroup) and isinstance(each.name, str) and each.name for each in listing.groups):
         raise TypeError("a listing holds something that is not a node group with a name")
+
+
+def flaws(groups: Sequence[NodeGroup]) -> Iterator[tuple[str, str]]:
+    """The name of each unsound group, and why."""
     readable = []
     for group in groups:
         try:

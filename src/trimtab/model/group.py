@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from trimtab.model.dra import DeviceSlice
 from trimtab.model.frozen import NO_LABELS, NO_RESOURCES, FrozenMap, Labels, Resources
-from trimtab.model.node import Possible
+from trimtab.model.node import INSTANCE_TYPE, Possible
 from trimtab.model.storage import AttachLimits
 from trimtab.model.taint import Taint
 
@@ -118,6 +118,11 @@ class NodeGroup(Struct, frozen=True):
     """The cloud ends nodes by itself, undrained, to keep the group's zones even."""
     accelerator_label: str = ""
     """The label by which its provider marks nodes that have accelerators, if the vendor data cannot know it."""
+
+    @property
+    def described(self) -> bool:
+        """Its provider knows no instance types, and says only what a new node will look like."""
+        return INSTANCE_TYPE not in self.machines[0].labels
 
 
 class Oddity(Struct, frozen=True):
