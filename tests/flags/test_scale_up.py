@@ -63,16 +63,16 @@ ONE_FOR_EACH_ZONE = [pods(3, WHOLE, z, nodeSelector={ZONE: f"us-east-1{z}"}) for
 
 
 def slow_resizes(policy, *, pods_leave=False):
-    """The cloud takes 30 seconds to answer each. The pods of the second group may be gone by then."""
+    """The cloud takes 8 seconds to answer each. The pods of the second group may be gone by then."""
     world = world_with(policy, twins(), *ONE_FOR_EACH_ZONE[0], *ONE_FOR_EACH_ZONE[1])
 
     def answer_late(command, carry_out):
         outcome = carry_out(command)
-        world.clock.after(30, lambda: world.inbox.append(outcome))
+        world.clock.after(8, lambda: world.inbox.append(outcome))
         return CloudChanged()  # The simulator wants some answer at once.
 
     intercept(world, Resize, answer_late)
-    world.run(10)
+    world.run(3)
     for each in ONE_FOR_EACH_ZONE[1] if pods_leave else ():
         world.cluster.put(replace(each, finished=True))
     world.run(40)
@@ -151,8 +151,8 @@ CASES = [
         4,
         given="--max-nodes-per-scaleup=2",
     ),
-    Case("--parallel-scale-up", slow_resizes, [(0, "a"), (30, "b")], [(0, "a"), (0, "b")]),
-    Case("--salvo-scale-up-budget=20s", partial(slow_resizes, pods_leave=True), [(0, "a"), (30, "b")], [(0, "a")]),
+    Case("--parallel-scale-up", slow_resizes, [(0, "a"), (8, "b")], [(0, "a"), (0, "b")]),
+    Case("--salvo-scale-up-budget=5s", partial(slow_resizes, pods_leave=True), [(0, "a"), (8, "b")], [(0, "a")]),
     Case("--scale-up-from-zero=false", buying(twins(), pod("p")), {"a": 1}, {}),
     Case("--scale-up-from-zero=false", buying(twins(), node("n", ready=False), pod("p")), {"a": 1}, {}),
 ]

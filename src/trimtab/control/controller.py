@@ -3,7 +3,7 @@
 import math
 import traceback
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from trimtab.accelerators.vendors import Vendors
 from trimtab.control import resets, resizes, soft_taints
@@ -166,7 +166,7 @@ class Controller:
             resizes.terminated(turn, command.group)
         if isinstance(command, Resize | Terminate) and error is None:
             self._pacing.list_by(turn.now)
-        elif isinstance(command, Resize) and isinstance(error, Refused):
+        elif isinstance(command, Resize) and isinstance(error, Refused) and command.size > command.expected:
             self._pacing.list_by(turn.now + 1)  # Soon, to try the next best group.
 
     def _cannot_store(self, turn: Turn, error: Forbidden) -> None:
@@ -186,7 +186,7 @@ class Controller:
     def _is_time_to_decide(self, turn: Turn, removals: Removals) -> bool:
         if not (self.leading and self._pacing.take_decision(turn.now, urgent=removals.awaits_decision())):
             return False
-        if turn.memory.resizes or not self._loaded or self._awaits(SteerNodes):
+        if resizes.hold_decisions(turn) or not self._loaded or self._awaits(SteerNodes):
             return False  # The next listing brings us back here.
         cause = next((f"a watch is down: {problem}" for problem in self._stale.values()), "")
         if not cause and self._lapsed:
@@ -203,7 +203,8 @@ class Controller:
             soft_taints.restore_timers(self.store.all(Node).values(), turn)
         resets.carry_out(self.store.controls, self.store.cloud.groups, turn)
         try:
-            decision = plan(self.store.snapshot(), turn.memory, self.policy, turn.now)
+            snapshot = replace(self.store.snapshot(), cloud=resizes.assumed(turn, self.store.cloud))
+            decision = plan(snapshot, turn.memory, self.policy, turn.now)
         except Exception as error:
             # A crash would only meet the same objects again, and would leave drains half done meanwhile.
             if repr(error) != self._fault:

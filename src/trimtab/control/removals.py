@@ -114,7 +114,8 @@ class Removals:
         live = {
             instance.id: instance for group in listing.groups for instance in group.instances if not instance.leaving
         }
-        for removal in self._ledger.all():
+        unread = dict(listing.unread)
+        for removal in (each for each in self._ledger.all() if each.group not in unread):
             taken = removal.forced and removal.phase in DRAINING
             if (removal.phase is Phase.TERMINATED or taken) and removal.instance not in live:
                 self._ledger.forget(removal)

@@ -1,6 +1,7 @@
 """Changes to a group's size, each held in memory until a listing shows it.
 
-No decision is made meanwhile: one made on the old size would buy the same nodes again.
+A decision made on the old size would buy the same nodes again. So decisions wait for a resize, and if it is slow they
+go on as if it had succeeded, and leave its group alone.
 """
 
 from msgspec.structs import replace
@@ -15,6 +16,8 @@ from trimtab.model.notices import Resized
 
 READ_LAG = 60
 """How long the cloud's reads may trail its writes."""
+_SLOW = 10
+"""How long one group's resize may hold up the others."""
 _PATIENCE = 180
 """How long a group's resizes may keep failing for passing causes, before other groups are tried."""
 
@@ -29,12 +32,30 @@ def queue(turn: Turn, group: NodeGroup, change: int) -> None:
 
 
 def send(turn: Turn) -> None:
-    """The next in the queue once the last has been answered, or all at once."""
+    """The next in the queue once the last has been answered or is slow, or all at once."""
     for name, each in turn.memory.resizes.items():
-        busy = any(other.sent and other.answered_at is None for other in turn.memory.resizes.values())
+        busy = any(o.sent and o.answered_at is None and turn.now < o.slow_at for o in turn.memory.resizes.values())
         if not each.sent and (turn.policy.parallel_scale_up or not busy):
-            turn.remember(resizes={**turn.memory.resizes, name: replace(each, sent=True)})
+            turn.remember(resizes={**turn.memory.resizes, name: replace(each, sent=True, slow_at=turn.now + _SLOW)})
             turn.commands.append(Resize(name, each.before, each.size))
+
+
+def hold_decisions(turn: Turn) -> bool:
+    return any(turn.now < each.slow_at for each in turn.memory.resizes.values())
+
+
+def assumed(turn: Turn, listing: Listing) -> Listing:
+    """What to plan on: the nodes that slow resizes asked for are on their way, and their groups are held."""
+    if not (slow := turn.memory.resizes):
+        return listing
+
+    def grown(group: NodeGroup) -> NodeGroup:
+        if (asked := slow.get(group.name)) and asked.size > asked.before:
+            return replace(group, size=max(group.size, asked.size), failure=None)
+        return group
+
+    held = {name: f"its resize to {each.size} has yet to be confirmed" for name, each in slow.items()}
+    return Listing(tuple(map(grown, listing.groups)), listing.oddities, tuple((held | dict(listing.unread)).items()))
 
 
 def drop_paused(turn: Turn, pause: Pause) -> None:
@@ -74,10 +95,10 @@ def answered(turn: Turn, command: Resize, error: TrimtabError | None) -> None:
 
 
 def listed(turn: Turn, listing: Listing) -> None:
-    sizes = {group.name: group.size for group in listing.groups}
+    sizes, unread = {group.name: group.size for group in listing.groups}, dict(listing.unread)
 
     def settled(name: str, resizing: Resizing) -> bool:
-        if resizing.answered_at is None:
+        if resizing.answered_at is None or name in unread:
             return False
         seen = sizes.get(name, resizing.size)
         shown = seen >= resizing.size if resizing.size > resizing.before else seen <= resizing.size

@@ -124,6 +124,8 @@ class Resizing(Struct, frozen=True):
     planned_at: float
     sent: bool = False
     answered_at: float | None = None
+    slow_at: float = math.inf
+    """From when other groups no longer wait for it."""
 
 
 class Phase(Enum):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from trimtab.model.controls import Controls, Direction, Pause
+from trimtab.model.controls import Direction, Pause
 from trimtab.model.duration import format_duration
 from trimtab.model.group import NodeGroup
 from trimtab.model.plan import Health
@@ -10,12 +10,15 @@ from trimtab.model.policy import Policy
 from trimtab.model.reasons import Reason, Why
 from trimtab.plan.nodes.fleet import Fleet
 from trimtab.plan.nodes.health import too_many_unready
+from trimtab.state.snapshot import Snapshot
 
 
 class Brakes:
-    def __init__(self, fleet: Fleet, controls: Controls, policy: Policy, now: float) -> None:
+    def __init__(self, fleet: Fleet, snapshot: Snapshot, policy: Policy, now: float) -> None:
         self.census = Counter(member.health for member in fleet.members)
-        self.pauses = controls.in_force(now)
+        self.unread = dict(snapshot.cloud.unread)
+        """Why nothing is sure of these groups."""
+        self.pauses = snapshot.controls.in_force(now)
         self._paused = {(pause.direction, pause.group): _paused(pause, now) for pause in self.pauses}
         self.halt: Reason | None = None
         # So many unready nodes point to the network or the control plane, which scaling would not mend.
@@ -29,7 +32,7 @@ class Brakes:
         return self._paused.get((direction, group.name)) or self._paused.get((direction, ""))
 
     def on(self, direction: Direction, group: NodeGroup) -> Reason | None:
-        held = group.cannot_grow if direction == "up" else group.cannot_shrink
+        held = self.unread.get(group.name) or (group.cannot_grow if direction == "up" else group.cannot_shrink)
         return self.paused(direction, group) or self.halt or (Why.GROUP_HELD(held) if held else None)
 
 

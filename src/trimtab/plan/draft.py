@@ -45,7 +45,7 @@ class Drafts:
     def __init__(self, snapshot: Snapshot, fleet: Fleet, memory: Memory, policy: Policy, now: float) -> None:
         self.snapshot, self.fleet, self.memory, self.policy, self.now = snapshot, fleet, memory, policy, now
         self.quotas, self.buffers = Quotas(snapshot, fleet, policy), Buffers(snapshot, policy, now)
-        self.brakes = Brakes(fleet, snapshot.controls, policy, now)
+        self.brakes = Brakes(fleet, snapshot, policy, now)
         self.roster = enlist(snapshot, memory, policy, now)
         self.requests = Requests(self.roster, snapshot, memory, policy, now)
         self.ranking = rank(fleet, snapshot.priorities, memory.priorities) if "priority" in policy.expander else None

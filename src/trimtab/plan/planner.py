@@ -87,7 +87,7 @@ def plan(snapshot: Snapshot, memory: Memory, policy: Policy, now: float) -> Deci
 def _abandoned(outlook: Outlook) -> list[GiveUp]:
     """These go even while the cluster is unhealthy: they run nothing."""
     late = (pool for pool in outlook.fleet.pools if pool.overdue or pool.unfilled_overdue)
-    free = (pool for pool in late if not outlook.brakes.paused("down", pool.group))
+    free = (p for p in late if not (outlook.brakes.paused("down", p.group) or p.group.name in outlook.brakes.unread))
     return [*filter(None, (give_up(p, outlook.fleet, outlook.memory, outlook.policy, outlook.now) for p in free))]
 
 
