@@ -6,10 +6,11 @@ import pytest
 from msgspec.structs import asdict, replace
 
 from tests.builders import GPU, TAG, bought, decide, group, pod, pods
-from tests.control.worlds import intercept, pending, sizes, world_of
+from tests.control.worlds import failing, intercept, pending, sizes, world_of
 from tests.flags.cases import policy
-from trimtab.model.commands import Resize
+from trimtab.model.commands import ListGroups, Resize
 from trimtab.model.controls import Controls, Pause
+from trimtab.model.errors import Unreachable
 
 COVERED = {"placement"}
 HELD = {TAG + "taint/trimtab/steering": ":NoSchedule"}
@@ -80,3 +81,13 @@ def test_a_steered_burst_needs_no_second_purchase_in_whatever_order_its_nodes_co
         world.cluster.deploy(pod(f"w{number}", requests), dice.randint(3, 9))
     world.run(200)
     assert (pending(world), max(resizes) - min(resizes) < 30) == ([], True)
+
+
+def test_a_held_node_is_let_go_while_no_plan_can_be_made():
+    world = world_of(group("cpu", "m5.xlarge", tags=HELD), placement="steered")
+    world.cloud.boot_delay = 150
+    world.cluster.deploy(pod("web"), 1)
+    world.run(15)
+    intercept(world, ListGroups, failing(Unreachable("the cloud is down")))
+    world.run(180)
+    assert ([each.held for each in world.cluster.nodes.values()], pending(world)) == ([False], [])

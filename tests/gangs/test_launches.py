@@ -5,9 +5,9 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from tests.builders import ROOT, TAG, flat
+from tests.builders import ROOT, TAG, flat, group, pod
 from tests.control.worlds import intercept, pending, record, sizes, world_of
-from tests.gangs.objects import HARD, conditions, gang, p5, request
+from tests.gangs.objects import HARD, VOLCANO, conditions, gang, p5, pod_group, request
 from trimtab.kube import stored
 from trimtab.kube.stored_gangs import KEY
 from trimtab.model.commands import ListGroups, Outcome, Resize, UpdateStatuses
@@ -168,3 +168,14 @@ def test_the_stored_form_is_read_and_written_unchanged():
 def test_a_damaged_one_is_reported_and_left_out(damaged):
     memory, (fault,) = stored.read_state({KEY: damaged})
     assert (memory.launches, fault.startswith(KEY)) == ({}, True)
+
+
+def test_a_gang_that_the_schedulers_order_keeps_from_binding_gets_the_node_that_it_lacks():
+    world = world_of(group("cpu", "m5.2xlarge"), scan_interval=MINUTE)
+    world.cluster.put(pod_group(3))
+    for name, replicas, cores in (("small", 2, 3), ("large", 1, 7)):
+        world.cluster.deploy(pod(name, {"cpu": cores}, annotations={VOLCANO: "train"}), replicas)
+    world.run(14 * MINUTE)
+    assert (sizes(world), len(pending(world))) == ({"cpu": 2}, 3)
+    world.run(5 * MINUTE)
+    assert (len(world.cloud.launched), pending(world)) == (3, [])

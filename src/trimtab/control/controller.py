@@ -35,7 +35,7 @@ from trimtab.model.memory import Memory
 from trimtab.model.node import Node
 from trimtab.model.notices import BackedOff, Failed, Holding, Notice, Planned, Took
 from trimtab.model.objects import KINDS, Kind
-from trimtab.model.plan import Candidate, Plan
+from trimtab.model.plan import Candidate, Plan, Steer
 from trimtab.model.policy import Policy
 from trimtab.plan.planner import plan
 from trimtab.state.store import Store
@@ -196,7 +196,15 @@ class Controller:
         if cause and cause != self._holding and self._has_planned:
             turn.notices.append(Holding(cause))
         self._holding = cause
+        if cause and self._has_planned:
+            self._let_go(turn)
         return not cause
+
+    def _let_go(self, turn: Turn) -> None:
+        """With no plan to steer by, a node is better used as it comes than held."""
+        held = [Steer(node.key, node.uid, ()) for node in self.store.all(Node).values() if node.held and node.ready]
+        if held and not (self.policy.dry_run or self._lapsed):
+            self._ask(turn, SteerNodes(held))
 
     def _decide(self, turn: Turn, removals: Removals) -> bool:
         if not self._has_planned:
@@ -211,6 +219,7 @@ class Controller:
                 turn.notices.append(Holding(f"the planner failed; please report this: {traceback.format_exc()}"))
             self._fault = repr(error)
             removals.cancel_all("the planner failed")
+            self._let_go(turn)
             return False
         before, turn.memory, self._has_planned = turn.memory, decision.memory, True
         self._pacing.decide_by(decision.wake_at)

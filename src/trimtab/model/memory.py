@@ -14,7 +14,7 @@ from trimtab.model.policy import Policy
 from trimtab.model.reasons import Reason
 
 
-class Booking(Struct, frozen=True):
+class Booking(Struct, frozen=True, omit_defaults=True):
     """Alike nodes that were bought and have not arrived, and whom each is for."""
 
     group: str
@@ -22,7 +22,7 @@ class Booking(Struct, frozen=True):
     seats: dict[str, int]
     """Pods on each node, by shape digest."""
     node: str = ""
-    """The one that it has been matched to, if that is held for steering. A restart matches it again."""
+    """The one that it has been matched to, if that is held for steering."""
 
 
 class Promise(Struct, frozen=True):

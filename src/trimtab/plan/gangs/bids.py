@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 
 from trimtab.model.memory import Booking
@@ -31,6 +32,8 @@ class Terms:
     """Groups that it may neither grow nor wait for."""
     bookings: Sequence[Booking] = ()
     buys: bool = True
+    scattered: bool = False
+    """Its smaller pods go first and a node each, as the scheduler may well put them."""
 
 
 @dataclass(slots=True)
@@ -71,6 +74,8 @@ def make_bid(gang: Gang, terms: Terms, outlook: Outlook, seating: Seating, limit
     """It is left in place on the trial, whole or not."""
     own = seating.branch(None if gang.wish == "check" else terms.barred)
     batches = list(_narrowed(gang.batches, terms))
+    if terms.scattered:
+        _scatter(own, batches)
     held = own.seat(terms.bookings, batches)
     waiting = [batch for batch in batches if batch.left]
     if not (waiting and terms.buys and outlook.fleet.pools):
@@ -83,6 +88,17 @@ def make_bid(gang: Gang, terms: Terms, outlook: Outlook, seating: Seating, limit
         return Bid(terms, own, held, missing, reasons=order.unplaced()[0].reasons)
     own.expect(order.new_rows)
     return Bid(terms, own, held + booked, 0, scale_up, lower_bound(order))
+
+
+def _scatter(seating: Seating, batches: Sequence[Batch]) -> None:
+    """Over the nodes that the largest pods could use, before any other."""
+    trial, rows = seating.trial, seating.rows
+    *smaller, largest = sorted(batches, key=lambda batch: -int(trial.room(batch.shape, rows).sum()))
+    rows = rows[np.argsort(trial.room(largest.shape, rows) == 0, kind="stable")]
+    for batch in smaller:
+        while (placement := trial.place(batch.shape, batch.left, rows, each=1)).total:
+            for row, count in placement.pairs():
+                seating.record(batch, row, count)
 
 
 def _narrowed(batches: Sequence[Batch], terms: Terms) -> Iterator[Batch]:

@@ -2,6 +2,7 @@
 
     waiting    some bid is whole                       -> forming
     forming    its pods are bound                      -> done
+               they have long had room, and are not    -> forming, with room for a bad order of binding
                nodes are lost, and others can be had   -> forming, with those bought
                they cannot, but some have come         -> forming, and what has come is held
                none has come, or its time is up        -> waiting, with a `Setback`
@@ -9,6 +10,7 @@
 After a setback the launch's empty nodes go at once, and the groups that were late are the gang's last resort.
 """
 
+import dataclasses
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -122,6 +124,8 @@ class Muster:
             bid = self._bid(gang, Terms(size, zone, barred, launch.bookings, in_time and gang.wish == "buy"))
             # Nodes that have all registered are no partial launch, and have a start-up time of their own.
             if not bid.missing and (in_time or not bid.awaited):
+                if self._is_stuck(gang, bid, launch):
+                    bid = self._loosened(gang, bid, checkpoint)
                 self._accept(gang, bid, launch)
                 return
             trial.roll_back(checkpoint)
@@ -139,6 +143,21 @@ class Muster:
             before = self._setbacks[gang.name].late if gang.name in self._setbacks else ()
             shunned = tuple(sorted({*before, *late}))
             self._setbacks[gang.name] = Setback(self._now, launch.since, tuple(launch.nodes), shunned)
+
+    def _is_stuck(self, gang: Gang, bid: Bid, launch: Launch) -> bool:
+        """Pods of several sizes have had room for long, and are not bound: the scheduler's order may be at fault."""
+        roomy = gang.wish == "buy" and len(gang.batches) > 1 and not (bid.scale_up or bid.awaited)
+        return roomy and self._now >= launch.since + self._outlook.policy.gang_hold_time
+
+    def _loosened(self, gang: Gang, bid: Bid, checkpoint: int) -> Bid:
+        """With what more it takes if the order is a bad one. That is nothing if the cause lies elsewhere."""
+        self._seating.trial.roll_back(checkpoint)
+        loose = self._bid(gang, dataclasses.replace(bid.terms, bookings=(), buys=True, scattered=True))
+        if loose.missing:
+            self._seating.trial.roll_back(checkpoint)
+            return self._bid(gang, bid.terms)
+        loose.bookings = bid.bookings
+        return loose
 
     def _accept(self, gang: Gang, bid: Bid, launch: Launch) -> None:
         pools, awaited = self._outlook.fleet.pools, bid.awaited
