@@ -49,7 +49,9 @@ def _nothing_leaks(run):
     """A gang that cannot run binds no pod, so half of one shows as empty nodes."""
     for group in _managed(run):
         count = len(group.instances)
-        require(group.size == count, "leaks", f"{group.name} has the size {group.size}, and {count} instances")
+        # A person who protects instances, and lowers the size below them, means to keep them.
+        kept = count > group.size and all(each.id in run.referee.their_protection for each in group.instances)
+        require(group.size == count or kept, "leaks", f"{group.name} has the size {group.size}, and {count} instances")
         for each in group.instances if group.size > group.min_size else ():
             state = "empty" if works(run.cluster.nodes.get(each.id), group) else "of no use"
             require(living(run, each.id), "leaks", f"{each.id} is {state}, and still runs")
