@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from queue import Empty, SimpleQueue
 from typing import NamedTuple
@@ -59,7 +60,8 @@ class Runtime:
         )
         self._inbox: SimpleQueue[Sequence[Input]] = SimpleQueue()
         self._lanes: dict[tuple[str, int], SimpleQueue[_Queued]] = {}
-        self._groups: dict[str, int] = {}
+        self._writes: list[tuple[Resize | Terminate, int]] = []
+        """Those that are unanswered, each with its lane."""
         self._released: dict[str, int] = {}
         """By node, the step that last called its drain off. Evictions queued until then are not sent."""
         self._in_flight = self._steps = 0
@@ -81,6 +83,8 @@ class Runtime:
             began = time.monotonic()
             step = self._controller.step(inputs, now())
             self._in_flight += len(step.commands) - sum(isinstance(each, Outcome) for each in inputs)
+            answered = {id(each.command) for each in inputs if isinstance(each, Outcome)}
+            self._writes = [each for each in self._writes if id(each[0]) not in answered]
             for command in step.commands:
                 if isinstance(command, ReleaseNode):
                     self._released[command.node] = self._steps
@@ -107,7 +111,10 @@ class Runtime:
         if isinstance(command, MarkNode | ReleaseNode | ReadNode | Evict):
             key = "node", hash(command.node) % _NODE_LANES
         elif isinstance(command, Resize | Terminate):
-            key = "group", self._groups.setdefault(command.group, len(self._groups)) % _GROUP_LANES
+            # An idle lane if there is one, so that a group that hangs holds up no other.
+            load, own = Counter(n for _, n in self._writes), (n for w, n in self._writes if w.group == command.group)
+            key = "group", next(own, min(range(_GROUP_LANES), key=load.__getitem__))
+            self._writes.append((command, key[1]))
         else:
             key = type(command).__name__, 0
         if key not in self._lanes:
