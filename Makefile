@@ -34,8 +34,9 @@ format: .venv/.dev
 bench: .venv/.dev
 	$(BIN)/python -m bench $(ARGS)
 
-docs: .venv/.product
+docs: .venv/.dev
 	$(BIN)/python -c 'from trimtab.cli.help import reference; print(reference())' > docs/flags.md
+	$(BIN)/python -m tests.snapshot.schema
 
 manifests: servers
 	$(BIN)/python -m tests.rig.helm
