@@ -58,6 +58,7 @@ def test_odd_pods_hold_nothing_up_forge_no_line_and_no_secret_is_shown_anywhere(
     assert all(line.isprintable() for line in trimtab.log().split("\n"))
 
     about_pods = {"log": trimtab.log(), "events": events(), "/snapshotz": trimtab.get("/snapshotz").text}
+    about_pods["/"] = trimtab.get("/").text
     for command in (("snapshot",), ("explain", "pod", "default/huge")):
         done = rig.command(*command, env=keys)
         about_pods[command[0]] = done.stdout + done.stderr
