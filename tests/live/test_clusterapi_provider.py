@@ -171,7 +171,7 @@ def test_an_odd_group_costs_only_itself(capi, connect):
     capi.kube.patch(capi.path(DEPLOYMENT, "broken"), {"spec": {"template": {"spec": {"taints": "none"}}}})
 
     listing = provider.list_groups()
-    assert {group.name: bool(group.cannot_grow) for group in listing.groups} == {good: False, broken: True}
+    assert {group.name: bool(group.cannot_shrink) for group in listing.groups} == {good: False, broken: True}
     assert {odd.subject.rpartition("/")[2] for odd in listing.oddities} == {
         *("broken", "paused", "wordy", "upside-down", "external")
     }
@@ -328,6 +328,16 @@ def test_the_groups_of_another_workload_cluster_are_not_touched(capi, connect):
     assert (only(provider).name, "is in the workload cluster" in said(provider)) == (ours, True)
     with pytest.raises(TryLater):
         provider.terminate(theirs, f"{MACHINE}/{capi.namespace}/{machine['metadata']['name']}")
+
+
+def test_a_cluster_that_has_lost_its_only_node_is_still_ours(capi, connect):
+    grown(capi, 1)
+    provider = connect()
+    capi.kube.delete(f"/api/v1/nodes/{running(provider)[0].rpartition('/')[2]}")
+    capi.stalled.add("cpu")
+    provider.resize(only(provider).name, 1, 2)
+    capi.sync()
+    assert provider.list_groups().unread == ()
 
 
 def test_the_management_cluster_has_a_kubeconfig_of_its_own(capi, connect, kubeconfig, monkeypatch):

@@ -68,7 +68,7 @@ def test_a_group_that_makes_no_sense_is_held_as_it_last_was(spoil):
     flaky.spoil = spoil
     listing = guard.list_groups()
     [(name, why)], [oddity] = listing.unread, listing.oddities
-    assert listing.groups == (other, replace(before, cannot_grow=why, cannot_shrink=why))
+    assert listing.groups == (other, replace(before, cannot_shrink=why))
     assert (name, str(oddity)) == ("cpu", f"group cpu: left as it is, because {why}")
 
 

@@ -53,6 +53,12 @@ def test_each_annotation_reaches_the_next_node():
     assert group.options == {"scale_down_unneeded_time": 120}
 
 
+def test_one_mistake_in_a_list_costs_only_itself_and_a_zero_is_no_amount():
+    group, problems = described({"labels": "team=ml,oops", "taints": "a:NoShedule,b:NoSchedule", "maxPods": "0"})
+    assert (group.labels, group.taints, len(problems)) == ({"team": "ml"}, (Taint("b", "NoSchedule"),), 2)
+    assert next_node(group).allocatable["pods"] == 110
+
+
 def test_only_the_labels_that_cluster_api_passes_on_count_and_annotations_win():
     passed = ["node-role.kubernetes.io/gpu", "a.node-restriction.kubernetes.io/b", "node.cluster.x-k8s.io/c"]
     labels = dict.fromkeys([*passed, "team", "a.node-role.kubernetes.io/b", "xnode.cluster.x-k8s.io/c"], "x")

@@ -51,7 +51,8 @@ class Guard:
         self._listings += 1
         kept = {name: self._last[name] for name in self._held if name in self._last}
         self._last = {group.name: group for group in listing.groups} | kept
-        frozen = (_frozen(group, self._held[name]) for name, group in kept.items())
+        # Left out, their nodes on the way would be bought again elsewhere. The planner holds whatever is unread.
+        frozen = (replace(group, failure=None, cannot_shrink=self._held[name]) for name, group in kept.items())
         warnings = (Oddity(f"group {name}", f"left as it is, because {why}") for name, why in self._held.items())
         oddities = (*listing.oddities, *warnings)
         if not (self._last or oddities):
@@ -60,8 +61,6 @@ class Guard:
 
     def resize(self, group: str, expected: int, size: int) -> None:
         self._write(group, lambda: self._provider.resize(group, expected, size))
-        if last := self._last.get(group):  # Should the next listing miss the group, its new nodes still count.
-            self._last[group] = replace(last, size=size)
 
     def terminate(self, group: str, instance: str, force: bool = False) -> None:
         self._write(group, lambda: self._provider.terminate(group, instance, force))
@@ -114,10 +113,3 @@ class Guard:
         if isinstance(answer, BaseException):
             raise Unreachable(f"{self._who} failed in {what}, with {answer!r}; tell its authors") from answer
         return answer[0]
-
-
-def _frozen(group: NodeGroup, why: str) -> NodeGroup:
-    """Left out, its nodes on their way would be bought again elsewhere. `cannot_grow` would write those off too."""
-    group = replace(group, failure=None, cannot_shrink=why)
-    filled = group.size <= sum(not each.leaving for each in group.instances)
-    return replace(group, cannot_grow=why) if filled else replace(group, max_size=group.size)

@@ -141,4 +141,5 @@ class Listing(Struct, frozen=True):
     groups: tuple[NodeGroup, ...] = ()
     oddities: tuple[Oddity, ...] = ()
     unread: tuple[tuple[str, str], ...] = ()
-    """The name of each group that exists but could not be read this time, and why."""
+    """The name of each group that exists but could not be read this time, and why. If it is among `groups` too, that
+    is as it last was, and it is not scaled."""

@@ -1,7 +1,7 @@
 """What a group's annotations and its infrastructure template say of its bounds and of its next node."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TypeVar
 
@@ -66,16 +66,13 @@ class Template:
         """The group, empty."""
         spec = self._group.spec.template.spec
         resources, slices = self._resources(status)
-        taints = [
-            *spec.taints,
-            *(self._read(f"{CAPACITY}taints", lambda text: [*map(parse_taint, _parts(text))]) or ()),
-        ]
+        taints = *spec.taints, *self._read_list(f"{CAPACITY}taints", parse_taint)
         by_key = {(taint.key, taint.effect): taint for taint in taints}
         price = self._read(PRICE, _price)
         made = describe_template(
             self._group.id, FrozenMap(resources), labels=self._labels(status), taints=by_key.values(), hourly=price
         )
-        limits = self._read(f"{CAPACITY}csi-driver", lambda text: {k: _count(v) for k, v in _pairs(text).items()})
+        limits = dict(self._read_list(f"{CAPACITY}csi-driver", _limit))
         machine = replace(
             made.machines[0], slices=slices, limits=AttachLimits("", FrozenMap(limits)) if limits else None
         )
@@ -91,7 +88,7 @@ class Template:
             except BadInput as error:
                 self.problems.append(f"the {name} in its infrastructure template's status is ignored: {error}")
         for name, word in _AMOUNTS.items():
-            if (amount := self._read(CAPACITY + word, partial(parse_amount, name))) is not None:
+            if amount := self._read(CAPACITY + word, partial(parse_amount, name)):
                 resources[name] = amount
         self.problems += [
             f"the annotation {key} is ignored, since there is none such; use one of {', '.join(_KNOWN)}"
@@ -100,7 +97,7 @@ class Template:
         ]
         count, driver = self._read(f"{CAPACITY}gpu-count", _count), annotations.get(f"{CAPACITY}dra-driver")
         resource = self._read(f"{CAPACITY}gpu-type", _resource_name)
-        if count is not None and resource:
+        if count and resource:
             resources[resource] = count
         elif count and not driver:
             self.problems.append(f"the annotation {CAPACITY}gpu-count is ignored; add gpu-type or dra-driver beside it")
@@ -110,7 +107,7 @@ class Template:
         info, stated = status.node_info, self._group.spec.template.metadata.labels
         labels = {ARCH: info.architecture or self._discovery.architecture, OS: info.operating_system or "linux"}
         labels |= {key: value for key, value in stated.items() if _REACHES_NODES.fullmatch(key)}
-        return labels | (self._read(f"{CAPACITY}labels", _pairs) or {})
+        return labels | dict(self._read_list(f"{CAPACITY}labels", _pair))
 
     def _options(self) -> dict[str, float]:
         prefix, options = self._discovery.key("autoscaling-options-"), dict[str, float]()
@@ -125,6 +122,14 @@ class Template:
         except BadInput as error:
             self.problems.append(f"the annotation {key} is ignored: {error}")
             return None
+
+    def _read_list(self, key: str, parse: Callable[[str], T]) -> Iterator[T]:
+        """One mistake must not cost the other taints, or nodes would be bought for pods that they repel."""
+        for part in filter(None, map(str.strip, self._group.metadata.annotations.get(key, "").split(","))):
+            try:
+                yield parse(part)
+            except BadInput as error:
+                self.problems.append(f"part of the annotation {key} is ignored: {error}")
 
 
 def declare(group: NodeGroup, resources: Mapping[str, int], labels: Mapping[str, str], taints: Sequence[Taint]) -> str:
@@ -147,15 +152,16 @@ def _slice(driver: str, count: int) -> DeviceSlice:
     return DeviceSlice(driver, driver, devices=tuple(SliceDevice(f"gpu-{n}", attributes) for n in range(count)))
 
 
-def _parts(text: str) -> Iterable[str]:
-    return filter(None, map(str.strip, text.split(",")))
+def _pair(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not (key and equals):
+        raise BadInput(f"{text!r} is not a pair; write the list like a=1,b=2")
+    return key.strip(), value.strip()
 
 
-def _pairs(text: str) -> dict[str, str]:
-    pairs = [part.partition("=") for part in _parts(text)]
-    if not all(key and equals for key, equals, _ in pairs):
-        raise BadInput(f"{text!r} is not a list of pairs; write it like a=1,b=2")
-    return {key.strip(): value.strip() for key, _, value in pairs}
+def _limit(text: str) -> tuple[str, int]:
+    driver, count = _pair(text)
+    return driver, _count(count)
 
 
 def _count(text: str) -> int:

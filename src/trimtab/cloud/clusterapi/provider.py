@@ -38,6 +38,8 @@ class ClusterApiProvider:
         self._sizing = Sizing(self._server, discovery, self._nodes)
         self._seen: dict[str, Resources] = {}
         """The CPU and memory of a node of each group that does not state them."""
+        self._here: set[str] = set()
+        """The clusters of which a node has been seen in the workload cluster."""
 
     def list_groups(self) -> Listing:
         server, namespaces = self._server, self._discovery.namespaces
@@ -99,8 +101,8 @@ class ClusterApiProvider:
         """With the clusters whose nodes are all somewhere else. Their machines would be ended for not joining ours."""
         index = self._nodes.index
         joined = [each for each in machines if each.status.node_ref and not each.metadata.deletion_timestamp]
-        here = {self._cluster(each) for each in joined if index.find(each.spec.provider_id or "", each)}
-        strays = set(map(self._cluster, joined)).intersection(map(self._cluster, groups)) - here
+        self._here |= {self._cluster(each) for each in joined if index.find(each.spec.provider_id or "", each)}
+        strays = set(map(self._cluster, joined)).intersection(map(self._cluster, groups)) - self._here
         return [census.roster(each, index) for each in groups], strays
 
     def _cluster(self, each: Scalable | Machine) -> str:
