@@ -21,6 +21,7 @@ from tests.rig.machines import (
     Machines,
     installed,
 )
+from trimtab.cli.clusterapi import check_writes
 from trimtab.cli.connect import connect_cloud
 from trimtab.cli.flags import COMMANDS
 from trimtab.cli.parse import parse
@@ -31,6 +32,10 @@ COVERED = {"clusterapi-cloud-config-authoritative"}
 ACCOUNTS = {
     "chart": rbac.CLUSTER_RULES + CHART_RULES,
     "templates": rbac.CLUSTER_RULES + CHART_RULES + TEMPLATE_RULES,
+    "scale": [
+        {"apiGroups": [GROUP], "resources": ["*"], "verbs": ["get", "list"]},
+        {"apiGroups": [GROUP], "resources": ["machines", "machinesets/scale"], "verbs": ["update"]},
+    ],
     "management": CHART_RULES + TEMPLATE_RULES,
 }
 _numbers = itertools.count(1)
@@ -338,6 +343,14 @@ def test_a_cluster_that_has_lost_its_only_node_is_still_ours(capi, connect):
     provider.resize(only(provider).name, 1, 2)
     capi.sync()
     assert provider.list_groups().unread == ()
+
+
+@pytest.mark.parametrize(("account", "lacks"), [("chart", 0), ("scale", 0), (rbac.ACCOUNT, 3)])
+def test_doctor_takes_either_right_to_resize_a_machine_set(capi, connect, kubeconfig, account, lacks):
+    capi.add("cpu", kind=SET)
+    listing = connect().list_groups()
+    options = parse(COMMANDS["run"], [f"--cloud-config={kubeconfig(account)}"])
+    assert len(list(check_writes(options, listing))) == lacks
 
 
 def test_the_management_cluster_has_a_kubeconfig_of_its_own(capi, connect, kubeconfig, monkeypatch):

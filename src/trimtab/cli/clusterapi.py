@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from functools import partial
 
 from lightkube import SingleConfig
 
@@ -32,9 +33,10 @@ def check_writes(options: Options, listing: Listing) -> Iterator[Finding]:
     kinds, wanted = Server(api, discovery).kinds, list[Need]()
     for kind, namespace in sorted({tuple(group.name.split("/")[:2]) for group in listing.groups}):
         plural = kinds[kind].plural
-        written = plural if kind == SET else f"{plural}/scale", kinds[MACHINE].plural
-        wanted.append(Need(discovery.group, plural, ("get",), namespace=namespace))
-        wanted += [Need(discovery.group, each, ("get", "update"), namespace=namespace) for each in written]
+        write = partial(Need, discovery.group, verbs=("get", "update"), namespace=namespace)
+        wanted += write(plural, verbs=("get",)), write(kinds[MACHINE].plural)
+        if kind != SET or any(check_access(api, [write(plural)])):  # A MachineSet can be resized either way.
+            wanted.append(write(f"{plural}/scale"))
     return check_access(api, list(dict.fromkeys(wanted)))
 
 
