@@ -16,7 +16,8 @@ from trimtab.cloud.aws.recipes import degraded
 from trimtab.cloud.aws.session import Session
 from trimtab.cloud.aws.shields import Shield, Shields
 from trimtab.cloud.aws.units import Units
-from trimtab.model.errors import Forbidden, NotFound, Refused, TrimtabError, TryLater, Unreachable
+from trimtab.cloud.writes import nothing_written
+from trimtab.model.errors import Forbidden, NotFound, Refused, TrimtabError, TryLater
 from trimtab.model.group import Oddity
 from trimtab.model.notebook import Notebook
 
@@ -86,13 +87,11 @@ class Sizing:
 
     def _withdraw(self, asg: Json, expected: int, size: int) -> None:
         group = asg["AutoScalingGroupName"]
-        try:
+        with nothing_written():  # The size has not been touched.
             with suppress(Forbidden):  # The listing reports it.
                 if self._progress.launching(asg):
                     raise TryLater(f"group {group} is launching an instance")
             shielded = self._shield(asg)
-        except Unreachable as error:
-            raise TryLater(str(error)) from error  # The size has not been touched.
         _, units = self._read_expecting(group, expected, size)
         desired = units.desired_for(size)
         self._set_desired(group, units.desired, desired)
@@ -148,10 +147,8 @@ class Sizing:
         return asg, units
 
     def _read(self, group: str, amend: Callable[[Json], Json] = lambda asg: asg) -> Json:
-        try:
+        with nothing_written():
             found: list[Json] = self._session.groups(AutoScalingGroupNames=[group])
-        except Unreachable as error:
-            raise TryLater(str(error)) from error  # No write has been sent.
         if not found:
             raise NotFound(f"the Auto Scaling group {group} no longer exists")
         if self.own_writes.predate(asg := amend(found[0])):
