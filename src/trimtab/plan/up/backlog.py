@@ -76,7 +76,7 @@ def gather(
             backlog.untried += not pod.unschedulable
             if pod.key in apart:
                 continue
-            if reason := too_young(pod):
+            if (policy.new_pod_scale_up_delay or pod.scale_up_delay) and (reason := too_young(pod)):
                 held[reason].append(pod.key)
             else:
                 queues[snapshot.shape_of(pod)].append((False, pod.created, pod.key))

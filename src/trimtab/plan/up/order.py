@@ -268,19 +268,20 @@ class Order:
         """Name the pods of each node. The batches are left with those that got no place."""
         pods: dict[int, list[str]] = {row: [] for row in self._rows.tolist()}
         seats: dict[int, dict[str, int]] = {row: {} for row in pods}
+        seeds = set(self._seeds.tolist())
         for index, placement in self._placed:
             batch = self.batches[index]
+            self.newly_housed[index] += sum(count for row, count in placement.pairs() if row in pods)
             for row, count in placement.pairs():
                 if row in pods:
                     pods[row] += batch.take(count)
-                    self.newly_housed[index] += count
                     seats[row][batch.digest] = seats[row].get(batch.digest, 0) + count
                 else:
                     self._seating.record(batch, row, count)
         scale_ups = []
         for index in np.flatnonzero(self.bought).tolist():
             group, rows = self.pools[index].group, self._rows[self._groups == index].tolist()
-            if not (rows := [row for row in rows if pods[row] or row not in self._seeds]):
+            if not (rows := [row for row in rows if pods[row] or row not in seeds]):
                 continue
             # Runs of alike nodes, in order: in a group that spans zones, a node's turn decides its zone.
             runs = [(pattern, len(list(run))) for pattern, run in groupby(seats[row] for row in rows)]
