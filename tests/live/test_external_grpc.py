@@ -77,6 +77,7 @@ def test_nvidia_and_amd_groups_go_from_zero_to_one_and_back(rig, tmp_path):
         provider.instead["NodeGroupNodes", "amd"] = StatusCode.INTERNAL
         doctor = rig.command("doctor", "-ojson", *flags)
         assert (doctor.returncode, ("GroupSkipped", "group amd") in checked(doctor.stdout)[1]) == (1, True)
+        assert "for a made-up pod it chose 1 of 1" in doctor.stdout
         wait_for(lambda: trimtab.logged(what="group amd"), "the fault to be noticed")
         for vendor in KINDS:
             rig.scale(vendor, 0)

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 
 from trimtab.cli.cluster import connect_cluster, find_cluster, followed
 from trimtab.cli.connect import connect_cloud
-from trimtab.cli.doctor_providers import check_provided, declarer
+from trimtab.cli.doctor_providers import ask_expander, check_provided, declarer
 from trimtab.cli.flag import Options, policy_from
 from trimtab.cli.flags import CLUSTER
 from trimtab.cloud.aws import check_access as aws
@@ -24,6 +24,7 @@ from trimtab.kube.cel import matches
 from trimtab.kube.check_controls import check_pauses, check_priorities
 from trimtab.kube.cluster import list_objects
 from trimtab.kube.config_maps import fetch
+from trimtab.model.advice import ADVISED
 from trimtab.model.controls import Controls, Priorities
 from trimtab.model.errors import Forbidden, NotFound, Refused, TrimtabError
 from trimtab.model.finding import Check, Code, Finding, WayBack, finding_from
@@ -63,6 +64,7 @@ class _Doctor:
         self._store, self._memory = Store(self._policy, read_vendors(options["accelerators"]), matches), Memory()
         self._read: set[Kind] = set()
         names = (*_CHECKS, *(_AWS_CHECKS if options["cloud_provider"] == "aws" else _PROVIDER_CHECKS))
+        names += ("Expander",) * (ADVISED in self._policy.expander)
         self.checks = {name: Check(name, "there is nothing to run it on", skipped=True) for name in names}
 
     def examine_cluster(self) -> None:
@@ -144,6 +146,9 @@ class _Doctor:
         with self._check("Hazards") as report:
             report("", hazards)
             report("", check_hazards(fleet, snapshot.vendors, declare))
+        if "Expander" in self.checks and fleet.pools:
+            with self._check("Expander") as report:
+                report(ask_expander(self._options, fleet, self._now), ())
         return fleet
 
     def _read_cluster(self, api: Api) -> None:

@@ -64,13 +64,15 @@ def _untainted(pool: Pool, vendors: Vendors, declare: Declare) -> Iterator[Findi
     node = pool.template.node
     if pool.has_devices and all(taint.effect == "PreferNoSchedule" for taint in node.taints):
         taint = Taint(min(vendors.devices_in(node.allocatable), default="accelerator"), "NoSchedule")
+        paste = declare(pool.group.name, {}, {}, [taint])
+        then = "declare it" if paste else "add it to the template that its provider sends"
         yield Finding(
             "warning",
             Code.UntaintedAccelerators,
             f"group {pool.group.name}",
             "it has accelerators and no taint, so any pod may take up its nodes and keep them running",
-            f"let accelerator pods tolerate {taint}, register its kubelets with that taint, then declare it",
-            declare(pool.group.name, {}, {}, [taint]),
+            f"let accelerator pods tolerate {taint}, register its kubelets with that taint, then {then}",
+            paste,
         )
 
 

@@ -19,10 +19,11 @@ from trimtab.plan.nodes.health import is_passing
 from trimtab.state.snapshot import Snapshot
 
 Declare = Callable[[str, Mapping[str, int], Mapping[str, str], Sequence[Taint]], str]
-"""The command that declares resources, labels and taints for a group."""
+"""The command that declares resources, labels and taints for a group. Empty if only its provider can."""
 
 # A template errs small on purpose, and nodes of one type differ a little in memory and disk.
 _TOO_LARGE, _TOO_SMALL = 1.01, 0.85
+_AT_SOURCE = "correct the template that its provider sends"
 _UNDECLARE = "declaring a {} does not apply it: have the kubelet register with it, or remove the declaration"
 
 
@@ -73,19 +74,19 @@ def check_templates(
         if real := _resources(group, template, nodes, snapshot, wanted):
             told = [(n, _amount(n, template.allocatable.get(n, 0)), _amount(n, real[n])) for n in real]
             message, paste = _differs(told, bare), declare(group.name, real, {}, ())
-            yield Finding("warning", Code.ResourceMismatch, subject, message, "declare what they have", paste)
+            fix = "declare what they have" if paste else _AT_SOURCE
+            yield Finding("warning", Code.ResourceMismatch, subject, message, fix, paste)
         if labels := _labels(group, template, nodes, wanted):
             told = [(key, template.labels.get(key, "none"), value or "none") for key, value in labels.items()]
             held = {key: value for key, value in labels.items() if value is not None}
             paste = declare(group.name, {}, held, ()) if held else ""
-            fix = "declare what they have" if held == labels else _UNDECLARE.format("label")
+            fix = _UNDECLARE.format("label") if held != labels else "declare what they have" if paste else _AT_SOURCE
             yield Finding("warning", Code.LabelMismatch, subject, _differs(told, bare), fix, paste)
         lasting = [{taint for taint in node.taints if not is_passing(taint, policy)} for node in nodes]
         if undeclared := sorted(set.intersection(*lasting) - set(template.taints)):
             message = f"from zero it would be misjudged, since its nodes have the taint {_listed(undeclared)}"
-            yield Finding(
-                "warning", Code.TaintMismatch, subject, message, "declare it", declare(group.name, {}, {}, undeclared)
-            )
+            paste = declare(group.name, {}, {}, undeclared)
+            yield Finding("warning", Code.TaintMismatch, subject, message, "declare it" if paste else _AT_SOURCE, paste)
         seen = {taint.key for taints in lasting for taint in taints}
         if unseen := [taint for taint in template.taints if taint.key not in seen]:
             message = f"the taint {_listed(unseen)} is declared, but none of its nodes has it"

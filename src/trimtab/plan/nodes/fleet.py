@@ -86,9 +86,10 @@ class Pool:
 
     @property
     def sources(self) -> Mapping[str, str]:
-        """By resource name or label key of the template: tag, live node, learned or catalog."""
+        """By resource name or label key of the template: tag, live node, learned, catalog or provider."""
         node, stated = self.template.node, sources(self.group, self.lessons)
-        return {key: stated.get(key, "catalog") for key in (*node.allocatable, *node.labels)}
+        otherwise = "provider" if self.group.described else "catalog"
+        return {key: stated.get(key, otherwise) for key in (*node.allocatable, *node.labels)}
 
     def most_devices(self, vendors: Vendors) -> int:
         """On a new node. A mixed group counts as its largest type."""
@@ -240,5 +241,5 @@ def _group_oddities(pools: list[Pool], snapshot: Snapshot) -> Iterator[Oddity]:
             yield Oddity(
                 f"group {group.name}",
                 f"its nodes came without the {', '.join(wrong)} that it declares, so trimtab goes by the nodes; "
-                f"correct the tag, or correct the nodes and run `trimtab forget template {group.name}`",
+                f"correct that, or correct the nodes and run `trimtab forget template {group.name}`",
             )

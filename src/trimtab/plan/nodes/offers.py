@@ -58,13 +58,14 @@ def disproved(group: NodeGroup, lesson: Lesson) -> list[str]:
 
 
 def sources(group: NodeGroup, lessons: Mapping[str, Lesson]) -> dict[str, str]:
-    """By resource name or label key. Whatever is not here came from the catalog."""
+    """By resource name or label key. Whatever is not here came from the group's machines."""
     found: dict[str, str] = {}
     for lesson in lessons.values():
         source = "live node" if lesson.orphaned is None else "learned"
         found |= dict.fromkeys((*lesson.allocatable, *lesson.labels), source)
     overruled = {key for lesson in lessons.values() for key in disproved(group, lesson)}
-    return found | {key: "tag" for key in (*group.resources, *group.labels) if key not in overruled}
+    declared = "provider" if group.described else "tag"
+    return found | {key: declared for key in (*group.resources, *group.labels) if key not in overruled}
 
 
 def _learned_labels(lesson: Lesson, group: NodeGroup) -> dict[str, Possible]:

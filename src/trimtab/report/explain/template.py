@@ -42,11 +42,12 @@ def sourced(pool: Pool, reason: Reason) -> Cause:
 
 def _sources(pool: Pool) -> dict[str, str]:
     placed = (key for key in pool.group.placement if key not in pool.group.labels)
-    return dict.fromkeys(pool.template.node.uncertain, "catalog") | dict(pool.sources) | dict.fromkeys(placed, "cloud")
+    guessed = dict.fromkeys(pool.template.node.uncertain, "provider" if pool.group.described else "catalog")
+    return guessed | dict(pool.sources) | dict.fromkeys(placed, "cloud")
 
 
 def _of_taint(pool: Pool, taint: Taint) -> str:
     teacher = newest(pool.lessons)
     if taint in pool.group.taints or not teacher:
-        return "tag"
+        return "provider" if pool.group.described else "tag"
     return "live node" if teacher.orphaned is None else "learned"
