@@ -198,3 +198,9 @@ def test_a_quota_caps_a_gang_and_a_buffer_gets_what_it_leaves(most, nodes):
     buffer = decode("CapacityBuffer", {"metadata": {"name": "spare", "namespace": "ns"}, "spec": spare})
     flags = {f"capacity_{name}_enabled": True for name in ("quotas", "buffer_controller", "buffer_pod_injection")}
     assert bought(decide([p5()], gang(4), quota, buffer, template("spare", WHOLE_NODE), **flags)) == nodes
+
+
+@pytest.mark.parametrize("others", [pods(4, {GPU: 1}), gang(4, {GPU: 1}, name="tune")], ids=["pods", "a gang"])
+def test_those_that_use_a_gangs_spare_room_are_listed_on_its_new_node(others):
+    plan = decide([p5()], gang(4, {GPU: 1}), others)
+    assert ([len(each) for each in plan.scale_up[0].nodes], list(plan.seated)) == ([8], [])

@@ -74,6 +74,8 @@ class Seated(Struct, frozen=True):
     node: str
     """Empty while the node has yet to register."""
     upcoming: bool
+    beside: str = ""
+    """While a plan is being made: the first pod of their node, if it is that plan which buys it."""
 
 
 class Unplaced(Struct, frozen=True):

@@ -86,7 +86,7 @@ def make_bid(gang: Gang, terms: Terms, outlook: Outlook, seating: Seating, limit
     booked = tuple(booking for each in scale_up for booking in each.bookings)
     if missing := sum(batch.left for batch in waiting):
         return Bid(terms, own, held, missing, reasons=order.unplaced()[0].reasons)
-    own.expect(order.new_rows)
+    own.expect(order.first_pods)
     return Bid(terms, own, held + booked, 0, scale_up, lower_bound(order))
 
 

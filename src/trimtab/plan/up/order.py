@@ -59,6 +59,8 @@ class Order:
         self.left: Ints = rows_of([batch.left for batch in batches])
         self.newly_housed: Ints = np.zeros(len(batches), np.int64)
         """Pods on the nodes bought, once the order is closed."""
+        self.first_pods: dict[int, str] = {}
+        """By row, of the nodes bought that have pods. Also once it is closed."""
         self.bought: Ints = np.zeros(len(self.pools), np.int64)
         self._rows: Ints = rows_of([])
         self._groups: Ints = rows_of([])
@@ -113,11 +115,6 @@ class Order:
     @property
     def cost(self) -> float:
         return float(self.bought @ self.price)
-
-    @property
-    def new_rows(self) -> Ints:
-        """Of the nodes bought, those that have pods."""
-        return np.intersect1d(self._rows, np.concatenate([rows_of([]), *(each.rows for _, each in self._placed)]))
 
     def thrifty(self, batch: int, groups: Ints) -> Ints:
         """A pod that needs no accelerator gets one bought for it only if nothing else would serve."""
@@ -278,6 +275,7 @@ class Order:
                     seats[row][batch.digest] = seats[row].get(batch.digest, 0) + count
                 else:
                     self._seating.record(batch, row, count)
+        self.first_pods = {row: own[0] for row, own in sorted(pods.items()) if own}
         scale_ups = []
         for index in np.flatnonzero(self.bought).tolist():
             group, rows = self.pools[index].group, self._rows[self._groups == index].tolist()

@@ -7,7 +7,7 @@ purchase may not come up again. So they are promised that purchase, and get no o
 import copy
 import dataclasses
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -78,10 +78,22 @@ def grow(outlook: Outlook, batches: Sequence[Batch], gangs: Sequence[Gang] = ())
     (muster := growth.muster).admit(-math.inf)
     return dataclasses.replace(
         growth,
-        scale_up=by_group([*growth.scale_up, *muster.scale_up]),
+        scale_up=by_group([*growth.scale_up, *_with_riders(muster.scale_up, growth.seating)]),
         unplaced=[*growth.unplaced, *muster.unplaced],
         lower_bound=max(growth.lower_bound, muster.lower_bound),
     )
+
+
+def _with_riders(scale_up: Sequence[ScaleUp], seating: Seating) -> list[ScaleUp]:
+    """Pods that were seated on the spare room of these new nodes move from the seating to the purchase."""
+    riders: dict[str, list[str]] = defaultdict(list)
+    for seat in (each for each in seating.seated if each.beside):
+        riders[seat.beside] += seat.pods
+    seating.seated = [each for each in seating.seated if not each.beside]
+    return [
+        ScaleUp(each.group, [[*pods, *riders[pods[0]]] if pods else pods for pods in each.nodes], each.bookings)
+        for each in scale_up
+    ]
 
 
 def _promise(scale_up: Sequence[ScaleUp], batches: Sequence[Batch], until: float) -> dict[str, Promise]:

@@ -30,6 +30,7 @@ class Seat:
     node: str
     upcoming: bool
     has_devices: bool = False
+    first_pod: str = ""
 
 
 class Seating:
@@ -99,12 +100,12 @@ class Seating:
         for rows in self._fresh.values():
             rows[:] = [row for row in rows if row not in branch._taken]
 
-    def expect(self, rows: Ints) -> None:
-        """Offer what is left of nodes that have just been bought."""
-        self.rows = np.concatenate([self.rows, rows])
-        for row in rows.tolist():
+    def expect(self, first_pods: Mapping[int, str]) -> None:
+        """Offer what is left of the rows that have just been bought."""
+        self.rows = np.concatenate([self.rows, rows_of(list(first_pods))])
+        for row, pod in first_pods.items():
             pool = self.fleet.pools[int(self.trial.source[row]) - self.trial.first_model]
-            self._upcoming[row] = Seat(pool.group.name, "", upcoming=True, has_devices=pool.has_devices)
+            self._upcoming[row] = Seat(pool.group.name, "", upcoming=True, has_devices=pool.has_devices, first_pod=pod)
 
     def taken_seats(self) -> list[Seat]:
         """One for each node that has been given a pod."""
@@ -186,7 +187,7 @@ class Seating:
             member = self.fleet.members[row]
             seat = Seat(member.group.name if member.group else "", member.name, upcoming=False)
         self._taken[row] = seat
-        self.seated.append(Seated(batch.take(count), seat.group, seat.node, seat.upcoming))
+        self.seated.append(Seated(batch.take(count), seat.group, seat.node, seat.upcoming, seat.first_pod))
 
 
 def first_fit(trial: Trial, batches: Sequence[Batch], rows: Ints) -> Iterator[tuple[Batch, Placement]]:
