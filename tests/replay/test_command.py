@@ -57,6 +57,14 @@ def test_groups_from_a_pipe_serve_every_variant(simulated, saved, groups, monkey
     assert [each["cost"] for each in document["variants"]] == [4.315, 4.415]
 
 
+def test_a_snapshot_gives_its_groups_and_none_of_its_pods(simulated, saved):
+    snapshot = ROOT / "tests/fixtures/snapshot-v1.json"
+    document = simulated(saved("start,duration,cpu\n0,1h,1"), "-f", snapshot, "--compare=--scale-down-unneeded-time=2h")
+    baseline, kept = document["variants"]
+    assert baseline["peakNodes"] == 1 and f'"{baseline["groups"][0]["name"]}"' in snapshot.read_text()
+    assert baseline["nodeHours"] < 3 < kept["nodeHours"] and "left out" in document["assumptions"][0]
+
+
 def test_names_cannot_move_the_cursor(trimtab, saved, groups):
     trace = saved("name,start,duration,accelerators\na\x1b[2Jb,0,1h,2")
     result = trimtab("simulate", trace, "-f", groups(gpu=GPU), "--compare=c\x1b[2J: --boot-delay=1s")
@@ -74,6 +82,7 @@ def test_names_cannot_move_the_cursor(trimtab, saved, groups):
         ("t.csv '--compare=baseline: --consolidate'", "the name baseline is taken"),
         ("t.csv --compare=--html=x", "give it outside --compare"),
         ("t.csv --html=absent/report.html", "a folder that exists"),
+        ("t.csv --expander=grpc", "asks no grpc expander"),
         ("t.csv --html=t.csv", "would overwrite an input"),
         ("t.csv '--compare=-f t.csv'", "t.csv has no header row"),
     ],

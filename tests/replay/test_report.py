@@ -54,6 +54,7 @@ def test_names_stay_text_and_it_fits_a_phone_in_light_and_dark(opened):
 
 def test_a_replay_in_which_nothing_happens_has_a_report_too(opened):
     page = opened("start,end,cpu\n0,0,1")
+    assert page.locator(".tile").first.inner_text().split() == ["Cost", "$0.00"]
     assert page.get_by_text("No node was launched.").is_visible()
     assert not page.get_by_text("Idle accelerators", exact=True).count()
 

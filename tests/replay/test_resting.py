@@ -16,7 +16,9 @@ from trimtab.model.taint import STEERING_TAINT, Taint
 from trimtab.model.trace import Task, Trace
 from trimtab.model.window import parse_window
 from trimtab.sim.replay import Replay, Setup
+from trimtab.state.memo import Memo
 
+PRICES = {"m5.large": 0.1, "m5.2xlarge": 0.35, "g6e.12xlarge": 10}
 SETTINGS = {
     "scan_interval": (10, 17, 30, 30, 60),
     "frequent_loops_enabled": (True, True, False),
@@ -43,8 +45,9 @@ def scenario(seed):
     dice = random.Random(seed)
     policy = Policy(**{name: dice.choice(values) for name, values in SETTINGS.items()})
     taints = (Taint(STEERING_TAINT, "NoSchedule"),) * (policy.placement == "steered")
-    kinds = {"m5.large": 0.1, "m5.2xlarge": 0.35, "g6e.12xlarge": 10}
-    groups = [group(kind, price=price, max_size=dice.choice((1, 4, 9)), taints=taints) for kind, price in kinds.items()]
+    groups = [
+        group(kind, price=price, max_size=dice.choice((1, 4, 9)), taints=taints) for kind, price in PRICES.items()
+    ]
     tasks = []
     for number in range(dice.randint(4, 9)):
         requests = {"cpu": dice.choice(("500m", 1, 3, 5)), GPU: dice.choice((0, 0, 0, 1, 2, 3))}
@@ -76,9 +79,37 @@ def played(trace, setup, *, resting):
     return replace(replay.run(), unplaced={}), said, len(plans)
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_a_resting_controller_does_just_what_one_that_scans_does(seed):
-    assert played(*scenario(seed), resting=True)[:2] == played(*scenario(seed), resting=False)[:2]
+def scripted(*jobs, stops=3000, boot=60, **settings):
+    """Each job is when it arrives, for how long, and what it requests."""
+    tasks = [Task(replace(pod("p", requests), unschedulable=False), at, runs) for at, runs, requests in jobs]
+    groups = [group(kind, price=price) for kind, price in PRICES.items()]
+    return Trace(tasks=tasks, stops=stops), Setup(
+        groups, (), Policy(scan_interval=30, **settings), bundled_vendors(), boot, 45
+    )
+
+
+STUCK = (0, 9000, {GPU: 3}), (0, 1000, {GPU: 1}), (200, 9000, {GPU: 1})
+SCENARIOS = {
+    "room comes free for a node that could not be emptied": scripted(*STUCK),
+    "a visitor takes that room for a while": scripted(*STUCK, (1600, 100, {GPU: 1})),
+    "a search for cheaper nodes falls due": scripted((0, 900, {"cpu": 6}), (0, 9000, {"cpu": 1}), consolidate=True),
+    "a window opens": scripted(
+        (0, 300, {"cpu": 6}),
+        (0, 9000, {"cpu": 1}),
+        consolidate=True,
+        consolidation_windows=(parse_window("00:25-02:00"),),
+    ),
+    "a node is too slow to come": scripted((0, 300, {"cpu": 1}), max_node_provision_time=100, boot=200, stops=500),
+    "a plugin is too slow to come": scripted((0, 300, {GPU: 1}), max_node_startup_time=10, stops=500),
+    **{f"seed {seed}": scenario(seed) for seed in (3, 8, 35)},
+}
+
+
+@pytest.mark.parametrize(("trace", "setup"), SCENARIOS.values(), ids=list(SCENARIOS))
+def test_a_resting_controller_does_just_what_one_that_scans_and_keeps_nothing_does(trace, setup, monkeypatch):
+    rested = played(trace, setup, resting=True)
+    monkeypatch.setattr(Memo, "of", lambda self, name, inputs, make: make())
+    assert rested[:2] == played(trace, setup, resting=False)[:2]
 
 
 def test_a_month_beside_a_node_that_cannot_be_emptied_takes_a_few_plans():

@@ -41,6 +41,8 @@ def main(options: Options) -> int:
             variants.append(Variant(choice.name, choice.flags, setup.groups, Replay(trace, setup).run(progress.show)))
     boot, plugin = (format_duration(options[name]) for name in ("boot_delay", "plugin_delay"))
     assumptions.append(f"Nodes are Ready {boot} after launch, and accelerators {plugin} later. No launch fails.")
+    if any(each.replayed.never_ran and not each.replayed.unplaced for each in variants):
+        assumptions.append("A pod whose end comes before its node does is deleted then, and counts as never run.")
     document = comparison_document(
         Path(name_of(path)).name, len(trace.tasks), variants, list(dict.fromkeys(assumptions))
     )

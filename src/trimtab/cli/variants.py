@@ -11,18 +11,20 @@ from msgspec.structs import replace
 
 from trimtab.accelerators.equipment import equipment
 from trimtab.accelerators.vendors import Vendors
-from trimtab.cli.flag import Command, Options, policy_from
+from trimtab.cli.flag import Command, Options
 from trimtab.cli.flags import COMMANDS
+from trimtab.cli.origin import find_origin, from_flags
 from trimtab.cli.parse import parse
 from trimtab.cloud.aws.catalog import load_catalog
 from trimtab.cloud.aws.discovery import parse_discovery
+from trimtab.cloud.prices import PriceList
 from trimtab.files.documents import read_documents
 from trimtab.files.groups.whole_catalog import catalog_groups
 from trimtab.files.node_list import read_node_list
 from trimtab.files.prices import read_prices
 from trimtab.files.scene import Scene
-from trimtab.files.vendors import read_vendors
 from trimtab.fit.trial import node_refusal
+from trimtab.model.advice import ADVISED
 from trimtab.model.controls import Priorities
 from trimtab.model.errors import BadInput
 from trimtab.model.frozen import FrozenMap
@@ -67,7 +69,7 @@ def _overlaid(base: Options, arguments: Sequence[str]) -> Options:
     own = parse(Command("simulate", "", {"": flags}, defaults=defaults), arguments)
     if once := next((name for name in _ONCE if name in own["given"]), None):
         raise BadInput(f"--{once} holds for all variants; give it outside --compare")
-    return {**base, **{name: own[name] for name in own["given"]}}
+    return {**base, **{name: own[name] for name in own["given"]}, "given": base["given"] + own["given"]}
 
 
 class Setups:
@@ -76,31 +78,41 @@ class Setups:
     def __init__(self, trace: Trace) -> None:
         self._trace, self._shapes = trace, dict.fromkeys((task.pod.shape for task in trace.tasks), 1)
         self._documents = cache(lambda path: list(read_documents([path])))
-        self._prices, self._catalog, self._vendors = cache(read_prices), cache(load_catalog), cache(read_vendors)
+        self._prices, self._catalog = cache(read_prices), cache(load_catalog)
         self.assumptions: list[str] = []
 
     def of(self, options: Options) -> Setup:
-        scene, vendors = Scene(self._trace.began), self._vendors(options["accelerators"])
-        groups = self._groups(options, scene, vendors)
+        tables = [path for path in options["filename"] if path.lower().endswith((".csv", ".csv.gz"))]
+        documents = [each for path in options["filename"] if path not in tables for each in self._documents(path)]
+        prices, scene = self._prices(options["prices"], options["discounts"]), Scene(self._trace.began)
+        origin = find_origin({**options, "live": False}, documents, prices) if documents else None
+        base = origin.situation if origin else from_flags(options)
+        if ADVISED in base.policy.expander:
+            raise BadInput(f"a replay asks no {ADVISED} expander; give --expander without it")
+        scene.put(base.objects)
+        scene.read(origin.documents if origin else ())
+        vendors, given = base.vendors(), [*base.cloud.groups, *(g for p in tables for g in read_node_list(p, prices))]
+        groups = self._groups(options, scene, prices, vendors, given)
+
         objects = {each.key: each for each in scene.objects() if isinstance(each, DaemonSet | Priorities)}
         if len(objects) < len(scene.objects()):
-            scene.assume("Only groups, DaemonSets and the priority ConfigMap are taken from -f, and no pods or nodes.")
-        self.assumptions += scene.assumptions
+            scene.assume("The pods and nodes in -f are left out. Groups start at their minimum, with the trace's pods.")
+        # That is said for `plan`, in which a group keeps its size.
+        self.assumptions += [each for each in scene.assumptions if not each.endswith(("its way.", "their way."))]
         recorded = [each for each in self._trace.daemon_sets if each.key not in objects]
         delays = options["boot_delay"], options["plugin_delay"]
-        return Setup(groups, [*objects.values(), *recorded], policy_from(options), vendors, *delays)
+        return Setup(groups, [*objects.values(), *recorded], base.policy, vendors, *delays)
 
-    def _groups(self, options: Options, scene: Scene, vendors: Vendors) -> list[NodeGroup]:
-        tables = [path for path in options["filename"] if path.lower().endswith((".csv", ".csv.gz"))]
-        scene.read(each for path in options["filename"] if path not in tables for each in self._documents(path))
+    def _groups(
+        self, options: Options, scene: Scene, prices: PriceList, vendors: Vendors, given: list[NodeGroup]
+    ) -> list[NodeGroup]:
         catalog = scene.catalog(self._catalog(options["catalog"]))
-        prices = self._prices(options["prices"], options["discounts"])
         aws = options["cloud_provider"] == "aws"
         rules = (options["node_group_auto_discovery"], options["nodes"]) if aws else ((), ())
         listing = scene.groups(catalog, prices, parse_discovery(*rules))
         oddities = [*(listing.oddities if listing else ()), *scene.warnings]
         self.assumptions += map(str, oddities)
-        filed = [*(listing.groups if listing else ()), *(g for path in tables for g in read_node_list(path, prices))]
+        filed = [*given, *(listing.groups if listing else ())]
         if listing and not filed:
             raise BadInput(f"no group in the files can be used; {next(iter(oddities), 'check the discovery flags')}")
 

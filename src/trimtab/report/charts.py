@@ -37,7 +37,8 @@ def comparison_page(document: Json) -> str:
     def chart(title: str, note: str, values: list[list[float]], unit: str = "") -> Chart:
         marks = _marks(max(map(max, values)), whole=not unit)
         lines = [_steps([edge / end for edge in edges], [value / marks[-1] for value in own]) for own in values]
-        labels = [f"{unit}{mark:,.{2 if marks[1] < 1 else 0}f}" for mark in marks]
+        scale, suffix = (1000, "k") if marks[1] >= 1000 else (1, "")
+        labels = [f"{unit}{mark / scale:,.{2 if marks[1] < 1 else 0}f}{suffix * bool(mark)}" for mark in marks]
         return Chart(title, note, unit, labels, values, lines)
 
     average = f"mean of each {span(step)}"

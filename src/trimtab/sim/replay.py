@@ -53,7 +53,10 @@ class Replay:
         self._trace, self._setup = trace, setup
         # Nothing restarts, so stored state would never be read.
         policy = replace(setup.policy, write_status_configmap=False, dry_run=False)
-        empty = [replace(group, size=0, instances=(), failure=None) for group in setup.groups]
+        empty = [
+            replace(group, size=0, instances=(), failure=None, cannot_grow="", cannot_shrink="")
+            for group in setup.groups
+        ]
         self.world = world = World(empty, policy, setup.vendors)
         world.controller = RestingController(policy, setup.vendors, matches)
         world.cloud.boot_delay, world.cloud.plugin_delay = setup.boot_delay, setup.plugin_delay
