@@ -60,6 +60,9 @@ class Families:
         seen = self._of(key for key, _ in shown if key in vendors.late_labels)
         self.known = tuple(sorted({*policy.node_label_families, *seen, *remembered}))
         self._wanted = _selected_on(snapshot) if ALL in self.known else set()
+        if self._wanted:  # A label that follows from no machine changes no template, so those can be kept.
+            machines = [(group, machine) for group in groups.values() for machine in group.machines]
+            self._wanted &= set().union(*(m.likely_labels | self.equipment(g, m).labels for g, m in machines))
         self._beyond_devices = bool(set(self.known) - {ALL} or self._boot_keys or self._wanted)
         self._assumed: set[str] = set()
         self.basis = object() if self._wanted else (vendors, self.known, self._boot_keys, self._settings)
