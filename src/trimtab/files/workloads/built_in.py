@@ -7,6 +7,7 @@ from trimtab.files.workloads.workload import Ceiling, Count, Manifest, Role, Wor
 from trimtab.kube import wire
 from trimtab.kube.storage import decode_claim
 from trimtab.model.pod import Owner
+from trimtab.model.storage import VolumeClaim
 
 POD_INDEX = "apps.kubernetes.io/pod-index"
 
@@ -50,6 +51,10 @@ class _CronJob(Manifest, kw_only=True):
     spec: _CronSpec
 
 
+def claim_templates(claims: list[wire.Claim]) -> list[VolumeClaim]:
+    return [replace(decode_claim(each), key=each.metadata.name) for each in claims]
+
+
 def read_replicated(document: Document) -> Workload:
     manifest, kind = document.parse(_Replicated), document.kind
     spec, revision = manifest.spec, _REVISION_LABELS.get(kind)
@@ -58,7 +63,7 @@ def read_replicated(document: Document) -> Workload:
         labelled(spec.template, {revision: "(new)"} if revision else {}),
         1 if spec.replicas is None else spec.replicas,
         index_label=POD_INDEX if kind == "StatefulSet" else "",
-        claims=[replace(decode_claim(each), key=each.metadata.name) for each in spec.volume_claim_templates],
+        claims=claim_templates(spec.volume_claim_templates),
     )
     owner = Owner("ReplicaSet" if kind == "Deployment" else kind, manifest.name)
     return Workload([role], owner, scales=spec.replicas is None)

@@ -72,18 +72,23 @@ def read_ray_holder(document: Document) -> Workload:
         return Workload([], Owner(document.kind, manifest.name, custom=True))
     workload = _workload(manifest, cluster)
     roles = list(workload.roles)
-    if document.kind == "RayJob" and spec.submission_mode == "K8sJobMode":
-        usual = wire.Pod(spec=wire.PodSpec([wire.Container(resources=_SUBMITTER)]))
-        roles.append(Role(f"{manifest.name}-submitter", spec.submitter_pod_template or usual, 1))
+    if spec.submission_mode == "SidecarMode":
+        roles[0] = replace(roles[0], template=_with_sidecar(roles[0].template, _SUBMITTER))
+    elif document.kind == "RayJob" and spec.submission_mode == "K8sJobMode":
+        template = spec.submitter_pod_template or _with_sidecar(wire.Pod(), _SUBMITTER)
+        roles.append(Role(f"{manifest.name}-submitter", template, 1, in_gang=False))
     note = f"{document.title} starts a new RayCluster, beside any that it has now."
     return replace(workload, roles=roles, suspended=spec.suspend, note=note)
+
+
+def _with_sidecar(pod: wire.Pod, resources: wire.Requirements) -> wire.Pod:
+    return replace(pod, spec=replace(pod.spec, containers=[*pod.spec.containers, wire.Container(resources=resources)]))
 
 
 def _workload(manifest: Manifest, cluster: _Cluster) -> Workload:
     name, head, groups = manifest.name, cluster.head_group_spec.template, cluster.worker_group_specs
     if scaled := cluster.enable_in_tree_autoscaling:
-        sidecar = wire.Container(resources=cluster.autoscaler_options.resources or _AUTOSCALER)
-        head = replace(head, spec=replace(head.spec, containers=[*head.spec.containers, sidecar]))
+        head = _with_sidecar(head, cluster.autoscaler_options.resources or _AUTOSCALER)
     roles = [Role(f"{name}-head", head, 1, {"ray.io/group": "headgroup", "ray.io/node-type": "head"})]
     for each in groups:
         marks = {"ray.io/group": each.group_name, "ray.io/node-type": "worker"}

@@ -114,7 +114,7 @@ class Replicas:
             template.metadata.namespace, template.metadata.name = key[0], role.stem
             model = self._admit(template)
             model = replace(model, owner=workload.owner, one_zone=model.one_zone or workload.one_zone)
-            if workload.gang and not model.gang:
+            if workload.gang and role.in_gang and not model.gang:
                 model = replace(model, gang=Membership("volcano", f"{key[0]}/{manifest.name}", workload.gang))
             alive = [pod for pod in own if _alive(pod) and (dumped or _unchanged(pod, model))]
             wanted.append((role, model, alive if dumped else sorted(alive, key=lambda pod: not pod.node)[: role.count]))
@@ -124,7 +124,7 @@ class Replicas:
         for role, model, kept in wanted:
             if kept:  # New replicas are of the same revision as those that run.
                 model = replace(model, labels=kept[0].labels, shape=kept[0].shape)
-            self._make(role, replace(model, gang=gang or model.gang), role.count - len(kept))
+            self._make(role, replace(model, gang=(role.in_gang and gang) or model.gang), role.count - len(kept))
 
     def _make(self, role: Role, model: Pod, missing: int) -> None:
         number = role.first

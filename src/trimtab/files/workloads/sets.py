@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from trimtab.files.documents import Document
 from trimtab.files.mistakes import Mistake
-from trimtab.files.workloads.built_in import Job
+from trimtab.files.workloads.built_in import Job, claim_templates
 from trimtab.files.workloads.workload import MOST_COPIES, Copies, Count, Manifest, Role, Workload, labelled
 from trimtab.kube import wire
 from trimtab.model.pod import Owner
@@ -19,6 +19,7 @@ class _ReplicatedJob(wire.Wire):
     name: str
     template: Job
     replicas: Copies = 1
+    depends_on: list[object] = []
 
 
 class _JobSetSpec(wire.Wire):
@@ -35,6 +36,7 @@ class _Group(wire.Wire):
     leader_template: wire.Pod | None = None
     size: Count = 1
     """The leader included."""
+    volume_claim_templates: list[wire.Claim] = []
 
 
 class _LeaderWorkerSpec(wire.Wire):
@@ -52,7 +54,9 @@ def read_job_set(document: Document) -> Workload:
         raise Mistake(("spec", "replicatedJobs"), f"it makes more than the limit of {MOST_COPIES:,} jobs; split it")
     roles = [role for job in manifest.spec.replicated_jobs for role in _jobs(manifest, job)]
     owner = Owner("Job", manifest.name)
-    return Workload(roles, owner, f"{_JOBS}jobset-name", ends=True, suspended=manifest.spec.suspend)
+    staged = any(job.depends_on for job in manifest.spec.replicated_jobs)
+    note = f"The jobs of {document.title} all run at once, whatever their dependsOn." * staged
+    return Workload(roles, owner, f"{_JOBS}jobset-name", ends=True, suspended=manifest.spec.suspend, note=note)
 
 
 def _jobs(job_set: _JobSet, job: _ReplicatedJob) -> Iterator[Role]:
@@ -73,14 +77,15 @@ def read_leader_worker_set(document: Document) -> Workload:
     manifest, roles = document.parse(_LeaderWorkerSet), []
     name, group = manifest.name, manifest.spec.leader_worker_template
     topology = manifest.metadata.annotations.get(f"{_LEADERS}exclusive-topology", "")
+    claims = claim_templates(group.volume_claim_templates)
     for index in range(manifest.spec.replicas):
         marks, number = {f"{_LEADERS}group-index": str(index)}, f"{_LEADERS}worker-index"
         leader, worker = (
             _exclusive(each, topology, f"{_LEADERS}group-key", f"{name}-{index}")
             for each in (group.leader_template or group.worker_template, group.worker_template)
         )
-        roles.append(Role(name, leader, 1, marks | {number: "0"}, first=index))
-        roles.append(Role(f"{name}-{index}", worker, max(group.size - 1, 0), marks, number, first=1))
+        roles.append(Role(name, leader, 1, marks | {number: "0"}, first=index, claims=claims))
+        roles.append(Role(f"{name}-{index}", worker, max(group.size - 1, 0), marks, number, first=1, claims=claims))
     return Workload(roles, Owner("StatefulSet", name), f"{_LEADERS}name")
 
 

@@ -23,7 +23,7 @@ _KUBEFLOW = "training.kubeflow.org/"
 
 class _Replicas(wire.Wire):
     template: wire.Pod
-    replicas: Count = 1
+    replicas: Count | None = None
 
 
 class _Together(wire.Wire):
@@ -86,7 +86,7 @@ def read_kubeflow_job(document: Document) -> Workload:
         Role(
             f"{name}-{role.lower()}",
             each.template,
-            each.replicas,
+            int((document.kind, role) != ("MPIJob", "Worker")) if each.replicas is None else each.replicas,
             {role_label: role.lower()},
             f"{_KUBEFLOW}replica-index",
         )

@@ -33,6 +33,7 @@ class Role(Struct, frozen=True):
     first: int = 0
     claims: Sequence[VolumeClaim] = ()
     """Templates, each under its own name."""
+    in_gang: bool = True
 
 
 class Workload(Struct, frozen=True):
