@@ -122,3 +122,73 @@ def test_what_kustomize_builds(planned, saved, tmp_path):
     assert "pipe in `kubectl kustomize" in planned("-f", tmp_path)["warnings"][0]
     stream = subprocess.check_output([tools.binary("kubectl"), "kustomize", tmp_path], env=isolated())
     assert planned("-f", saved(stream))["pendingPods"] == 7
+
+
+def test_an_mpi_job_has_no_workers_unless_it_counts_them(planned, saved):
+    roles = {role: {"template": template()} for role in ("Launcher", "Worker")}
+    job = workload("MPIJob") | {"apiVersion": "kubeflow.org/v2beta1", "spec": {"mpiReplicaSpecs": roles}}
+    assert pending(planned("-f", saved(CPU, job))) == ["web-launcher-0"]
+
+
+def test_a_ray_jobs_submitter_may_be_a_sidecar_of_the_head(planned, saved):
+    job = operator("RayJob")
+    job["spec"]["submissionMode"] = "SidecarMode"
+    plan = planned("-f", saved(node_group("small", allocatable={"cpu": 1.4}), job))
+    assert (plan["pendingPods"], plan["unplaced"][0]["reasons"][0]["message"][:15]) == (1, "needs 1500m cpu")
+
+
+def test_a_ray_jobs_submitter_does_not_stand_in_for_a_worker_of_its_gang(planned, saved):
+    job = operator("RayJob", labels={"ray.io/scheduler-name": "volcano"})
+    job["spec"]["rayClusterSpec"]["workerGroupSpecs"] = [{"replicas": 1, "template": template({"cpu": 64})}]
+    unplaced = [each["pod"] for each in planned("-f", saved(CPU, job))["unplaced"]]
+    assert sorted(unplaced) == ["ns/batch-head-0", "ns/batch-workers-0"]
+
+
+def test_the_volumes_of_a_leader_worker_set_hold_it_to_their_zone(planned, saved):
+    zone = {"key": "topology.kubernetes.io/zone", "values": ["us-east-1b"]}
+    disks = {"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": {"name": "b"}, "provisioner": "x"}
+    disks |= {"volumeBindingMode": "WaitForFirstConsumer", "allowedTopologies": [{"matchLabelExpressions": [zone]}]}
+    sets = operator("LeaderWorkerSet")
+    claim = {"metadata": {"name": "data"}, "spec": {"storageClassName": "b"}}
+    sets["spec"]["leaderWorkerTemplate"]["volumeClaimTemplates"] = [claim]
+    zones = [node_group(name, zones=[f"us-east-1{name}"], hourlyPrice=n) for n, name in enumerate("ab", 1)]
+    assert added(planned("-f", saved(*zones, disks, sets))) == {"b": 2}
+
+
+def test_a_job_set_in_stages_is_said_to_run_at_once(planned, saved):
+    staged = operator("JobSet")
+    staged["spec"]["replicatedJobs"][1]["dependsOn"] = [{"name": "driver", "status": "Complete"}]
+    assert "whatever their dependsOn" in str(planned("-f", saved(CPU, staged))["assumptions"])
+
+
+SLIPPERY = """apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  %s
+  template:
+    spec:
+      %s
+      containers:
+        - name: main
+          %s
+"""
+SLIPS = {
+    ":5: Deployment web: replica is ignored; did you mean replicas?": ("replica: 2", "", ""),
+    ":5: Deployment web: tolerations is ignored; move it under the pod's spec": ("tolerations: [{}]", "", ""),
+    ":8: Deployment web: nodeselector is ignored; did you mean nodeSelector?": ("", "nodeselector: {a: b}", ""),
+    ":11: Deployment web: resource is ignored; did you mean resources?": ("", "", "resource: {limits: {cpu: 1}}"),
+    ":11: Deployment web: limits is ignored; move it under resources": ("", "", "limits: {cpu: 1}"),
+    ":11: Deployment web: a.io/gpu is ignored; move it under requests or limits": ("", "", "resources: {a.io/gpu: 1}"),
+}
+
+
+@pytest.mark.parametrize("warning", SLIPS)
+def test_a_field_that_is_misspelt_or_misplaced_is_not_skipped_in_silence(planned, saved, warning):
+    file = saved(SLIPPERY % SLIPS[warning])
+    assert planned("-f", saved(CPU), "-f", file)["warnings"] == [f"{file}{warning}"]
+
+
+def test_fields_in_their_places_get_no_warning(planned, saved):
+    pod = saved(SLIPPERY % ("replicas: 1", "resources: {requests: {cpu: 1}}", "resources: {limits: {cpu: 1}}"))
+    assert planned("-f", saved(CPU), "-f", pod, "-f", SAMPLES / "operators.yaml")["warnings"] == []

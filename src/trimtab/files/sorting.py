@@ -11,6 +11,7 @@ from typing import Any
 from trimtab.files.documents import Document
 from trimtab.files.groups.answers import answers_in
 from trimtab.files.mistakes import first_few
+from trimtab.files.slips import slips
 from trimtab.files.workloads.replicas import AUTOSCALER, READERS
 from trimtab.kube.kinds import RESOURCES, Resource
 from trimtab.model.group import Oddity
@@ -30,6 +31,7 @@ _KNOWN = {
     "PriorityClass.scheduling.k8s.io",
     "ResourceClaimTemplate.resource.k8s.io",
 }
+_WITH_PODS = {*READERS, "Pod", "DaemonSet.apps"}
 _NO_BEARING = {
     *("Endpoints", "Event", "Secret", "Service", "ServiceAccount"),
     *("Ingress.networking.k8s.io", "NetworkPolicy.networking.k8s.io"),
@@ -68,6 +70,8 @@ def sort_documents(documents: Iterable[Document], namespace: str) -> Sorted:
             if namespace and metadata and not metadata.get("namespace"):
                 document = replace(document, body=document.body | {"metadata": metadata | {"namespace": namespace}})
             found.by_kind[kind].append(document)
+            if kind in _WITH_PODS and not metadata.get("uid"):  # A server has checked those that have one.
+                found.warnings += slips(document)
         elif kind not in _NO_BEARING:
             _refuse_if_misspelt(document)
             if _holds_containers(document.body.get("spec")) and document.kind != "CustomResourceDefinition":
