@@ -45,7 +45,8 @@ def test_through_a_replacement_by_a_cheaper_node():
 def test_with_devices_that_are_claimed():
     busy, idle = f"{SECRET}-1", f"{SECRET}-2"
     claims = running(f"{SECRET}-a", busy, 0, 1, 2), claimants([f"{SECRET}-b", f"{SECRET}-c"], count=3)
-    serial = SliceDevice("gpu-0", FrozenMap({"gpu.nvidia.com/uuid": Attribute("string", SECRET)}))
+    own = dict.fromkeys(("gpu.nvidia.com/uuid", "dra.net/mac", "dra.net/ipv4"), Attribute("string", SECRET))
+    serial = SliceDevice("gpu-0", FrozenMap(own))
     objects = flat([CLASS, dra_node(busy), dra_node(idle), *claims, DeviceSlice("s", devices=(serial,))])
     situation = situation_with([group(SECRET, KIND, members=[busy, idle])], *objects)
     made = decided(situation)

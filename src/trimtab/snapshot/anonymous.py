@@ -53,7 +53,7 @@ _USERS_DOMAINS = re.compile(r"node-role|node-restriction|taint|feature")
 _TELLING = re.compile(r"zone|instance-id$|timestamp$")
 """What the planner looks for in a label's key."""
 _WORD = re.compile(rf"{re.escape(NEW_NODE)}|^\(like\) |^PodGroup |^ProvisioningRequest |(\w+)")
-_SERIAL = re.compile(r"uuid|serial", re.IGNORECASE)
+_SERIAL = re.compile(r"uuid|serial|guid|(^|/)(mac|ip(v[46])?)(address)?$", re.IGNORECASE)
 _FIXED = ("kube", "system")
 
 
