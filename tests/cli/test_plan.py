@@ -1,11 +1,12 @@
 import json
+import re
 import subprocess
 import sys
 
 import pytest
 
 from tests.builders import GPU, ROOT, apart
-from tests.cli.manifests import added, bare_node, node_group, replica, template, workload
+from tests.cli.manifests import added, bare_node, groups_of, node_group, replica, template, workload
 from tests.rig.environment import isolated
 from trimtab.model.reasons import Why
 
@@ -50,6 +51,40 @@ def test_catalog_version_1(planned, saved):
 def test_with_no_groups_the_whole_catalog_is_open(planned, saved):
     plan = planned("-f", saved(workload(template=template({"habana.ai/gaudi": 1}))))
     assert (added(plan), plan["cost"]["estimated"]) == ({"dl1.24xlarge": 1}, True)
+
+
+def test_types_with_no_accelerator_are_left_out_only_if_no_pod_could_use_one(planned, saved):
+    gaudi = workload(template=template({"habana.ai/gaudi": 8, "cpu": 95}))
+    assert "m5.large" not in groups_of(planned("-f", saved(gaudi)))
+    assert added(planned("-f", saved(gaudi, workload(name="plain")))) == {"dl1.24xlarge": 1, "t4g.xlarge": 1}
+
+
+@pytest.mark.parametrize(
+    ("test", "nearest"),
+    [
+        ({"key": "nvidia.com/gpu.product", "operator": "In", "values": ["NVIDIA-L40"]}, "has NVIDIA-L40S"),
+        ({"key": "nvidia.com/gpu.count", "operator": "Gt", "values": ["99"]}, "has 8"),
+    ],
+)
+def test_over_the_catalog_a_label_is_refused_with_its_nearest_value(trimtab, saved, test, nearest):
+    terms = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [{"matchExpressions": [test]}]}}
+    pod = template({"nvidia.com/gpu": 1}, affinity={"nodeAffinity": terms})
+    out = trimtab("plan", "-f", saved(workload(template=pod))).out
+    assert re.search(rf"best of \d+ types: .*{nearest}\n", out)
+
+
+def test_a_terminal_is_pointed_to_explain(trimtab, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    assert "trimtab explain pod ml/train-0\n" in trimtab("plan", "-f", EXAMPLES).out
+
+
+@pytest.mark.parametrize(
+    ("memory", "declared", "said"), [("15Gi", {}, True), ("20Gi", {}, False), ("15Gi", {"memory": "14Gi"}, False)]
+)
+def test_a_refusal_within_the_catalogs_margin_of_memory_says_so(planned, saved, memory, declared, said):
+    plan = planned("-f", saved(node_group("m5", allocatable=declared), workload(template=template({"memory": memory}))))
+    assert len(plan["unplaced"]) == 1
+    assert ("The memory of m5 is an estimate" in str(plan["assumptions"])) == said
 
 
 def test_a_group_of_an_unknown_type_is_skipped_and_named(planned, saved):

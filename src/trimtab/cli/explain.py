@@ -6,8 +6,9 @@ import sys
 from collections.abc import Collection
 from functools import partial
 
+from trimtab.cli.assumed import assumed_by
 from trimtab.cli.flag import Options
-from trimtab.cli.inputs import Inputs, assumed_by, load_inputs
+from trimtab.cli.inputs import Inputs, load_inputs
 from trimtab.cli.market import on_offer
 from trimtab.cli.parse import suggestion
 from trimtab.model.errors import BadInput
@@ -28,7 +29,7 @@ def main(options: Options) -> int:
     inputs = load_inputs(options)
     case = Case(inputs.store.snapshot(), inputs.memory, inputs.policy, inputs.now)
     name, explained = _explain(case, inputs, kind, wanted)
-    assumptions = [*inputs.assumptions, *assumed_by(case.plan)]
+    assumptions = list(dict.fromkeys([*inputs.assumptions, *assumed_by(case.plan, inputs)]))
     document = {"version": 1, "kind": kind, "name": name, **explained, "assumptions": assumptions}
     print(json.dumps(document) if options["output"] == "json" else explanation_text(document, Terminal.of(sys.stdout)))
     return 0

@@ -12,15 +12,16 @@ from trimtab.cloud.aws.discovery import parse_discovery
 from trimtab.cloud.aws.groups import names_of
 from trimtab.cloud.prices import PriceList
 from trimtab.files.documents import read_documents
-from trimtab.files.groups.whole_catalog import catalog_groups
+from trimtab.files.groups.whole_catalog import catalog_groups, of_use
 from trimtab.files.prices import read_prices
 from trimtab.files.scene import Scene
 from trimtab.files.text import name_of
 from trimtab.kube.cel import matches
+from trimtab.model.custom import PodTemplate
 from trimtab.model.group import Listing, NodeGroup
+from trimtab.model.headroom import Buffer
 from trimtab.model.memory import Memory
 from trimtab.model.objects import Change, Object
-from trimtab.model.plan import Plan
 from trimtab.model.policy import Policy
 from trimtab.state.store import Store
 
@@ -41,7 +42,8 @@ class Inputs:
     assumptions: list[str]
 
 
-def load_inputs(options: Options) -> Inputs:
+def load_inputs(options: Options, *, narrow: bool = False) -> Inputs:
+    """With `narrow`, the groups will be asked about no pods but the pending ones."""
     by_path = {path: list(read_documents([path])) for path in dict.fromkeys(options["filename"])}
     documents = [document for own in by_path.values() for document in own]
     prices = read_prices(options["prices"], options["discounts"])
@@ -64,7 +66,11 @@ def load_inputs(options: Options) -> Inputs:
     store.put(objects := scene.objects())
     snapshot = store.snapshot()
     pending = {shape: len(pods) for shape, pods in snapshot.pending.items()}
-    offered = listings or [Listing(catalog_groups(catalog, prices, snapshot.vendors, pending, scene.assume))]
+    kinds = catalog
+    if narrow and not (listings or any(isinstance(each, Buffer | PodTemplate) for each in objects)):
+        shapes = {snapshot.shape_of(pod) for pods in snapshot.pending.values() for pod in pods.values()}
+        kinds = of_use(catalog, snapshot.vendors, shapes)
+    offered = listings or [Listing(catalog_groups(kinds, prices, snapshot.vendors, pending, scene.assume))]
     store.cloud = _merged([*offered, Listing((), tuple(scene.warnings))])
     if filed or memory.timers_run_out:  # A controller's own groups stay as it has them.
         store.cloud = scene.with_zones(store.cloud)
@@ -75,25 +81,10 @@ def load_inputs(options: Options) -> Inputs:
     assumptions = [*origin.assumptions, *scene.assumptions]
     assumptions += [f"{name_of(path)} holds no objects." for path, own in by_path.items() if not own]
     if not listings:
-        count = sum(kind.runs_linux for kind in catalog.values())
-        assumptions.append(f"No node groups were given, so all {count:,} types in the catalog were open.")
+        count = sum(kind.runs_linux for kind in kinds.values())
+        which = "types" if kinds is catalog else "accelerated types"
+        assumptions.append(f"No node groups were given, so all {count:,} {which} in the catalog were open.")
     return Inputs(store, memory, policy, now, objects, facts, catalog, prices, not listings, assumptions)
-
-
-def assumed_by(plan: Plan) -> list[str]:
-    """What a plan rests on, beyond the assumptions of its inputs."""
-    assumptions = [
-        f"{machine.name} has {device.share:g} of one {device.model}, offered as a whole device. Check it is enough."
-        for each in plan.scale_up
-        for machine in each.group.machines
-        for device in machine.devices
-        if device.share < 1
-    ]
-    if labels := ", ".join(plan.assumed_labels):
-        assumptions.append(f"New nodes get the labels {labels}. Say which yours get with --node-label-families.")
-    if plan.estimated:
-        assumptions.append("Some prices are estimates (~). Give real ones with --prices.")
-    return assumptions
 
 
 def _merged(listings: list[Listing]) -> Listing:

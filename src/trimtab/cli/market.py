@@ -2,7 +2,7 @@
 
 from trimtab.cloud.aws.catalog import Catalog
 from trimtab.cloud.prices import PriceList
-from trimtab.files.groups.whole_catalog import catalog_groups
+from trimtab.files.groups.whole_catalog import catalog_groups, of_use
 from trimtab.model.group import NodeGroup
 from trimtab.model.pod import Shape
 from trimtab.model.quantity import CPU, MEMORY, MIB
@@ -15,10 +15,9 @@ def on_offer(catalog: Catalog, prices: PriceList, snapshot: Snapshot, shape: Sha
     if in_use and in_use.isdisjoint(catalog):
         return ()  # The groups are another cloud's.
     cpu, memory = shape.demand.get(CPU, 0), shape.demand.get(MEMORY, 0)
-    plain = not (shape.claims or vendors.devices_in(shape.demand))
     large = {
         name: kind
-        for name, kind in catalog.items()
-        if kind.vcpus * 1000 >= cpu and kind.memory_mib * MIB >= memory and (plain or kind.devices)
+        for name, kind in of_use(catalog, vendors, [shape]).items()
+        if kind.vcpus * 1000 >= cpu and kind.memory_mib * MIB >= memory
     }
     return catalog_groups(large, prices, vendors, {shape: 1}, lambda _: None)

@@ -3,7 +3,8 @@ whole catalog such pods are unplaced, and what their author wants to know is wha
 
 from msgspec.structs import replace
 
-from trimtab.cli.inputs import Inputs, assumed_by
+from trimtab.cli.assumed import assumed_by
+from trimtab.cli.inputs import Inputs
 from trimtab.model.group import Oddity
 from trimtab.model.plan import Plan
 from trimtab.model.pod import Pod
@@ -35,5 +36,5 @@ def without_own_labels(given: Inputs, decided: Plan) -> tuple[list[Oddity], list
         nodes = some([f"{len(each.nodes)} x {each.group.name}" for each in again.scale_up])
         cost = per_hour(sum(each.hourly_cost for each in again.scale_up), estimated=again.estimated)
         message += f". Those labels aside, the pods need {nodes}, at {cost}"
-        return [Oddity("labels", message)], assumed_by(again)
+        return [Oddity("labels", message)], list(assumed_by(again, given))
     return [Oddity("labels", message)], []

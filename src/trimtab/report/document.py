@@ -2,12 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from difflib import SequenceMatcher
+from functools import cache
 from typing import Any
 
 from trimtab.model.node import HOSTNAME
 from trimtab.model.plan import GroupView, Plan
 from trimtab.model.quantity import format_amount
 from trimtab.model.reasons import Amount, Reason, Why
+from trimtab.model.selector import Requirement
 
 Json = dict[str, Any]
 
@@ -58,7 +61,7 @@ def plan_document(
             "estimated": plan.estimated,
         },
         "groups": [_group(view) for view in plan.groups],
-        "assumptions": list(assumptions),
+        "assumptions": list(dict.fromkeys(assumptions)),
         "warnings": [str(oddity) for oddity in plan.oddities],
         "seconds": {name: round(value, 4) for name, value in seconds.items()},
     }
@@ -80,14 +83,22 @@ def _nearest(reasons: Sequence[tuple[str, Reason]]) -> list[Json]:
     """Of a thousand instance types that refuse for the same cause, the one that comes closest. The rarest cause is
     first, since the types that have it got furthest."""
 
-    def offered(entry: tuple[str, Reason]) -> int:
-        last = entry[1].facts[-1] if entry[1].facts else None
-        return last.value if isinstance(last, Amount) else 0
+    @cache
+    def nearness(reason: Reason) -> float:
+        match reason.facts:
+            case (*_, Amount(_, offered)):
+                return offered
+            case Requirement(_, "In", values), str(instead) if "no such label" not in instead:
+                return 1 + SequenceMatcher(None, " ".join(values)[:200], instead.rpartition(" ")[2]).ratio()
+            case Requirement(_, "Gt" | "Lt" as operator, _), str(instead) if (had := instead.split()[-1]).isdecimal():
+                return float(had) if operator == "Gt" else 1 / (1 + float(had))
+        return 0
 
     by_cause = defaultdict(list)
     for group, reason in reasons:
         by_cause[reason.why, reason.facts[: 2 if reason.why is Why.SHORTFALL else 1]].append((group, reason))
-    return [_refusal(*max(own, key=offered)) | {"types": len(own)} for own in sorted(by_cause.values(), key=len)]
+    causes = sorted(by_cause.values(), key=len)
+    return [_refusal(*max(own, key=lambda entry: nearness(entry[1]))) | {"types": len(own)} for own in causes]
 
 
 def _group(view: GroupView) -> Json:

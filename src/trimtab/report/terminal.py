@@ -15,6 +15,7 @@ _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 _LEAST_ROOM = 24
 _REPLICA = re.compile(r"[0-9]{1,9}|[b-df-hj-np-tv-xz24-9]{5}")
 """An ordinal, or the ending that Kubernetes generates."""
+_OFFER = re.compile(r"(a node offers (?:at most )?)([0-9]{4,})Mi$")
 
 
 def printable(text: str) -> str:
@@ -55,6 +56,11 @@ def folded(names: Iterable[str], shown: int = 3) -> str:
 
 def per_hour(dollars: float, *, estimated: bool = False) -> str:
     return f"{'~' * estimated}${dollars:,.{3 if dollars < 10 else 2}f}/h"
+
+
+def in_gib(refusal: str) -> str:
+    """Requests are mostly in Gi, and offers in Mi. It rounds down, so that an offer never looks enough."""
+    return _OFFER.sub(lambda found: f"{found[1]}{int(found[2]) * 10 // 1024 / 10}Gi", refusal)
 
 
 def columns(rows: Iterable[Sequence[str]], indent: str = "") -> list[str]:

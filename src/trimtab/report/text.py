@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from trimtab.model.quantity import CPU, DISK, GIB, MEMORY, PODS, parse_resources
 from trimtab.report.document import Json
-from trimtab.report.terminal import Terminal, counted, folded, per_hour, some
+from trimtab.report.terminal import Terminal, counted, folded, in_gib, per_hour, some
 
 _MOST_ROWS = 20
 _HOURS_A_MONTH = 730
@@ -24,6 +24,9 @@ def plan_text(plan: Json, terminal: Terminal) -> str:
         "Assumed": [line for each in plan["assumptions"] for line in terminal.wrap(each, _ITEM, _ITEM, "dim")],
     }
     blocks = [[terminal.paint(f"{title}:", "bold"), *lines] for title, lines in sections.items() if lines]
+    if plan["unplaced"] and terminal.width:
+        hint = f"For a fix, give the same flags to: trimtab explain pod {plan['unplaced'][0]['pod']}"
+        blocks.append(terminal.wrap(hint, "", _ITEM, "dim"))
     return "\n\n".join("\n".join(lines) for lines in [*blocks, terminal.wrap(_summary(plan), "", _DETAIL, "bold")])
 
 
@@ -63,7 +66,7 @@ def _seated(plan: Json, terminal: Terminal) -> list[str]:
 def _unplaced(plan: Json, terminal: Terminal) -> list[str]:
     by_reasons = defaultdict(list)
     for each in plan["unplaced"]:
-        by_reasons[tuple((_who(reason), _in_gib(reason["message"])) for reason in each["reasons"])].append(each["pod"])
+        by_reasons[tuple((_who(reason), in_gib(reason["message"])) for reason in each["reasons"])].append(each["pod"])
     lines = []
     for reasons, pods in list(by_reasons.items())[:_MOST_ROWS]:
         by_message = defaultdict(list)
@@ -74,16 +77,11 @@ def _unplaced(plan: Json, terminal: Terminal) -> list[str]:
     return lines + _more(sum(map(len, list(by_reasons.values())[_MOST_ROWS:])), _ITEM)
 
 
-def _in_gib(message: str) -> str:
-    """Requests are mostly in Gi, and offers in Mi."""
-    return re.sub(r"(?<=a node offers )(\d{4,})Mi$", lambda found: f"{int(found[1]) * 10 // 1024 / 10}Gi", message)
-
-
 def _who(reason: Json) -> str:
     """Over the whole catalog, a type is worth naming only if it has some of what is needed."""
     if not reason["group"] or (types := reason.get("types", 1)) == 1:
         return reason["group"] or "any group"
-    near = reason["reason"] == "InsufficientResource" and not reason["message"].endswith(" 0")
+    near = re.search(r"a node offers (?!0$)|but the node has (?!no such label)", reason["message"])
     return f"{reason['group']}, best of {types:,} types" if near else f"{types:,} types"
 
 

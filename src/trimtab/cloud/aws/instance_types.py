@@ -12,6 +12,8 @@ from trimtab.model.node import ARCH, INSTANCE_TYPE, OS
 from trimtab.model.quantity import CPU, DISK, GIB, MEMORY, MIB, PODS
 
 EFA = "vpc.amazonaws.com/efa"
+MEMORY_MARGIN = 0.075
+"""What the hypervisor and the kernel keep is in no API. This is more than most types lose."""
 _WINDOWS_ADDRESS = "vpc.amazonaws.com/PrivateIPv4Address"
 _WINDOWS_BUILD = "node.kubernetes.io/windows-build"
 
@@ -115,9 +117,8 @@ def machine(kind: InstanceType, boot: Boot = _PLAIN) -> Machine:
     pods = 110 if boot.windows else kind.interfaces * (kind.addresses - 1) + 2
     cores = kind.vcpus
     reserved_cpu = 60 + 10 * (cores > 1) + 5 * min(max(cores - 2, 0), 2) + int(2.5 * max(cores - 4, 0))
-    # What the hypervisor and the kernel keep is in no API. 7.5% is more than most types lose.
     memory = kind.memory_mib - 64 * (kind.arch == "arm64")
-    memory -= math.ceil(memory * 0.075) + (255 + 11 * pods) + 100
+    memory -= math.ceil(memory * MEMORY_MARGIN) + (255 + 11 * pods) + 100
     allocatable = {
         CPU: cores * 1000 - reserved_cpu,
         MEMORY: max(memory * MIB - boot.hugepages, 0),

@@ -15,7 +15,7 @@ from trimtab.report.explain.removing import COUNTING_DOWN, Removing
 from trimtab.report.explain.search import Change, Fix
 from trimtab.report.explain.settings import setting_changes
 from trimtab.report.explain.template import sourced, template_of
-from trimtab.report.terminal import counted, per_hour, some
+from trimtab.report.terminal import counted, folded, per_hour, some
 
 _MOST_BATCHES = 20
 
@@ -90,7 +90,7 @@ def _added(plan: Plan, name: str) -> int:
 def _purchase(plan: Plan, name: str) -> str:
     each = next(each for each in plan.scale_up if each.group.name == name)
     cost = per_hour(each.hourly_cost, estimated=each.group.price.estimated)
-    pods = some([pod for node in each.nodes for pod in node], 2) or "its minimum"
+    pods = folded((pod for node in each.nodes for pod in node), 2) or "its minimum"
     return f"{counted(len(each.nodes), 'node')}, at {cost}, for {pods}"
 
 

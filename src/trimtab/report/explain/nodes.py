@@ -42,5 +42,5 @@ def _facts(case: Case, member: Member) -> Iterator[str]:
     if group:
         yield f"It is in {group.name}, at {price_of(group)}."
     if member.trouble:
-        yield f"It is {member.health.value}: {member.trouble}."
+        yield f"Its state is {member.health.value}: {member.trouble}."
     yield f"It runs {counted(member.host.workloads, 'pod')}, and {use.share:.0%} of its {use.resource} is requested."

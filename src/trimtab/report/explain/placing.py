@@ -122,7 +122,8 @@ class _Edits:
 
             return edit
 
-        if less := offered - offered % MIB if resource == MEMORY else offered:
+        step = 1 if resource not in (MEMORY, DISK) else GIB if offered > 20 * GIB else MIB
+        if less := offered - offered % step:
             text = f"ask for {format_amount(resource, less)} {resource}, not {format_amount(resource, wanted)}"
             yield self._edit("AskForLess", text, 3 + 4 * (1 - less / wanted), asking(resource, less))
         elif not any(resource in each.allocatable for each in self._templates.values()):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from trimtab.report.explain.folding import Json
-from trimtab.report.terminal import Terminal, Tone, counted, folded
+from trimtab.report.terminal import Terminal, Tone, counted, folded, in_gib
 
 _TONES: dict[str, Tone] = {"Unplaced": "red", "Blocked": "red", "Kept": "yellow", "NotPending": "yellow"}
 _HEADINGS = {
@@ -52,7 +52,8 @@ def _rejected(explained: Json, kind: str, terminal: Terminal) -> list[str]:
         shown = next((text for text in choices if len(text) <= _WIDEST_NAMES), choices[-1] if names[1:] else names[0])
         for cause in each["causes"]:
             sources = ", ".join(cause.get("sources", ()))
-            rows.append([shown, f"{'' if shown else 'and '}{cause['message']}{sources and f' [{sources}]'}"])
+            message = in_gib(cause["message"]).removeprefix(f"{shown} ")
+            rows.append([shown, f"{'' if shown else 'and '}{message}{sources and f' [{sources}]'}"])
             shown = ""
     rest = sum(len(each["names"]) for each in folds[_MOST_FOLDS:])
     more = [f"  and {counted(rest, f'more {kind}')}; -o json lists them all"] * (rest > 0)
