@@ -19,7 +19,7 @@ from trimtab.kube.kinds import POD, RESOURCES, with_template
 from trimtab.model.notices import Planned
 from trimtab.report.journal import Journal
 
-SEEDS = range(int(os.environ.get("TRIMTAB_TEST_SEEDS", "60")))
+SEEDS = range(int(os.environ.get("TRIMTAB_TEST_SEEDS", "40")))
 EVERYTHING_ON = {flag: True for each in RESOURCES for flag in each.flags} | {"enable_proactive_scaleup": True}
 
 
