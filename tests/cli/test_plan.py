@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.builders import GPU, ROOT, apart
-from tests.cli.manifests import added, bare_node, groups_of, node_group, replica, template, workload
+from tests.cli.manifests import added, bare_node, node_group, replica, template, workload
 from tests.rig.environment import isolated
 from trimtab.model.reasons import Why
 
@@ -53,10 +53,27 @@ def test_with_no_groups_the_whole_catalog_is_open(planned, saved):
     assert (added(plan), plan["cost"]["estimated"]) == ({"dl1.24xlarge": 1}, True)
 
 
-def test_types_with_no_accelerator_are_left_out_only_if_no_pod_could_use_one(planned, saved):
-    gaudi = workload(template=template({"habana.ai/gaudi": 8, "cpu": 95}))
-    assert "m5.large" not in groups_of(planned("-f", saved(gaudi)))
-    assert added(planned("-f", saved(gaudi, workload(name="plain")))) == {"dl1.24xlarge": 1, "t4g.xlarge": 1}
+GAUDI = workload(name="gaudi", template=template({"habana.ai/gaudi": 8, "cpu": 95}))
+SHORTLISTED = {
+    "only accelerators": ([GAUDI], {"dl1.24xlarge": 1}, True),
+    "and a plain pod": ([GAUDI, workload()], {"dl1.24xlarge": 1, "t4g.xlarge": 1}, True),
+    "a type by name": (
+        [workload(template=template(nodeSelector={"node.kubernetes.io/instance-type": "m5dn.xlarge"}))],
+        {"m5dn.xlarge": 1},
+        False,
+    ),
+}
+
+
+@pytest.mark.parametrize(("workloads", "nodes", "fewer"), SHORTLISTED.values(), ids=list(SHORTLISTED))
+def test_only_types_that_cannot_win_are_left_out(planned, saved, workloads, nodes, fewer):
+    plan = planned("-f", saved(*workloads))
+    assert (added(plan), len(plan["groups"]) < 1000) == (nodes, fewer)
+
+
+def test_a_price_of_ones_own_puts_a_type_on_the_shortlist(planned, saved):
+    prices = saved("instance_type,usd_per_hour\nm5dn.xlarge,0.01\n")
+    assert added(planned("-f", saved(workload()), "--prices", prices)) == {"m5dn.xlarge": 1}
 
 
 @pytest.mark.parametrize(

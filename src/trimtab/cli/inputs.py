@@ -12,7 +12,8 @@ from trimtab.cloud.aws.discovery import parse_discovery
 from trimtab.cloud.aws.groups import names_of
 from trimtab.cloud.prices import PriceList
 from trimtab.files.documents import read_documents
-from trimtab.files.groups.whole_catalog import catalog_groups, of_use
+from trimtab.files.groups.shortlist import cheapest_of_each_size, of_use
+from trimtab.files.groups.whole_catalog import catalog_groups
 from trimtab.files.prices import read_prices
 from trimtab.files.scene import Scene
 from trimtab.files.text import name_of
@@ -23,6 +24,7 @@ from trimtab.model.headroom import Buffer
 from trimtab.model.memory import Memory
 from trimtab.model.objects import Change, Object
 from trimtab.model.policy import Policy
+from trimtab.state.snapshot import Snapshot
 from trimtab.state.store import Store
 
 
@@ -43,7 +45,7 @@ class Inputs:
 
 
 def load_inputs(options: Options, *, narrow: bool = False) -> Inputs:
-    """With `narrow`, the groups will be asked about no pods but the pending ones."""
+    """`narrow` leaves out the catalog's types that one plan could not choose."""
     by_path = {path: list(read_documents([path])) for path in dict.fromkeys(options["filename"])}
     documents = [document for own in by_path.values() for document in own]
     prices = read_prices(options["prices"], options["discounts"])
@@ -66,10 +68,7 @@ def load_inputs(options: Options, *, narrow: bool = False) -> Inputs:
     store.put(objects := scene.objects())
     snapshot = store.snapshot()
     pending = {shape: len(pods) for shape, pods in snapshot.pending.items()}
-    kinds = catalog
-    if narrow and not (listings or any(isinstance(each, Buffer | PodTemplate) for each in objects)):
-        shapes = {snapshot.shape_of(pod) for pods in snapshot.pending.values() for pod in pods.values()}
-        kinds = of_use(catalog, snapshot.vendors, shapes)
+    kinds = _shortlist(catalog, prices, snapshot, policy) if narrow and not listings else catalog
     offered = listings or [Listing(catalog_groups(kinds, prices, snapshot.vendors, pending, scene.assume))]
     store.cloud = _merged([*offered, Listing((), tuple(scene.warnings))])
     if filed or memory.timers_run_out:  # A controller's own groups stay as it has them.
@@ -81,10 +80,18 @@ def load_inputs(options: Options, *, narrow: bool = False) -> Inputs:
     assumptions = [*origin.assumptions, *scene.assumptions]
     assumptions += [f"{name_of(path)} holds no objects." for path, own in by_path.items() if not own]
     if not listings:
-        count = sum(kind.runs_linux for kind in kinds.values())
-        which = "types" if kinds is catalog else "accelerated types"
-        assumptions.append(f"No node groups were given, so all {count:,} {which} in the catalog were open.")
+        count = sum(kind.runs_linux for kind in catalog.values())
+        listed = f" The {len(kinds):,} that could win were weighed." * (kinds is not catalog)
+        assumptions.append(f"No node groups were given, so all {count:,} types in the catalog were open.{listed}")
     return Inputs(store, memory, policy, now, objects, facts, catalog, prices, not listings, assumptions)
+
+
+def _shortlist(catalog: Catalog, prices: PriceList, snapshot: Snapshot, policy: Policy) -> Catalog:
+    shapes = {snapshot.shape_of(pod) for pods in snapshot.pending.values() for pod in pods.values()}
+    if not shapes or policy.expander != ("cheapest",) or snapshot.all(Buffer) or snapshot.all(PodTemplate):
+        return catalog
+    daemons = (each.pod.shape for each in snapshot.daemon_sets)
+    return cheapest_of_each_size(of_use(catalog, snapshot.vendors, shapes), prices, [*shapes, *daemons])
 
 
 def _merged(listings: list[Listing]) -> Listing:

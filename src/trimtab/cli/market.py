@@ -2,7 +2,8 @@
 
 from trimtab.cloud.aws.catalog import Catalog
 from trimtab.cloud.prices import PriceList
-from trimtab.files.groups.whole_catalog import catalog_groups, of_use
+from trimtab.files.groups.shortlist import of_use
+from trimtab.files.groups.whole_catalog import catalog_groups
 from trimtab.model.group import NodeGroup
 from trimtab.model.pod import Shape
 from trimtab.model.quantity import CPU, MEMORY, MIB

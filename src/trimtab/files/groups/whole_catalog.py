@@ -3,7 +3,7 @@ pending pods ask: disk, EFA, hugepages, partitions, zone, market and system."""
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -38,13 +38,6 @@ class _Setup(NamedTuple):
     def __str__(self) -> str:
         parts = *self.page_sizes, self.partition, self.zone, "spot" * self.spot, "windows" * self.windows
         return "".join(f"+{each.rpartition('/')[2]}" for each in parts if each)
-
-
-def of_use(catalog: Catalog, vendors: Vendors, shapes: Collection[Shape]) -> Catalog:
-    """Groups are slow to describe, and where every pod needs an accelerator, most types need not be."""
-    if shapes and all(shape.claims or vendors.devices_in(shape.demand) for shape in shapes):
-        return {name: kind for name, kind in catalog.items() if kind.devices} or catalog
-    return catalog
 
 
 def catalog_groups(
@@ -97,6 +90,10 @@ def caveats(kind: InstanceType) -> Iterator[str]:
         yield f"The images run on {kind.name}, which is {kind.arch}. If not, select {ARCH}: amd64."
     if "burstable" in traits(machine(kind)):
         yield f"{kind.name} is burstable, so pods that keep its CPUs busy will cost more or be slowed."
+
+
+def needs_setup(shape: Shape) -> bool:
+    return _setup(shape, ()) != _Setup()
 
 
 def _setup(shape: Shape, partitions: Container[str]) -> _Setup:
