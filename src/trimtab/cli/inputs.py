@@ -88,7 +88,8 @@ def load_inputs(options: Options, *, narrow: bool = False) -> Inputs:
 
 def _shortlist(catalog: Catalog, prices: PriceList, snapshot: Snapshot, policy: Policy) -> Catalog:
     shapes = {snapshot.shape_of(pod) for pods in snapshot.pending.values() for pod in pods.values()}
-    if not shapes or policy.expander != ("cheapest",) or snapshot.all(Buffer) or snapshot.all(PodTemplate):
+    yet_to_be_made = len(snapshot.all(Buffer)) + len(snapshot.all(PodTemplate))
+    if yet_to_be_made or not shapes or policy.expander != ("cheapest",):
         return catalog
     daemons = (each.pod.shape for each in snapshot.daemon_sets)
     return cheapest_of_each_size(of_use(catalog, snapshot.vendors, shapes), prices, [*shapes, *daemons])
