@@ -55,3 +55,8 @@ def test_bad_durations(text):
 @given(st.integers(0, 10**7))
 def test_a_printed_duration_reads_back(seconds):
     assert parse_duration(format_duration(seconds)) == seconds
+
+
+@pytest.mark.parametrize("text", ["6G", "512M", "15625Mi", "6Gi", "1500Ki"])
+def test_memory_is_written_as_people_write_it(text):
+    assert format_amount("memory", parse_amount("memory", text)) == text

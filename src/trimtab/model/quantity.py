@@ -59,7 +59,8 @@ def format_amount(resource: str, amount: int) -> str:
     if resource == CPU:
         return f"{amount}m" if amount % 1000 else str(amount // 1000)
     if amount and (resource in (MEMORY, DISK) or resource.startswith("hugepages-")):
-        for suffix, unit in reversed(_BINARY.items()):
+        decimal = {"G": 10**9, "M": 10**6} if amount % MIB else {}  # 6G is also 5859375Ki, which nobody wrote.
+        for suffix, unit in (*decimal.items(), *reversed(_BINARY.items())):
             if amount % unit == 0:
                 return f"{amount // unit}{suffix}"
     return str(amount)
