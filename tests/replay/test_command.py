@@ -65,6 +65,19 @@ def test_a_snapshot_gives_its_groups_and_none_of_its_pods(simulated, saved):
     assert baseline["nodeHours"] < 3 < kept["nodeHours"] and "left out" in document["assumptions"][0]
 
 
+def test_the_cheapest_type_comes_with_its_caveats(simulated, saved):
+    assert any("which is arm64" in each for each in simulated(saved("start,duration,cpu\n0,1m,1"))["assumptions"])
+
+
+def test_leaving_work_undone_is_not_shown_as_a_saving(trimtab, saved, groups, monkeypatch):
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    flags = "--compare=tight: --cores-total=0:1", "--compare=--scale-down-unneeded-time=0"
+    out = trimtab("simulate", saved(JOB), "-f", groups(gpu=GPU), *flags).out
+    assert re.findall(r"\[(3\d)m-", out.split("\nCost")[1].split("\n")[0]) == ["33", "32"]
+    assert "tight runs 1 pod fewer than the baseline" in out
+
+
 def test_names_cannot_move_the_cursor(trimtab, saved, groups):
     trace = saved("name,start,duration,accelerators\na\x1b[2Jb,0,1h,2")
     result = trimtab("simulate", trace, "-f", groups(gpu=GPU), "--compare=c\x1b[2J: --boot-delay=1s")

@@ -52,6 +52,11 @@ def test_names_stay_text_and_it_fits_a_phone_in_light_and_dark(opened):
     assert reds[0] > 200 > 50 > reds[1]
 
 
+def test_a_variant_that_leaves_work_undone_says_so_beside_its_cost(opened):
+    tile = opened("start,duration,accelerators\n0,1m,1", "--compare=--cores-total=0:1").locator(".tile").last
+    assert tile.locator(".warn").all_inner_texts()[0] == "-100.0%" and "1 pod fewer" in tile.inner_text()
+
+
 def test_a_replay_in_which_nothing_happens_has_a_report_too(opened):
     page = opened("start,end,cpu\n0,0,1")
     assert page.locator(".tile").first.inner_text().split() == ["Cost", "$0.00"]

@@ -44,6 +44,7 @@ def test_a_row_becomes_its_pods(read):
 SAVED = {
     "a byte order mark and CRLF": ("\ufeff" + CLEAN.replace("\n", "\r\n")).encode(),
     "UTF-16 with tabs": CLEAN.replace(",", "\t").encode("utf-16"),
+    "other usual headings": CLEAN.replace("cpu,memory,accelerators", "CPUs,Mem,GPUs"),
     "gzip": gzip.compress(CLEAN.encode()),
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "a title, capitals and blank rows": "Jobs in März\n\n".encode("cp1252")
@@ -60,7 +61,7 @@ def test_a_file_gives_the_same_pods_however_it_was_saved(read, content):
 
 
 def test_a_column_that_is_not_read_is_named(read):
-    assert "gpus" in read("start,duration,GPUs\n0,60,1").assumptions[0]
+    assert "disk" in read("start,duration,Disk\n0,60,1").assumptions[0]
 
 
 WRONG = {
@@ -87,6 +88,7 @@ WRONG = {
     "start,duration,priority\n0,1h,high": "write a whole number",
     "start,duration,node_selector\n0,1h,ml": "write it like team=ml",
     ALIBABA.replace("4000,400", "4000,40"): ":2: its times are out of order",
+    NODES: "lists nodes; give it to -f",
     '{"kind": "Pod"}': ":1: this is no trace",
 }
 

@@ -19,7 +19,7 @@ from trimtab.cloud.aws.catalog import load_catalog
 from trimtab.cloud.aws.discovery import parse_discovery
 from trimtab.cloud.prices import PriceList
 from trimtab.files.documents import read_documents
-from trimtab.files.groups.whole_catalog import catalog_groups
+from trimtab.files.groups.whole_catalog import catalog_groups, caveats
 from trimtab.files.node_list import read_node_list
 from trimtab.files.prices import read_prices
 from trimtab.files.scene import Scene
@@ -127,6 +127,8 @@ class Setups:
         cheapest = sorted(set(_cheapest(self._shapes, every, vendors)), key=lambda group: group.name)
         names = some([group.name for group in cheapest], 5) or "there is none"
         scene.assume(f"No node groups were given, so each pod's cheapest type stands as one: {names}.")
+        for caveat in (each for group in cheapest for each in caveats(catalog[group.machines[0].name])):
+            scene.assume(caveat)
         return cheapest
 
 

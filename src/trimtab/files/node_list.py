@@ -11,6 +11,7 @@ from trimtab.model.group import Device, Machine, NodeGroup
 from trimtab.model.node import INSTANCE_TYPE
 from trimtab.model.quantity import CPU, GIB, MEMORY, MIB, PODS
 
+NODE_LIST = ("sn", "cpu_milli", "memory_mib", "gpu")
 GPU = "nvidia.com/gpu"
 GPU_MODEL = "alibabacloud.com/gpu-card-model"
 """The label that a pod's `gpu_spec` selects on."""
@@ -19,7 +20,7 @@ _PRICED_AS = {"A10": "A10G", "V100M16": "V100", "V100M32": "V100"}
 
 
 def read_node_list(path: str, prices: PriceList) -> list[NodeGroup]:
-    table = Table(path, ("sn", "cpu_milli", "memory_mib", "gpu"))
+    table = Table(path, NODE_LIST)
     kinds = Counter(
         (row.text("model"), row.whole("gpu", 0), row.whole("cpu_milli"), row.whole("memory_mib")) for row in table
     )

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from trimtab.files.node_list import GPU, GPU_MODEL
+from trimtab.files.node_list import GPU, GPU_MODEL, NODE_LIST
 from trimtab.files.recording import read_recording
 from trimtab.files.tables import Row, Table
 from trimtab.files.text import name_of, read_text
@@ -27,6 +27,7 @@ _OWN = (
     *("name", "start", "duration", "end", "count", "cpu", "memory", "accelerators", "resource"),
     *("node_selector", "tolerations", "priority", "evictable"),
 )
+_ALSO = {"cpus": "cpu", "mem": "memory", "replicas": "count"} | dict.fromkeys(("gpu", "gpus", "numgpu"), "accelerators")
 _OWNER = Owner("Job", "trace")
 _LATEST = 1e10
 _LONGEST = 10 * 366 * 24 * 3600
@@ -39,7 +40,9 @@ def read_trace(path: str) -> Trace:
     text = read_text(path, errors="backslashreplace")
     if text.lstrip().startswith("{"):
         return read_recording(name_of(path), text)
-    table = Table(path, ("start", "duration"), ("start", "end"), _ALIBABA, text=text)
+    table = Table(path, ("start", "duration"), ("start", "end"), _ALIBABA, NODE_LIST, text=text)
+    if table.layout == NODE_LIST:
+        raise BadInput(f"{table.name} lists nodes; give it to -f, and name a list of pods as the trace")
     rows = list(table)
     if not rows:
         raise BadInput(f"{table.name} has a header and no pods; add a row for each")
@@ -63,6 +66,9 @@ def without_models(trace: Trace) -> Trace:
 
 
 def _own(table: Table, rows: list[Row]) -> Trace:
+    for other, name in _ALSO.items():
+        if other in table.headings and name not in table.headings:
+            table.headings[name] = table.headings.pop(other)
     starts = [_moment(row, "start") for row in rows]
     dated = starts[0] > _LONGEST
     began, tasks = min((at for at in starts if at > _LONGEST), default=0), list[Task]()

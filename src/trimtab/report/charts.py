@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from trimtab.report.document import Json
 from trimtab.report.html import render
-from trimtab.report.scores import dollars, hours, scores, span
+from trimtab.report.scores import dollars, hours, scores, shortfall, span
 
 _HOUR, _DAY = 3600, 24 * 3600
 _TIME_MARKS = (1, 10, 30, 60, 300, 600, 1800, *(n * _HOUR for n in (1, 2, 4, 6, 12)))
@@ -62,6 +62,7 @@ def comparison_page(document: Json) -> str:
         "simulation.html",
         **document,
         scores=scores(document),
+        shortfalls=[shortfall(document, each) for each in variants],
         charts=[each for each in charts if each],
         times=[(100 * at / end, span(at) if at else "0") for at in range(0, math.floor(end) + 1, every)],
         moments=[span(edge) for edge in edges],

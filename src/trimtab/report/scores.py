@@ -16,6 +16,7 @@ class Score(NamedTuple):
     """From the baseline. Less is better, for every figure."""
     share: float
     """Of the largest in its row."""
+    better: bool
 
 
 def dollars(amount: float) -> str:
@@ -63,10 +64,17 @@ def scores(document: Json) -> dict[str, list[Score]]:
                 "~" * (show is dollars and each["estimated"]) + show(value),
                 _change(values[0], value, show) if show(value) != show(values[0]) else "",
                 value / (max(values) or 1),
+                value < values[0] and not shortfall(document, each),
             )
             for each, value in zip(variants, values, strict=True)
         ]
     return rows
+
+
+def shortfall(document: Json, variant: Json) -> str:
+    """A variant that leaves work undone costs less, and is no better for it."""
+    fewer = variant["podsNeverRun"] - document["variants"][0]["podsNeverRun"]
+    return f"runs {counted(fewer, 'pod')} fewer than the baseline, so it does less work" if fewer > 0 else ""
 
 
 def _change(base: float, value: float, show: Callable[[float], str]) -> str:
@@ -82,6 +90,8 @@ def comparison_text(document: Json, terminal: Terminal) -> str:
     if len(variants) > 1:
         lines += terminal.table(([f"{each['name']}:", each["flags"]] for each in variants[1:]), "  ", {0: "bold"})
     lines += _side_by_side([printable(each["name"]) for each in variants], scores(document), terminal)
+    for each in (each for each in variants if shortfall(document, each)):
+        lines += ["", *terminal.wrap(f"{each['name']} {shortfall(document, each)}.", tone="yellow")]
     for each in (each for each in variants if each["unplaced"]):
         lines += ["", terminal.paint(f"Found no place, in {each['name']}:", "bold")]
         lines += terminal.table(([pod["pod"], pod["message"]] for pod in each["unplaced"][:3]), "  ", {0: "red"})
@@ -101,8 +111,8 @@ def _side_by_side(names: list[str], rows: dict[str, list[Score]], terminal: Term
             room = terminal.width - margin
         room -= width + after
         cells = [terminal.paint(name.rjust(width), "bold") + " " * after]
-        for text, change, _ in column:
-            painted = terminal.paint(change, "green" if change.startswith("-") else "yellow")
+        for text, change, _, better in column:
+            painted = terminal.paint(change, "green" if better else "yellow")
             cells.append(text.rjust(width) + " " * bool(after) + painted + " " * (after - len(change) - 1))
         tables[-1] = [line + cell for line, cell in zip(tables[-1], cells, strict=True)]
     for table in tables:
