@@ -40,7 +40,7 @@ class Why(Enum):
     GROUP_UNHEALTHY = "GroupUnhealthy", "{} of the group's {} nodes are unready"
     GROUP_HELD = "GroupUnavailable", "{}"
     SHORTAGE = "Backoff", "the cloud is short of {}, so the group is passed over for another {}"
-    BACKED_OFF = "Backoff", "the group is paused for another {}: {}"
+    BACKED_OFF = "Backoff", "the group is backing off for another {}: {}"
     STILLBORN = "Backoff", "the group has {} nodes that never came to work"
     UNHELPFUL = "NewNodeDidNotHelp", "{} joined while the pod waited, and would not take it: {}"
     NO_GAIN = "NewNodeDidNotHelp", "a new node would not let more of these pods run"
