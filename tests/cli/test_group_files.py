@@ -156,4 +156,4 @@ def test_a_pod_that_selects_its_clusters_own_label_is_told_what_it_needs_otherwi
 
 def test_the_nearest_miss_comes_first(trimtab, saved, few_types):
     out = trimtab("plan", "-f", saved(asking(requests={GPU: 9}))).out
-    assert f"p4d.24xlarge, best of 7 types:  needs 9 {GPU}, a node offers 8" in out
+    assert f"p4d.24xlarge, best of 3 types:  needs 9 {GPU}, a node offers 8" in out
