@@ -97,7 +97,7 @@ def test_the_same_flags_pass_where_they_agree(flags):
 @pytest.mark.parametrize("flag", [each for each in RUN.flags if each.ignored], ids=lambda flag: flag.name)
 def test_an_ignored_flag_is_noted_and_changes_nothing(flag):
     spelled = [f"--{flag.name}", "1"] if flag.type.name else [f"--{flag.name}=false"]
-    assert parse(RUN, spelled) == parse(RUN, []) | {"ignored": (f"--{flag.name}",)}
+    assert parse(RUN, spelled) == parse(RUN, []) | {"ignored": (f"--{flag.name}",), "given": (flag.field,)}
 
 
 @needs_data
