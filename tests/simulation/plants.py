@@ -9,6 +9,7 @@ from trimtab.cloud.aws.own_writes import OwnWrites
 from trimtab.cloud.aws.session import Session
 from trimtab.cloud.aws.shields import Shields
 from trimtab.cloud.aws.sizing import Sizing
+from trimtab.control import resizes
 from trimtab.control.clock import SteadyClock
 from trimtab.control.controller import Controller
 from trimtab.control.drain import Drain
@@ -81,6 +82,12 @@ PLANTS = {
     ),
     "keeps lifting protection that it may not lift": Plant(
         "writes cease", 5821, Sizing._lift, "suppress(NotFound, Forbidden)", "suppress(NotFound)"
+    ),
+    "protects instances from a person's resize for ever": Plant(
+        "leaks", 5863, Sizing._lift, "(overruled and", "(False and"
+    ),
+    "takes a listing from before a termination to show a resize": Plant(
+        "purchases", 9635, resizes.listed, " and name not in behind", ""
     ),
     "withdraws a launch without protecting the busy nodes": Plant(
         "undrained", 399, Sizing._withdraw, "self._shield(asg)", "True"

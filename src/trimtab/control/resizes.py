@@ -11,7 +11,7 @@ from trimtab.model.commands import Resize
 from trimtab.model.controls import Pause
 from trimtab.model.errors import Refused, TrimtabError, Unreachable
 from trimtab.model.group import Listing, NodeGroup
-from trimtab.model.memory import CLOUD_ERROR, Resizing, back_off
+from trimtab.model.memory import CLOUD_ERROR, Phase, Resizing, back_off
 from trimtab.model.notices import Resized
 
 READ_LAG = 60
@@ -96,12 +96,15 @@ def answered(turn: Turn, command: Resize, error: TrimtabError | None) -> None:
 
 def listed(turn: Turn, listing: Listing) -> None:
     sizes, unread = {group.name: group.size for group in listing.groups}, dict(listing.unread)
+    # A listing from before a termination may show the size that was asked for by chance.
+    ended = {each.instance for each in turn.memory.removals.values() if each.phase is Phase.TERMINATED}
+    behind = {g.name for g in listing.groups if any(each.id in ended and not each.leaving for each in g.instances)}
 
     def settled(name: str, resizing: Resizing) -> bool:
         if resizing.answered_at is None or name in unread:
             return False
         seen = sizes.get(name, resizing.size)
         shown = seen >= resizing.size if resizing.size > resizing.before else seen <= resizing.size
-        return shown or turn.now >= resizing.answered_at + READ_LAG
+        return (shown and name not in behind) or turn.now >= resizing.answered_at + READ_LAG
 
     turn.remember(resizes={name: each for name, each in turn.memory.resizes.items() if not settled(name, each)})

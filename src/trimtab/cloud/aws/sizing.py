@@ -22,6 +22,7 @@ from trimtab.model.group import Oddity
 from trimtab.model.notebook import Notebook
 
 _BATCH = 50
+_HOLD = 5 * READ_LAG
 
 
 class Sizing:
@@ -78,7 +79,10 @@ class Sizing:
     def _lift(self, group: str, shield: Shield) -> None:
         with suppress(NotFound, Forbidden):  # A crash may have left a note of what AWS then refused.
             asg = self._read(group)
-            if self._units(asg).size < len(live_instances(asg)):
+            live = live_instances(asg).values()
+            # With none left for AWS to end, someone else has lowered the size, and we must not defy them for ever.
+            overruled = all(each.get("ProtectedFromScaleIn") for each in live)
+            if self._units(asg).size < len(live) and not (overruled and self._session.clock() > shield.since + _HOLD):
                 return
             states = {each["InstanceId"]: each["LifecycleState"] for each in asg["Instances"]}
             running = (each for each in shield.instances if states.get(each) in ("InService", "Standby"))
