@@ -56,6 +56,19 @@ FOUND = {
     ),
     "leaves the protection of a crashed process": withdrawing(),
     "keeps lifting protection that it may not lift": withdrawing((0, b.protection_is_denied)),
+    "protects instances from a person's resize for ever": withdrawing(
+        (65, e.service, "web", 1, WHOLE), (70, f.person_resizes, "cpu", -1)
+    ),
+    "takes a listing from before a termination to show a resize": Story(
+        [gpu(size=2)],
+        [
+            (0, e.service, "chat", 1, CARD),
+            (0, b.spot_reclaims_all, "gpu"),
+            (0, f.aws_reads_lag, 20, 120),
+            (0, b.evictions_stick, 60),
+        ],
+        seed=1,
+    ),
     "takes the cache's word that an instance never joined": Story(
         [cpu()], [(0, b.joins_late_and_unseen, "cpu", 230), (0, e.service, "web", 1, WHOLE)]
     ),
