@@ -36,7 +36,7 @@ def needs(followed: Sequence[Resource], namespace: str, *, lease: str, status: s
     yield Need("", "nodes", ("get", "update"))
     yield Need("", "pods", ("get",))
     yield Need("", "pods/eviction", ("create",))
-    yield Need("", "events", ("create", "patch"), "events")
+    yield Need("", "events", ("create",), "events")
     if lease:
         yield Need("coordination.k8s.io", "leases", ("create",), "", namespace)
         yield Need("coordination.k8s.io", "leases", ("get", "update"), "", namespace, lease)
