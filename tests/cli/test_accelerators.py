@@ -79,11 +79,3 @@ def test_a_bad_file_gets_one_clear_error(trimtab, saved, text, complaint):
     assert (result.code, result.err.count("\n")) == (2, 1)
     assert str(path) in result.err
     assert complaint in result.err
-
-
-def test_over_the_catalog_a_fraction_of_a_gpu_is_bought_only_for_a_pod_that_asks_for_its_type(planned, saved):
-    def bought(**spec):
-        return added(planned("-f", saved(workload(template=template({"nvidia.com/gpu": 1}, **spec)))))
-
-    assert not any(name.startswith(("g6f", "gr6f")) for name in bought())
-    assert bought(nodeSelector={"node.kubernetes.io/instance-type": "g6f.large"}) == {"g6f.large": 1}

@@ -12,7 +12,7 @@ from trimtab.cloud.aws.discovery import parse_discovery
 from trimtab.cloud.aws.groups import names_of
 from trimtab.cloud.prices import PriceList
 from trimtab.files.documents import read_documents
-from trimtab.files.groups.shortlist import cheapest_of_each_size, of_use, without_fractions
+from trimtab.files.groups.shortlist import cheapest_of_each_size, of_use
 from trimtab.files.groups.whole_catalog import catalog_groups
 from trimtab.files.prices import read_prices
 from trimtab.files.scene import Scene
@@ -68,8 +68,7 @@ def load_inputs(options: Options, *, narrow: bool = False) -> Inputs:
     store.put(objects := scene.objects())
     snapshot = store.snapshot()
     pending = {shape: len(pods) for shape, pods in snapshot.pending.items()}
-    whole = catalog if listings else without_fractions(catalog, pending)
-    kinds = _shortlist(whole, prices, snapshot, policy) if narrow and not listings else whole
+    kinds = _shortlist(catalog, prices, snapshot, policy) if narrow and not listings else catalog
     offered = listings or [Listing(catalog_groups(kinds, prices, snapshot.vendors, pending, scene.assume))]
     store.cloud = _merged([*offered, Listing((), tuple(scene.warnings))])
     if filed or memory.timers_run_out:  # A controller's own groups stay as it has them.
@@ -81,9 +80,9 @@ def load_inputs(options: Options, *, narrow: bool = False) -> Inputs:
     assumptions = [*origin.assumptions, *scene.assumptions]
     assumptions += [f"{name_of(path)} holds no objects." for path, own in by_path.items() if not own]
     if not listings:
-        count = sum(kind.runs_linux for kind in whole.values())
-        listed = f" The {len(kinds):,} that could win were weighed." * (kinds is not whole)
-        assumptions.append(f"No node groups were given, so {count:,} types of the catalog were open.{listed}")
+        count = sum(kind.runs_linux for kind in catalog.values())
+        listed = f" The {len(kinds):,} that could win were weighed." * (kinds is not catalog)
+        assumptions.append(f"No node groups were given, so all {count:,} types in the catalog were open.{listed}")
     return Inputs(store, memory, policy, now, objects, facts, catalog, prices, not listings, assumptions)
 
 

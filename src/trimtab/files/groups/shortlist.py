@@ -13,17 +13,6 @@ from trimtab.files.groups.whole_catalog import needs_setup
 from trimtab.model.pod import Shape
 
 
-def without_fractions(catalog: Catalog, shapes: Collection[Shape]) -> Catalog:
-    """Who asks for one GPU means a whole one, unless a pod names the type or family that has only part of one."""
-    terms = (term for shape in shapes for term in (shape.constraints.selector, *shape.constraints.affinity))
-    named = {value for term in terms for test in term if test.operator == "In" for value in test.values}
-    return {
-        name: kind
-        for name, kind in catalog.items()
-        if all(device.share == 1 for device in kind.devices) or named & {name, name.partition(".")[0]}
-    }
-
-
 def of_use(catalog: Catalog, vendors: Vendors, shapes: Collection[Shape]) -> Catalog:
     """Where every pod needs an accelerator, the types that have one."""
     if shapes and all(shape.claims or vendors.devices_in(shape.demand) for shape in shapes):
