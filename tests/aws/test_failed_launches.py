@@ -4,12 +4,13 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.aws.groups import NO_SPOT, create_group, only_group
+from tests.aws.groups import NO_SPOT, create_group, edit_groups, only_group
 from tests.builders import group
 from tests.rig.front import Failure
 from trimtab.cloud.aws.activities import decode_activity, explain
 from trimtab.model.errors import TryLater
 from trimtab.model.group import Offering
+from trimtab.sim.cluster import SimCluster
 
 ACTIVITIES, PROTECT = "DescribeScalingActivities", "SetInstanceProtection"
 SPOT = {"InstanceMarketOptions": {"MarketType": "spot"}}
@@ -138,6 +139,51 @@ def test_instances_that_start_during_a_withdrawal_cost_no_busy_node(aws, front, 
     shortage.desired.clear()
     provider.list_groups()
     assert protected(aws) == unfilled[-1:]
+
+
+@pytest.mark.parametrize(("lowered_by", "size"), [("trimtab", 6), ("a crashed process", 6), ("a person", 4)])
+def test_protection_yields_only_to_a_size_that_someone_else_set(
+    aws, front, connect, shortage, clock, unfilled, lowered_by, size
+):
+    """The instance that a person protects slips in, as the size is lowered to 5."""
+    notebook, slipping = SimCluster(clock), [unfilled[-1]]
+
+    def show(asg):
+        launched = [each for each in asg["Instances"] if each["InstanceId"] not in slipping]
+        asg.update(DesiredCapacity=shortage.desired["cpu"], Instances=launched)
+
+    edit_groups(front, show)
+    provider = connect(notebook=notebook)
+    front.answer("SetDesiredCapacity", lambda call: shortage.desired.update(cpu=int(call["DesiredCapacity"])) or {})
+    provider.resize("cpu", 10, 5)
+    slipping.clear()
+    if lowered_by == "a crashed process":
+        provider = connect(notebook=notebook)
+    if lowered_by == "a person":
+        shortage.desired["cpu"] = 4
+
+    for wait in (0, 299):
+        clock.now += wait
+        provider.list_groups()
+        assert protected(aws) == unfilled
+    clock.now += 2
+    provider.list_groups()
+    assert (shortage.desired["cpu"], protected(aws)) == (size, unfilled[-1:])
+
+
+def test_a_read_from_before_our_protection_came_off_leaves_no_node_exposed(
+    aws, front, connect, shortage, clock, unfilled
+):
+    provider = connect()
+    provider.resize("cpu", 10, 6)
+    before = aws.group("cpu")
+    clock.now += 60
+    provider.list_groups()
+    assert protected(aws) == unfilled[-1:]
+
+    edit_groups(front, lambda asg: asg.update(DesiredCapacity=8, Instances=before["Instances"]))
+    provider.resize("cpu", 8, 6)
+    assert protected(aws) == unfilled
 
 
 def test_a_shutdown_leaves_no_protection_of_ours(aws, connect, unfilled):

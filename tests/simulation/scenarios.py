@@ -23,6 +23,17 @@ def withdrawing(*faults):
     return Story([cpu(1)], [*faults, (0, b.shortage, "cpu", 0, 100), (0, e.service, "web", 2, WHOLE)])
 
 
+def new_instances_are_protected(run):
+    launch = run.cloud._launch
+
+    def launch_protected(group):
+        launch(group)
+        run.cloud.protected |= {run.cloud.launched[-1]}
+        run.referee.their_protection.add(run.cloud.launched[-1])
+
+    run.cloud._launch = launch_protected
+
+
 def merging(*faults):
     """Three small nodes, whose pods one large node holds for less."""
     work = [(0, e.service, "web", 3, {"cpu": 2.5}), (1, e.price_the_fleet)]
@@ -36,6 +47,9 @@ LIFECYCLES = {
         [cpu(2)], [(0, e.daemons), (0, e.service, "web", 2, SMALL), (0, e.disruption_budget, "web", 1)]
     ),
     "a launch that is withdrawn as capacity returns": withdrawing((0, b.capacity_returns_mid_withdrawal)),
+    "a launch that is withdrawn as a protected instance slips in": withdrawing(
+        (0, new_instances_are_protected), (0, b.capacity_returns_mid_withdrawal)
+    ),
     "a gang that gets half its nodes": Story(
         [gpu(max_size=2)], [(0, b.shortage, "gpu", 1, 330), (0, e.gang, "train", 2, CARD)]
     ),

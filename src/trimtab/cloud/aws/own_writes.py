@@ -29,14 +29,23 @@ class OwnWrites:
     @contextmanager
     def changing(self, group: str, before: int, after: int, ended: str = "") -> Iterator[None]:
         """Around a write that takes the desired capacity from one value to another, and may end an instance."""
-        earlier, write = self._recent(group), _Write(self._clock(), before, after, ended)
+        known, earlier = self._writes.get(group, ()), self._recent(group)
+        write = _Write(self._clock(), before, after, ended)
         self._writes[group] = (*earlier, write)
         try:
             yield
-        except (Refused, TryLater):  # Any other failure may have taken effect.
-            self._writes[group] = earlier
+        except (Refused, TryLater):
+            self._writes[group] = known
             raise
-        self._writes[group] = (*earlier, write._replace(answered=True))
+        except Exception:  # It may have taken effect, as late as now.
+            self._writes[group] = (*earlier, write._replace(at=self._clock()))
+            raise
+        self._writes[group] = (*earlier, write._replace(at=self._clock(), answered=True))
+
+    def may_have_set(self, group: str, desired: int) -> bool:
+        """Could that be the desired capacity as we left it? What an earlier process wrote is not known."""
+        last = self._writes.get(group, ())[-1:]
+        return all(desired == each.after or (desired == each.before and not each.answered) for each in last)
 
     def predate(self, asg: Json) -> bool:
         """Is it from before one of them?"""

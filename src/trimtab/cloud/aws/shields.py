@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from trimtab.cloud.aws.session import Session
-from trimtab.model.errors import Refused
+from trimtab.model.errors import Forbidden, NotFound
 from trimtab.model.notebook import Notebook
 
 NOTE = "trimtab-protected"
@@ -46,12 +46,12 @@ class Shields:
             shields = {name: each for name, each in (self.all() | {group: shield}).items() if each}
             groups = {name: sorted(each.instances) for name, each in shields.items()}
             if self._notebook:
-                with suppress(Refused):
+                with suppress(Forbidden, NotFound):
                     self._notebook.write_note(NOTE, msgspec.json.encode(_Note(1, groups)).decode() if groups else "")
             self._shields = shields
 
     def _read(self) -> dict[str, list[str]]:
-        with suppress(Refused, msgspec.DecodeError, RecursionError):
+        with suppress(Forbidden, NotFound, msgspec.DecodeError, RecursionError):
             if self._notebook and (text := self._notebook.read_note(NOTE)):
                 return msgspec.json.decode(text, type=_Note).groups
         return {}

@@ -31,6 +31,7 @@ class Sizing:
     ) -> None:
         self._session, self._progress, self._units = session, progress, units
         self._shields = Shields(session, notebook)
+        self._lifted: dict[str, Shield] = {}
         self.own_writes = OwnWrites(session.clock)
         self._locks: dict[str, threading.Lock] = {}
         self.oddities: list[Oddity] = []
@@ -79,14 +80,21 @@ class Sizing:
     def _lift(self, group: str, shield: Shield) -> None:
         with suppress(NotFound, Forbidden):  # A crash may have left a note of what AWS then refused.
             asg = self._read(group)
-            live = live_instances(asg).values()
-            # With none left for AWS to end, someone else has lowered the size, and we must not defy them for ever.
-            overruled = all(each.get("ProtectedFromScaleIn") for each in live)
-            if self._units(asg).size < len(live) and not (overruled and self._session.clock() > shield.since + _HOLD):
-                return
+            live, units = live_instances(asg).values(), self._units(asg)
+            if units.size < len(live):
+                stuck = all(each.get("ProtectedFromScaleIn") for each in live)
+                if not (stuck and self._session.clock() > shield.since + _HOLD):
+                    return
+                # AWS has none that it may end. If we lowered the size, a protected instance slipped in, and is kept.
+                # If someone else did, we must not defy them for ever.
+                if self.own_writes.may_have_set(group, units.desired):
+                    self._set_desired(group, units.desired, min(units.held, asg["MaxSize"]))
             states = {each["InstanceId"]: each["LifecycleState"] for each in asg["Instances"]}
             running = (each for each in shield.instances if states.get(each) in ("InService", "Standby"))
-            self._protect(group, sorted(running), False)
+            try:
+                self._protect(group, sorted(running), False)
+            finally:
+                self._lifted[group] = Shield(self._session.clock(), shield.instances)
         self._shields.set(group, None)
 
     def _withdraw(self, asg: Json, expected: int, size: int) -> None:
@@ -111,13 +119,15 @@ class Sizing:
     def _shield(self, asg: Json) -> bool:
         group, before = asg["AutoScalingGroupName"], self._shields.all().get(asg["AutoScalingGroupName"])
         in_service = {name: each for name, each in live_instances(asg).items() if each["LifecycleState"] == "InService"}
-        exposed = [name for name, each in in_service.items() if not each.get("ProtectedFromScaleIn")]
+        exposed = {name for name, each in in_service.items() if not each.get("ProtectedFromScaleIn")}
+        if (lifted := self._lifted.get(group)) and self._session.clock() < lifted.since + READ_LAG:
+            exposed |= lifted.instances & in_service.keys()  # The read may be from before that.
         if exposed or before:
             # Noted first, since a call with no answer may still have taken effect.
             ours = frozenset(exposed).union(before.instances if before else ())
             self._shields.set(group, Shield(self._session.clock(), ours))
         try:
-            self._protect(group, exposed, True)
+            self._protect(group, sorted(exposed), True)
         except Forbidden as error:
             if not before:
                 self._shields.set(group, None)
