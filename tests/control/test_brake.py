@@ -170,9 +170,10 @@ def test_a_dry_run_cools_down_after_the_live_autoscalers_purchase():
     assert (plans[-1].plan.cooling_down, plans[-1].plan.scale_down) == (True, [])
 
 
-def test_stored_state_is_not_overwritten_while_it_cannot_be_read():
+@pytest.mark.parametrize("error", [Unreachable("timeout"), Refused("the credentials were rejected")])
+def test_stored_state_is_not_overwritten_while_it_cannot_be_read(error):
     world = world_of(group("m5.large"))
-    intercept(world, LoadState, failing(Unreachable("timeout"), times=3))
+    intercept(world, LoadState, failing(error, times=3))
     saves = record(world, SaveStatus)
     world.cluster.deploy(pod("p"), 1)
     world.run(25)

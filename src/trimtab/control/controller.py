@@ -29,7 +29,7 @@ from trimtab.model.commands import (
     WatchState,
 )
 from trimtab.model.dra import Matcher
-from trimtab.model.errors import CalledOff, Forbidden, Refused
+from trimtab.model.errors import CalledOff, Forbidden, NotFound, Refused
 from trimtab.model.group import Listing, Oddity
 from trimtab.model.memory import Memory
 from trimtab.model.node import Node
@@ -85,7 +85,7 @@ class Controller:
         if self.store.controls != controls:
             self._pacing.decide_by(now)
         decided = self._is_time_to_decide(turn, removals) and self._decide(turn, removals)
-        removals.advance(decided=decided, current=not (self._stale or self._lapsed))
+        removals.advance(decided=decided, current=self._is_current())
         if self.leading and not self._awaits(SaveStatus):  # It holds the bookings, so it goes ahead of any purchase.
             resizes.send(turn)
         self._list_groups(turn)
@@ -146,7 +146,7 @@ class Controller:
                     self._listed(turn, removals, result)
             case LoadState():
                 # After an outage it is asked for again: going on without would overwrite what is stored.
-                self._loaded = error is None or isinstance(error, Refused)
+                self._loaded = error is None or isinstance(error, Forbidden | NotFound)
                 self._pacing.decide_by(turn.now)
                 if isinstance(result, Memory):
                     turn.memory = result
@@ -161,7 +161,7 @@ class Controller:
             case Resize():
                 resizes.answered(turn, command, error)
             case _:
-                removals.answered(outcome)
+                removals.answered(outcome, current=self._is_current())
         if isinstance(command, Terminate) and error is None:
             resizes.terminated(turn, command.group)
         if isinstance(command, Resize | Terminate) and error is None:
@@ -258,6 +258,9 @@ class Controller:
             if not (self._loaded or self._awaits(LoadState)):
                 self._ask(turn, LoadState())
             self._ask(turn, ListGroups())
+
+    def _is_current(self) -> bool:
+        return not (self._stale or self._lapsed)
 
     def _awaits(self, kind: type[Command]) -> bool:
         return any(isinstance(each, kind) for each in self._awaited)

@@ -10,6 +10,7 @@
     TERMINATING the cloud answers                       -> TERMINATED
     TERMINATED  a listing shows the instance going      -> done
 
+A read that is answered while the cache is stale leads back to SETTLING.
 Any failure or surprise leads to RELEASING, where the taint comes off, and RELEASED, until the cache shows that.
 An instance that never became a node starts at CONFIRMING.
 """
@@ -79,7 +80,7 @@ class Removals:
         if removal.grounds == "broken" and removal.pods:
             turn.remember(broken_drains=(*(at for at in turn.memory.broken_drains if turn.now < at + DAY), turn.now))
 
-    def answered(self, outcome: Outcome) -> None:
+    def answered(self, outcome: Outcome, *, current: bool) -> None:
         command, error, ledger = outcome.command, outcome.error, self._ledger
         if isinstance(command, Terminate):
             self._terminated(self._turn.memory.removals[command.instance], error)
@@ -100,7 +101,11 @@ class Removals:
             case MarkNode(), Phase.TAINTING if error is None:
                 ledger.enter(removal, Phase.SETTLING, wait=self._turn.policy.node_delete_delay_after_taint)
             case ReadNode(), Phase.CHECKING | Phase.CONFIRMING if isinstance(outcome.result, Reading):
-                self._drain.check(removal, outcome.result)
+                if current or removal.forced:
+                    self._drain.check(removal, outcome.result)
+                else:  # It goes on from the next plan, with a new read.
+                    pods = removal.pods if removal.phase is Phase.CHECKING else ()
+                    ledger.enter(replace(removal, pods=pods), Phase.SETTLING, wait=0)
             case (MarkNode(), Phase.TAINTING) | (ReadNode(), Phase.CHECKING | Phase.CONFIRMING):
                 ledger.cancel(removal, str(error))
             case Evict(pod=pod), Phase.EVICTING:
@@ -143,7 +148,9 @@ class Removals:
             match removal.phase:
                 case Phase.SETTLING if due and decided:
                     ledger.read(removal, Phase.CHECKING)
-                case Phase.EVICTING if current or removal.forced:
+                case Phase.EVICTING | Phase.HELD | Phase.BATCHED if not (current or removal.forced):
+                    pass
+                case Phase.EVICTING:
                     self._drain.watch(removal)
                 case Phase.HELD if due or not (host and host.node.deletion_delayed):
                     ledger.read(removal, Phase.CONFIRMING)
