@@ -92,6 +92,21 @@ def test_a_failed_resize_ends_with_exactly_one_node(failure, launched):
     assert (world.cloud.launched, pending(world)) == (launched, [])
 
 
+@pytest.mark.parametrize("error", [TryLater("throttled"), Unreachable("timed out")])
+def test_a_group_is_backed_off_for_failures_that_go_on_and_not_for_two_far_apart(error):
+    world = world_of(group("m5.xlarge"))
+    intercept(world, Resize, failing(error))
+    world.cluster.deploy(pod("p"), 1)
+    world.run(15)
+    world.cluster.deploy(pod("p"), 0)
+    world.run(200)
+    world.cluster.deploy(pod("p"), 1)
+    world.run(150)
+    assert not world.controller.memory.backoffs
+    world.run(120)
+    assert list(world.controller.memory.backoffs) == ["m5.xlarge"]
+
+
 def test_a_refused_group_is_retried_after_ever_longer_pauses():
     world, tries = world_of(group("m5.xlarge")), []
     intercept(world, Resize, lambda c, _: tries.append(world.clock.now) or Outcome(c, error=Refused("denied")))

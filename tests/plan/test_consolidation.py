@@ -3,7 +3,22 @@
 import pytest
 from msgspec.structs import asdict, replace
 
-from tests.builders import GPU, HOUR, NOW, SAFE_TO_EVICT, apart, bought, budget, decide, group, kept, node, pod, removed
+from tests.builders import (
+    GPU,
+    HOUR,
+    NOW,
+    SAFE_TO_EVICT,
+    apart,
+    bought,
+    budget,
+    decide,
+    decision,
+    group,
+    kept,
+    node,
+    pod,
+    removed,
+)
 from tests.flags.cases import Case, each_of, flags_of, policy
 from trimtab.model.controls import Controls, Pause
 from trimtab.model.errors import BadInput
@@ -149,3 +164,34 @@ def test_a_cheaper_zone_does_not_empty_a_dearer_one_that_it_is_balanced_with(bal
         groups, node("n", zone="b"), pod("p", {"cpu": 3}, on="n"), consolidate=True, balance_similar_node_groups=balance
     )
     assert bool(decided.replacement) == replaced
+
+
+def remembered(price, memory, **settings):
+    objects = node("n", "g5.12xlarge"), pod("job", {GPU: 1}, on="n", labels=WEB)
+    memory = replace(memory, timers_run_out=True)
+    return decision([big(price=price), SMALL], *objects, consolidate=True, memory=memory, **settings).memory
+
+
+def test_the_minimum_saving_is_waived_only_while_a_replacement_that_was_given_up_leaves_the_fleet_dearer():
+    def is_waived(price, settling):
+        return bool(remembered(price, Memory(settling=settling), consolidation_min_saving=95).replacement)
+
+    begun = remembered(5, Memory())
+    assert not is_waived(5.01, begun.settling)
+
+    finished = remembered(5, replace(begun, replacement=replace(begun.replacement, nodes=("gone",))))
+    assert not is_waived(5.01, finished.settling)
+
+    given_up = remembered(5, replace(begun, replacement=replace(begun.replacement, until=NOW)))
+    assert is_waived(5.01, given_up.settling)
+
+    mended = remembered(5, Memory(settling=given_up.settling), consolidation_min_saving=95)
+    assert not is_waived(5.01, mended.settling)
+
+
+@pytest.mark.parametrize(("estimated", "is_replaced"), [(False, True), (True, False)])
+def test_a_small_saving_on_an_estimated_price_mends_nothing(estimated, is_replaced):
+    settling = replace(remembered(5, Memory()).settling, half_done=True)
+    groups = [big(price=6), replace(SMALL, price=replace(SMALL.price, hourly=5.9, estimated=estimated))]
+    decided = one_small_job(groups=groups, memory=Memory(settling=settling, timers_run_out=True))
+    assert bool(decided.replacement) == is_replaced

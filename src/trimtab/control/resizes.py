@@ -82,10 +82,15 @@ def answered(turn: Turn, command: Resize, error: TrimtabError | None) -> None:
         resizes[command.group] = replace(resizing, answered_at=turn.now)
         if command.size > command.expected:
             turn.stamp("last_added", command.group)
-    put_off = dict(turn.memory.put_off_since)
-    since = put_off.pop(command.group, turn.now)
+    # One that is still wanted is planned again as soon as listings have told what became of the last.
+    lately = resizing.planned_at - READ_LAG - 3 * turn.policy.scan_interval
+    last = {name: at for name, at in turn.memory.put_off_last.items() if at >= lately}
+    first = {name: at for name, at in turn.memory.put_off_since.items() if name in last}
+    since = first.pop(command.group, turn.now)
     patience_left = not isinstance(error, Refused) and turn.now < since + _PATIENCE
-    turn.remember(resizes=resizes, put_off_since=put_off | ({command.group: since} if error and patience_left else {}))
+    if error and patience_left:
+        first[command.group], last[command.group] = since, turn.now
+    turn.remember(resizes=resizes, put_off_since=first, put_off_last={name: last[name] for name in first})
     if error is None:
         turn.notices.append(Resized(command.group, command.expected, command.size))
     elif not patience_left:

@@ -114,6 +114,8 @@ class Settling(Struct, frozen=True):
     workload: str
     cost: float
     strikes: int
+    half_done: bool = False
+    """One of them was given up, and the fleet has not been back at that cost since."""
 
 
 class Resizing(Struct, frozen=True):
@@ -191,7 +193,8 @@ class Memory(Struct, frozen=True, kw_only=True):
     unregistered_since: Mapping[str, float] = {}
     unfilled_since: Mapping[str, float] = {}
     put_off_since: Mapping[str, float] = {}
-    """By group: since when the cloud has answered every resize with "try later"."""
+    put_off_last: Mapping[str, float] = {}
+    """By group: the first and the last of an unbroken run of resizes that failed for passing causes."""
     unmovable: Mapping[str, Unmovable] = {}
     searched_at: float = -math.inf
     passed_over: Mapping[str, float] = {}

@@ -42,6 +42,8 @@ class Consolidation:
         self.replacement = drafts.memory.replacement
         self._allowed = self._policy.consolidate and self._is_open(self._now)
         if not (draft := self._resumed()):
+            if self._left() and drafts.memory.settling:
+                self._changes["settling"] = replace(drafts.memory.settling, half_done=True)
             self.replacement, draft = None, drafts.draft({})
         self.draft, self.shrink = draft, draft.shrink()
         if self._is_time() and (found := self._search(self.shrink)):
@@ -59,14 +61,16 @@ class Consolidation:
         under_way = self.replacement
         if not (under_way and self._allowed and self._now < under_way.until):
             return None
-        left = (
-            each for each in self._members if each.name in under_way.nodes and each.listed and not each.listed.leaving
-        )
-        nodes = {member.row: self._evacuation(member) for member in left}
+        nodes = {member.row: self._evacuation(member) for member in self._left()}
         if not nodes or any(self._is_barred(each) for each in nodes.values()):
             return None
         draft = self._drafts.draft(nodes)
         return draft if _housed(draft, nodes, buying=False) else None
+
+    def _left(self) -> list[Member]:
+        """The nodes that the replacement has yet to remove."""
+        names = self.replacement.nodes if self.replacement else ()
+        return [each for each in self._members if each.name in names and each.listed and not each.listed.leaving]
 
     def _is_time(self) -> bool:
         memory, fleet = self._drafts.memory, self._drafts.fleet
@@ -85,7 +89,9 @@ class Consolidation:
         self._changes = {"searched_at": now, "passed_over": passed_over}
         # A replacement that stopped half way has left both old nodes and new. Any saving is then worth having.
         settling = self._settling()
-        mending = settling.strikes > 0 and self._cost() > settling.cost + _ROUNDING
+        mending = settling.half_done and self._cost() > settling.cost + _ROUNDING
+        if memory.settling and memory.settling.half_done and not mending:
+            self._changes["settling"] = settling = replace(settling, half_done=False)
         if settling.strikes >= _STRIKES * (1 + mending):
             return None
         evictions = Evictions(drafts.snapshot.budgets, drafts.snapshot.owners, self._policy, now)
@@ -168,8 +174,9 @@ class Consolidation:
         saving = -sum(hourly_cost(groups[name], added[name] - going[name]) for name in added | going)
         saving += sum(hourly_cost(groups[name], -1) for name in revived.values())
         estimated = any(groups[name].price.estimated for name in added | going)
-        least = max(self._policy.consolidation_min_saving, _LEAST_ON_ESTIMATES * (estimated and len(added | going) > 1))
-        if saving < max(0 if mending else paid * least / 100, _ROUNDING):
+        wanted = 0 if mending else self._policy.consolidation_min_saving
+        least = max(wanted, _LEAST_ON_ESTIMATES * (estimated and len(added | going) > 1))
+        if saving < max(paid * least / 100, _ROUNDING):
             return None
         until = self._now + self._policy.max_node_provision_time * (2 + len(nodes))
         return draft, Replacement(
