@@ -68,8 +68,13 @@ class Watches:
     def __init__(self, clock, cluster, submit):
         self._clock, self._cluster, self._submit = clock, cluster, submit
         self._held = defaultdict(list)
-        self._silent, self._expired = set(), set()
+        self._silent, self._expired = {}, set()
         submit([*cluster.listing(), *(WatchState(kind, True) for kind in KINDS)])
+
+    @property
+    def told_until(self):
+        """Up to when every watch that seems to work has told all."""
+        return min(self._silent.values(), default=self._clock.now)
 
     def carry(self, changes):
         for change in changes:
@@ -83,11 +88,11 @@ class Watches:
         """With no sign of trouble."""
 
         def catch_up():
-            self._silent.discard(kind)
+            del self._silent[kind]
             self.carry(self._held.pop(kind, ()))
 
         if kind not in self._silent:
-            self._silent.add(kind)
+            self._silent[kind] = self._clock.now
             self._clock.after(seconds, catch_up)
 
     def expire(self, kind, seconds):

@@ -8,6 +8,8 @@ from trimtab.model.pod import Pod
 _KINDS = {"pods": Pod, "nodes": Node, "budgets": Budget}
 SAVE, MARK, EVICT = "save_status", "mark_node", "evict"
 RESIZE, TERMINATE = "set_desired_capacity", "terminate_instance_in_auto_scaling_group"
+PROTECT = "set_instance_protection"
+WRITES = SAVE, MARK, EVICT, RESIZE, TERMINATE, "release_node", "soft_taint", "steer", "write_note", PROTECT
 
 
 def upon(run, write, delay, fault, *arguments):
@@ -36,6 +38,11 @@ def after(run, seconds, action):
 def errors(run, server, seconds, likelihood):
     run.upset(seconds)
     run.wire.outages[server] = run.clock.now + seconds, likelihood
+
+
+def writes_fail(run, write, *codes):
+    """Its next calls. An outage seldom gets as far as a write, since the read before it fails first."""
+    run.wire.answers[write] += codes
 
 
 def lost_replies(run, server, seconds):

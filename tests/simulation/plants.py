@@ -55,7 +55,7 @@ PLANTS = {
         "undrained", 567, Removals._end_strays, """not joined.isdisjoint(("", ids.get(removal.instance)))""", "False"
     ),
     "leaves a consolidation half done": Plant(
-        "cost", 413, Consolidation._search, "settling.strikes > 0 and", "False and"
+        "cost", 413, Consolidation._search, "mending = settling.half_done and", "mending = False and"
     ),
     "moves a member of a gang": Plant(
         "protected", 15, Evictions._protection, "return Why.IN_GANG(pod.key, gang)", "pass"
@@ -69,6 +69,13 @@ PLANTS = {
         fleet.Pool.starting.fget,
         "if member.health is Health.STARTING",
         "if not member.host.node.ready",
+    ),
+    "buys twice as many": Plant(
+        "purchases",
+        21,
+        Controller._act,
+        "len(purchase.nodes))",
+        "min(2 * len(purchase.nodes), purchase.group.max_size - purchase.group.size))",
     ),
     "leaves nodes on their way out of the limits": Plant("limits", 11, Totals.__init__, " + unseen @ self.of_new", ""),
     "trusts a read from before its own write": Plant(
@@ -84,7 +91,7 @@ PLANTS = {
         "writes cease", 5821, Sizing._lift, "suppress(NotFound, Forbidden)", "suppress(NotFound)"
     ),
     "protects instances from a person's resize for ever": Plant(
-        "leaks", 5863, Sizing._lift, "(overruled and", "(False and"
+        "leaks", 5863, Sizing._lift, "(stuck and", "(False and"
     ),
     "takes a listing from before a termination to show a resize": Plant(
         "purchases", 9635, resizes.listed, " and name not in behind", ""

@@ -1,10 +1,10 @@
-"""What must hold at every write, judged by what is true in the simulated world and never by what trimtab believes."""
+"""What must hold at every write, judged by what is true in the simulated world."""
 
 from collections import Counter
 
 from tests.simulation.process import LEASE_DEADLINE
-from tests.simulation.truth import copies_on_new, is_protected, living, totals, works
-from trimtab.model.notices import BackedOff, Holding, RemovalCancelled
+from tests.simulation.truth import copies_on_new, is_protected, living, nodes_for, totals, works
+from trimtab.model.notices import BackedOff, Holding, Planned, RemovalCancelled
 from trimtab.model.pod import Role
 
 _NEWS = 300
@@ -31,6 +31,8 @@ class Referee:
         self._run, self._clock, self._cluster, self._cloud = run, run.clock, run.cluster, run.cloud
         self._wanted, self._waiting = {}, {}
         """Pods that have needed a new place, each with when it last did; and those that do now."""
+        self._replaced, self._orders = (), {}
+        """The nodes that trimtab says it is replacing; and by group, its last purchase and how fresh its news was."""
         self._protected_since, self._marked_at = {}, {}
         self._nodes_read_at = 0
         self._meddled = []
@@ -50,14 +52,15 @@ class Referee:
     def look(self):
         now, cloud = self._clock.now, self._cloud
         doomed = {i.id for g in cloud.groups.values() for i in g.instances if i.interruption} | self._cluster.deviceless
+        doomed.update(self._replaced, cloud.terminated)  # A node outlasts its instance, and so do its pods.
         self._wanted |= {key: (pod, now) for key, pod in self._waiting.items()}
         pods = [pod for pod in self._cluster.pods.values() if pod.role is Role.WORKLOAD]
-        self._waiting = {pod.key: pod for pod in pods if not pod.node or pod.node in doomed}
+        self._waiting = {p.key: p for p in pods if not p.node or (p.node in doomed and p.deleted is None)}
         for pod in filter(is_protected, pods):
             self._protected_since.setdefault(pod.key, now)
 
     def hear(self, notices):
-        """Only for the trace, and for the one failure that the controller keeps to itself."""
+        """For the trace, for the one failure that the controller keeps to itself, and for when and why it buys."""
         for each in notices:
             if isinstance(each, Holding):
                 require("planner failed" not in each.cause, "the planner works", each.cause)
@@ -66,6 +69,11 @@ class Referee:
                 self._run.note("  calls off", each.removal.instance, "-", each.cause)
             elif isinstance(each, BackedOff):
                 self._run.note("  backs off", each.group, "-", each.backoff.cause)
+            elif isinstance(each, Planned):
+                self._replaced = each.memory.replacement.nodes if each.memory.replacement else ()
+                since = self._run.process.watches.told_until
+                self._orders |= {order.group.name: (order.nodes, since) for order in each.plan.scale_up}
+                self.look()
 
     def reading(self, name):
         if name == "read_provider_ids":
@@ -160,16 +168,21 @@ class Referee:
 
     def _buying(self, group, count, theirs):
         """With those on their way that would do as well, there are no more new nodes than pods to put on them."""
-        run, now = self._run, self._clock.now
-        recent = {key: pod for key, (pod, at) in self._wanted.items() if now < at + _NEWS} | self._waiting
-        if run.policy.consolidate:
-            recent |= {key: pod for key, pod in self._cluster.pods.items() if pod.role is Role.WORKLOAD}
+        run, (planned, since) = self._run, self._orders.get(group.name, ((), self._clock.now))
+        recent = {key: pod for key, (pod, at) in self._wanted.items() if at >= since} | self._waiting
         groups = [self._cloud.groups[name] for name in run.managed if name in self._cloud.groups]
         takes = {g.name: {key for key, pod in recent.items() if copies_on_new(run, pod, g)} for g in groups}
         alike = [each for each in groups if takes[each.name] >= takes[group.name]]
         demand = len(set().union(*(takes[each.name] for each in alike)))
         coming = count + sum(max(self._coming(each) - theirs[each.name], 0) for each in alike)
         require(coming <= demand, "purchases", f"{coming} nodes like {group.name}'s are coming for {demand} pods")
+        if run.policy.placement != "robust":  # That one may buy slack.
+            enough = nodes_for(run, [recent[key] for key in takes[group.name]], group)
+            require(count <= enough, "purchases", f"{count} nodes of {group.name} are bought where {enough} would do")
+        # Those counts leave room where other groups or nodes take some of the pods. So each node must name its own.
+        named = Counter(key for node in planned for key in node)
+        spoken_for = sum(any(key in takes[group.name] and named[key] == 1 for key in node) for node in planned)
+        require(count <= spoken_for, "purchases", f"{count} nodes of {group.name} are bought, {spoken_for} for a pod")
 
     def _coming(self, group):
         young = (i for i in group.instances if self._clock.now < self._cloud.born[i.id] + _DUE and not i.interruption)

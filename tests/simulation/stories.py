@@ -12,6 +12,7 @@ from tests.simulation import events as e
 from tests.simulation import faults as f
 from tests.simulation.faults import EVICT, MARK, RESIZE, SAVE, TERMINATE
 from tests.simulation.run import UNMANAGED, Story
+from tests.simulation.wire import CODES
 from trimtab.model.policy import Bounds
 
 _CPU = {"m5.xlarge": 0.19, "c5.2xlarge": 0.34, "m5.2xlarge": 0.38, "r5.2xlarge": 0.5, "m5.4xlarge": 0.77}
@@ -47,8 +48,20 @@ def story_of(seed):
     events += [each for number in range(works) for each in _work(dice, theme, f"w{number}", vendors)]
     events += [each for _ in range(dice.choice((0, 1, 2, 3, 4, 6))) for each in _fault(dice, theme, names)]
     events += [(at, e.price_the_fleet) for at in (30, _SPAN)]
+    events += _failing_writes(seed, theme, names) if seed % 4 == 0 else ()
     crashes = tuple(sorted(dice.sample(range(1, 50), dice.choice((0, 0, 1, 2)))))
     return Story(groups, sorted(events, key=lambda each: each[0]), settings, crashes, seed)
+
+
+def _failing_writes(seed, theme, names):
+    """With dice of their own, so that the rest of the story is the same with them as without."""
+    dice = random.Random(f"writes {seed}")
+    for write in f.WRITES:
+        if dice.random() < 0.7:
+            spared = [0] * dice.choice((0, 0, 0, 1, 2))
+            yield 0, f.writes_fail, write, *spared, *dice.sample(CODES, dice.choice((1, 2, 3, 3)))
+    if theme == "grow" and dice.random() < 0.7:  # Only a launch that half fails leads to scale-in protection.
+        yield from ((0, b.shortage, name, 1, 400) for name in names)
 
 
 def _settings(dice, theme):

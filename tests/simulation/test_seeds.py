@@ -1,25 +1,42 @@
 """The first seeds of the search that `make seeds` runs in full."""
 
+import itertools
 import os
 import subprocess
 import sys
+from functools import cache
 
 import pytest
 
 from tests.builders import ROOT
 from tests.simulation.adapters import Aws
+from tests.simulation.faults import WRITES
 from tests.simulation.run import Run, Story
 from tests.simulation.scenarios import cpu
 from tests.simulation.stories import story_of
+from tests.simulation.wire import CODES
 from trimtab.cloud.conformance import check_provider
 
-_BATCH = 50
+_SEEDS, _BATCH = 300, 50
 
 
-@pytest.mark.parametrize("first", range(0, 300, _BATCH))
+@cache
+def played(seed):
+    """Its violation, and the writes that failed, each with its code."""
+    run = Run(story_of(seed))
+    violation = run.play()
+    return violation and str(violation), {words[::2] for _, words in run.trace if words[1:2] == ("fails with",)}
+
+
+@pytest.mark.parametrize("first", range(0, _SEEDS, _BATCH))
 def test_no_invariant_breaks_in_the_seeds_from(first):
-    found = {seed: str(each) for seed in range(first, first + _BATCH) if (each := Run(story_of(seed)).play())}
+    found = {seed: each for seed in range(first, first + _BATCH) if (each := played(seed)[0])}
     assert not found, "see what happened with: python -m tests.simulation --shrink --seed N"
+
+
+def test_in_those_seeds_each_write_fails_with_each_code():
+    met = set().union(*(played(seed)[1] for seed in range(_SEEDS)))
+    assert met == set(itertools.product(WRITES, CODES))
 
 
 def stories_told():

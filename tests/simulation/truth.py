@@ -1,5 +1,8 @@
 """Facts about the simulated world, worked out without any of trimtab's planning code."""
 
+import math
+from collections import Counter
+
 from trimtab.accelerators.vendors import bundled_vendors
 from trimtab.model.pod import Role
 
@@ -20,6 +23,12 @@ def copies(pod, room, taints, others=()):
 
 def copies_on_new(run, pod, group):
     return copies(pod, offered(group), group.taints, [each.pod for each in run.cluster.daemon_sets])
+
+
+def nodes_for(run, pods, group):
+    """How many new nodes hold them, even if no two shapes share one."""
+    samples, counts = {pod.shape: pod for pod in pods}, Counter(pod.shape for pod in pods)
+    return sum(math.ceil(counts[shape] / copies_on_new(run, pod, group)) for shape, pod in samples.items())
 
 
 def works(node, group):

@@ -5,6 +5,7 @@ from collections import defaultdict
 from tests.simulation.autoscaling import refusal
 from trimtab.kube.api import failure
 
+CODES = 409, 429, 500
 _ERRORS = {
     "kube": lambda code: failure(code, "injected"),
     "aws": lambda code: refusal({409: "ResourceContention", 429: "Throttling"}.get(code, "InternalFailure"), "", code),
@@ -24,6 +25,8 @@ class Wire:
         """By server: until when calls may fail, and how likely that is."""
         self.traps = defaultdict(list)
         """By the name of a write: what happens just before one lands. A trap that returns True is spent."""
+        self.answers = defaultdict(list)
+        """By the name of a write: the codes that its next calls fail with. A 0 lets one through."""
         self.deaf_until = defaultdict(float)
         self.slow_until = 0
         self.crash_points = 0
@@ -41,9 +44,12 @@ class Wire:
     def write(self, server, name, act, *arguments, **named):
         run = self._run
         code = _LOST_REPLY if self._clock.now < self.deaf_until[server] else self._trouble(server)
+        if not code and self.answers[name]:
+            code = self.answers[name].pop(0)
+            run.upset()
         run.referee.starting(name)
         if code and code != _LOST_REPLY:
-            run.note(f"{name} fails with {code}")
+            run.note(name, "fails with", code)
             raise _ERRORS[server](code)
         if name == "save_status" and not run.cluster.would_change(arguments[1]):
             return  # A heartbeat, which the next process cannot tell from no write.
@@ -64,7 +70,7 @@ class Wire:
 
     def _trouble(self, server):
         until, likelihood = self.outages.get(server, (0, 0))
-        codes = 409, 429, 500, _LOST_REPLY
+        codes = *CODES, _LOST_REPLY
         return self._dice.choice(codes) if self._clock.now < until and self._dice.random() < likelihood else 0
 
     def _crash_point(self, where):
