@@ -99,7 +99,7 @@ class Referee:
                 self._terminating(instance, decrement)
             case "set_desired_capacity", (group, size, _) if group in self._cloud.groups:
                 self._resizing(self._cloud.groups[group], size)
-            case "set_instance_protection", (_, instances, False):
+            case "set_instance_protection", (_, instances, False) if self._cloud.may_protect:  # Or none is lifted.
                 require(self.their_protection.isdisjoint(instances), "unmanaged", "a person's protection is lifted")
 
     def _touching(self, node):
