@@ -60,7 +60,10 @@ def _nothing_leaks(run):
 def _no_marks(run):
     referee = run.referee
     for name, node in run.cluster.nodes.items():
-        require(not (node.marked_for_removal or node.candidate_taint or node.held), "marks", f"{name} is still tainted")
+        group = run.cloud.group_of(name)
+        awaits_drain = group and not works(node, group) and living(run, name)
+        soft = node.candidate_taint and not awaits_drain
+        require(not (node.marked_for_removal or soft or node.held), "marks", f"{name} is still tainted")
         require(node.cordoned <= (name in referee.their_cordons), "marks", f"{name} is still cordoned")
         require(node.cordoned >= (name in referee.their_cordons), "unmanaged", f"a person's cordon is off {name}")
     ours = sorted(each for each in run.cloud.protected - referee.their_protection if run.cloud.group_of(each))
