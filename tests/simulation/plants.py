@@ -19,6 +19,7 @@ from trimtab.plan import planner
 from trimtab.plan.down.blockers import Evictions
 from trimtab.plan.down.consolidation import Consolidation
 from trimtab.plan.gangs import roster
+from trimtab.plan.gangs.muster import Muster
 from trimtab.plan.nodes import fleet, overdue
 from trimtab.plan.totals import Totals
 
@@ -108,6 +109,9 @@ PLANTS = {
     ),
     "waits for ever for a call that failed": Plant(
         "pods run", 292, Controller._answered, "if each is not command]", "if each is not command or error]"
+    ),
+    "counts a gang's hold from a resize that failed": Plant(
+        "purchases", 3024, Muster._accept, "if name not in begun", "if name not in launch.nodes"
     ),
     "follows the jumps of the clock": Plant(
         "undrained", 3423, SteadyClock.__call__, "return now + self._offset", "return self._wall()"

@@ -86,6 +86,10 @@ FOUND = {
     "takes the cache's word that an instance never joined": Story(
         [cpu()], [(0, b.joins_late_and_unseen, "cpu", 230), (0, e.service, "web", 1, WHOLE)]
     ),
+    "counts a gang's hold from a resize that failed": Story(
+        [gpu("a", max_size=3), gpu("b", 2)],
+        [(0, e.gang, "train", 3, CARD), (0, f.writes_fail, "set_desired_capacity", 500, 429, 409)],
+    ),
     "leaves a consolidation half done": merging((0, b.pod_is_pinned_unseen, 1)),
 }
 """The bugs that trimtab has had. Each has a plant of the same name, which brings it back."""

@@ -166,8 +166,9 @@ class Muster:
         self._limits.spend(rows_of([bought.get(pool.group.name, 0) for pool in pools]))
         self.scale_up += bid.scale_up
         self.held |= {seat.node: Why.GANG_ROOM(gang.name) for seat in bid.seated if seat.node}
-        # A group gets its time once, however often it is asked again.
-        times = (self._now + self._policies[name].gang_hold_time for name in awaited if name not in launch.nodes)
+        # A group gets its time once, however often it is asked again, but only from a resize that reaches it.
+        begun = launch.nodes.keys() - (bought.keys() & self._outlook.memory.put_off_since.keys())
+        times = (self._now + self._policies[name].gang_hold_time for name in awaited if name not in begun)
         until, nodes = max((launch.until, *times)), dict(awaited | Counter(launch.nodes))
         self._launches[gang.name] = Launch(launch.since, until, bid.terms.zone, nodes, bid.bookings)
         placed = bid.pods
