@@ -113,6 +113,9 @@ PLANTS = {
     "counts a gang's hold from a resize that failed": Plant(
         "purchases", 3024, Muster._accept, "if name not in begun", "if name not in launch.nodes"
     ),
+    "forgets a slow resize when it ends nodes of that group": Plant(
+        "purchases", 8274, resizes.assumed, " + _ghosts(turn, group)", ""
+    ),
     "follows the jumps of the clock": Plant(
         "undrained", 3423, SteadyClock.__call__, "return now + self._offset", "return self._wall()"
     ),

@@ -188,4 +188,7 @@ class Referee:
         young = (i for i in group.instances if self._clock.now < self._cloud.born[i.id] + _DUE and not i.interruption)
         unfilled = 0 if self._cloud.has_failed(group.name) else max(group.size - len(group.instances), 0)
         open_to_pods = (each.id for each in young if each.id not in self.their_cordons)
-        return unfilled + sum(not works(self._cluster.nodes.get(name), group) for name in open_to_pods)
+        # One that took pods and then died has come.
+        return unfilled + sum(
+            not (works(self._cluster.nodes.get(name), group) or living(self._run, name)) for name in open_to_pods
+        )

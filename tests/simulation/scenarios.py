@@ -90,6 +90,16 @@ FOUND = {
         [gpu("a", max_size=3), gpu("b", 2)],
         [(0, e.gang, "train", 3, CARD), (0, f.writes_fail, "set_desired_capacity", 500, 429, 409)],
     ),
+    "forgets a slow resize when it ends nodes of that group": Story(
+        [cpu(3), pool("large", "m5.4xlarge", 0.77)],
+        [
+            (0, e.daemons),
+            (0, e.service, "web", 5, WHOLE),
+            (0, f.aws_reads_lag, 20, 120),
+            (0, b.spot_reclaims_all, "cpu"),
+        ],
+        seed=8274,
+    ),
     "leaves a consolidation half done": merging((0, b.pod_is_pinned_unseen, 1)),
 }
 """The bugs that trimtab has had. Each has a plant of the same name, which brings it back."""

@@ -51,11 +51,17 @@ def assumed(turn: Turn, listing: Listing) -> Listing:
 
     def grown(group: NodeGroup) -> NodeGroup:
         if (asked := slow.get(group.name)) and asked.size > asked.before:
-            return replace(group, size=max(group.size, asked.size), failure=None)
+            return replace(group, size=max(group.size, asked.size + _ghosts(turn, group)), failure=None)
         return group
 
     held = {name: f"its resize to {each.size} has yet to be confirmed" for name, each in slow.items()}
     return Listing(tuple(map(grown, listing.groups)), listing.oddities, tuple((held | dict(listing.unread)).items()))
+
+
+def _ghosts(turn: Turn, group: NodeGroup) -> int:
+    """How many of its instances we have ended since it was read."""
+    ended = {each.instance for each in turn.memory.removals.values() if each.phase is Phase.TERMINATED}
+    return sum(each.id in ended and not each.leaving for each in group.instances)
 
 
 def drop_paused(turn: Turn, pause: Pause) -> None:
@@ -102,8 +108,7 @@ def answered(turn: Turn, command: Resize, error: TrimtabError | None) -> None:
 def listed(turn: Turn, listing: Listing) -> None:
     sizes, unread = {group.name: group.size for group in listing.groups}, dict(listing.unread)
     # A listing from before a termination may show the size that was asked for by chance.
-    ended = {each.instance for each in turn.memory.removals.values() if each.phase is Phase.TERMINATED}
-    behind = {g.name for g in listing.groups if any(each.id in ended and not each.leaving for each in g.instances)}
+    behind = {group.name for group in listing.groups if group.name in turn.memory.resizes and _ghosts(turn, group)}
 
     def settled(name: str, resizing: Resizing) -> bool:
         if resizing.answered_at is None or name in unread:
