@@ -5,35 +5,21 @@ import random
 import statistics
 import time
 from collections.abc import Callable
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from bench.measure import Figure
+from bench.scene import NO_LIMIT, Scene
 from tests.builders import GPU, NOW, group, node, pod, store_of
 from trimtab.cloud.aws.catalog import load_catalog
 from trimtab.model.frozen import FrozenMap
 from trimtab.model.group import Listing
 from trimtab.model.memory import Memory
 from trimtab.model.node import HOSTNAME
-from trimtab.model.plan import Plan
-from trimtab.model.policy import Bounds, Policy
 from trimtab.plan.planner import plan
 from trimtab.state.store import Store
 
 TITLE = "Planning at full size, and at ten times that"
-NO_LIMIT = 1_000_000
-_ANY = Bounds(0, 100 * NO_LIMIT)
-
-
-class Scene(NamedTuple):
-    store: Store
-    done: Callable[[Plan], bool]
-    """Whether a plan did the work that is being timed."""
-    policy: Policy = Policy(max_nodes_per_scaleup=NO_LIMIT, cores_total=_ANY, memory_total=_ANY)
-    memory: Memory = Memory(timers_run_out=True)
-    change: Callable[[], None] = lambda: None
-    """Before each plan, and timed with it."""
 
 
 def _for_sale(count: int) -> Listing:
