@@ -1,4 +1,4 @@
-"""All that a provider in another package may import. These names are kept for ever; see docs/plugins.md."""
+"""All that a provider in another package may import. These names are for ever; see docs/reference/plugins.md."""
 
 from collections.abc import Iterable, Mapping
 

@@ -93,4 +93,4 @@ def test_help_names_every_flag(trimtab, command):
 
 
 def test_the_reference_page_is_current():
-    assert (ROOT / "docs/flags.md").read_text() == reference() + "\n", "run `make docs`"
+    assert (ROOT / "docs/reference/flags.md").read_text() == reference() + "\n", "run `make docs`"

@@ -60,7 +60,7 @@ def test_it_is_bought_whole_or_refused_with_reasons(planned, saved, text):
 
 def test_the_docs_show_what_a_refusal_looks_like(trimtab, saved):
     refusal = trimtab("plan", "-f", saved(GANG), "-f", saved(GROUPS % 6)).out.partition("\n\n")[0]
-    assert refusal in (ROOT / "docs/gangs.md").read_text()
+    assert refusal in (ROOT / "docs/reference/gangs.md").read_text()
 
 
 def test_a_gang_that_asks_for_one_zone_is_bought_from_the_catalog(planned, saved):

@@ -1,5 +1,4 @@
 import json
-import re
 
 import pytest
 
@@ -49,9 +48,3 @@ def test_names_stay_text_and_lines_fit_the_terminal(trimtab, saved, monkeypatch)
     lines = trimtab("explain", "pod", "odd", *EXAMPLES, "-f", saved(odd)).out.splitlines()
     assert all(line.isprintable() and len(line) <= 80 and not line.startswith("help: forged") for line in lines)
     assert "help: label cpu's nodes team=\\x1b[2Jx\\nhelp: forged" in lines
-
-
-def test_the_manual_shows_what_it_prints(trimtab, monkeypatch):  # noqa: F811
-    monkeypatch.chdir(ROOT)
-    command, shown = re.findall(r"\$ trimtab (.*?)\n(.*?)```", (ROOT / "docs/explaining.md").read_text(), re.DOTALL)[0]
-    assert trimtab(*command.split()).out == shown

@@ -1,4 +1,4 @@
-"""The example in docs/plugins.md installs, passes its own test, and is scaled by the controller."""
+"""The example in docs/reference/plugins.md installs, passes its own test, and is scaled by the controller."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from tests.rig.waiting import wait_for
 def test_the_documented_plugin_installs_and_runs(rig, tmp_path):
     source, site, hosts = tmp_path / "source", tmp_path / "site", tmp_path / "hosts.json"
     source.mkdir()
-    for name, text in re.findall(r"```\w+\n# (\S+)\n(.*?)```", (ROOT / "docs/plugins.md").read_text(), re.S):
+    for name, text in re.findall(r"```\w+\n# (\S+)\n(.*?)```", (ROOT / "docs/reference/plugins.md").read_text(), re.S):
         (source / name).write_text(text)
     offline = "--no-index", "--no-deps", "--no-build-isolation", "--disable-pip-version-check"
     for command in (("pip", "install", *offline, f"--target={site}", "."), ("pytest", "--import-mode=importlib")):

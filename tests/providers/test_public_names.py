@@ -28,7 +28,7 @@ SIGNATURES = {
 def test_the_names_are_these_and_each_is_documented():
     names = "BadInput Instance Listing NodeGroup Provider Refused Settings TryLater Unreachable"
     assert providers.__all__ == [*names.split(), "check_provider", "node_group"]
-    assert all(f"`{name}" in (ROOT / "docs/plugins.md").read_text() for name in providers.__all__)
+    assert all(f"`{name}" in (ROOT / "docs/reference/plugins.md").read_text() for name in providers.__all__)
     assert [name for name in vars(Provider) if name[0] != "_"] == ["list_groups", "resize", "terminate", "close"]
 
 

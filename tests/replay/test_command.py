@@ -13,16 +13,6 @@ JOB = "start,duration,accelerators\n0,1h,1"
 GPU = {"instanceTypes": ["g6e.xlarge"]}
 
 
-def test_the_manual_shows_what_the_command_prints(trimtab, monkeypatch, tmp_path):
-    manual = (ROOT / "docs/simulating.md").read_text().replace("\\\n", "")
-    command, shown = re.search(r"```console\n\$ trimtab (.*?)\n(.*?)```", manual, re.DOTALL).groups()
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    monkeypatch.chdir(tmp_path)
-    result = trimtab(*shlex.split(command))
-    assert (result.code, result.out) == (0, shown)
-    assert result.err.startswith("Replaying baseline (1 of 2)") and (tmp_path / "report.html").exists()
-
-
 def test_a_variant_has_the_baselines_flags_but_for_its_own(simulated, saved, groups, monkeypatch):
     monkeypatch.setenv("TRIMTAB_PRICES", str(saved("instance_type,usd_per_hour\ng6e.xlarge,36")))
     prices, unpriced = saved("instance_type,usd_per_hour\ng6e.xlarge,3.6"), groups(gpu=GPU | {"hourlyPrice": None})

@@ -1,1 +1,1 @@
-"""The real controller under seeded faults. docs/guarantees.md says what that shows."""
+"""The real controller under seeded faults. docs/reference/guarantees.md says what that shows."""

@@ -55,7 +55,7 @@ def command_help(command: Command, program: str) -> str:
 
 
 def reference() -> str:
-    """docs/flags.md."""
+    """docs/reference/flags.md."""
     lines = [
         "# Flags",
         "",

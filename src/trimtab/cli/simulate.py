@@ -21,7 +21,7 @@ from trimtab.sim.replay import Replay
 
 def main(options: Options) -> int:
     if len(options["operands"]) != 1:
-        raise BadInput("name one trace, as in `trimtab simulate trace.csv -f groups.yaml`; see docs/simulating.md")
+        raise BadInput("name one trace, as in `trimtab simulate trace.csv -f groups.yaml`; see docs/first-look.md")
     path, chosen = options["operands"][0], choices(options)
     if options["html"]:
         _check_report(Path(options["html"]), [path, *options["filename"]])

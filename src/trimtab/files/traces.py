@@ -88,7 +88,7 @@ def _own(table: Table, rows: list[Row]) -> Trace:
         raise BadInput(f"every count in {table.name} is 0; raise one")
     known = {name.replace("_", "") for name in _OWN}
     unread = [name for name in table.headings if name not in known]
-    notes = [f"These columns were not read: {', '.join(unread)}. See docs/simulating.md."] if unread else []
+    notes = [f"These columns were not read: {', '.join(unread)}. See docs/reference/inputs.md."] if unread else []
     trace = Trace(tasks=tasks, assumptions=notes)
     return replace(trace, began=began) if dated else trace
 
