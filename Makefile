@@ -35,7 +35,7 @@ bench: .venv/.dev
 	$(BIN)/python -m bench $(ARGS)
 
 docs: .venv/.dev
-	$(BIN)/python -c 'from trimtab.cli.help import reference; print(reference())' > docs/reference/flags.md
+	$(BIN)/python -c 'from trimtab.cli.flags.help import reference; print(reference())' > docs/reference/flags.md
 	$(BIN)/python -m tests.snapshot.schema
 
 manifests: servers

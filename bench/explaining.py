@@ -20,11 +20,11 @@ from trimtab.model.notices import Planned
 from trimtab.model.policy import Policy
 from trimtab.plan.planner import plan
 from trimtab.report.explain.case import Case
-from trimtab.report.explain.hints import Hints
 from trimtab.report.explain.nodes import explain_node
 from trimtab.report.explain.pods import explain_pod
-from trimtab.report.server import Request
-from trimtab.report.snapshotz import situation_of
+from trimtab.report.run.hints import Hints
+from trimtab.report.run.server import Request
+from trimtab.report.run.snapshotz import situation_of
 from trimtab.report.status.page import StatusPage
 from trimtab.snapshot.anonymous import anonymised
 from trimtab.snapshot.format import decode, encode

@@ -12,9 +12,9 @@ from bench.refresh_grpc import externalgrpc
 from tests.rig.control_plane import ControlPlane
 from tests.rig.environment import isolate
 from tests.rig.machines import Machines, installed
-from trimtab.cli.connect import connect_cloud
-from trimtab.cli.flags import COMMANDS
-from trimtab.cli.parse import parse
+from trimtab.cli.flags.parse import parse
+from trimtab.cli.flags.tables import COMMANDS
+from trimtab.cli.wiring.cloud import connect_cloud
 from trimtab.model.protocols import Provider
 
 GROUPS, EACH, TARGET = 200, 5, 1

@@ -10,9 +10,9 @@ from tempfile import TemporaryDirectory
 from tests.external import protobuf
 from tests.external.servers import Group, ProviderServer
 from tests.rig.ports import LOOPBACK, closed_port
-from trimtab.cli.connect import connect_cloud
-from trimtab.cli.flags import COMMANDS
-from trimtab.cli.parse import parse
+from trimtab.cli.flags.parse import parse
+from trimtab.cli.flags.tables import COMMANDS
+from trimtab.cli.wiring.cloud import connect_cloud
 from trimtab.model.protocols import Provider
 
 

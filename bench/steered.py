@@ -11,10 +11,10 @@ from bench.bursts import NO_LIMIT, Burst, Offer, node_groups
 from bench.stage import Stage
 from tests.rig.waiting import wait_for
 from trimtab.accelerators.vendors import bundled_vendors
-from trimtab.cli.cluster import connect_cluster, find_cluster, followed
-from trimtab.cli.flag import policy_from
-from trimtab.cli.flags import COMMANDS
-from trimtab.cli.parse import parse
+from trimtab.cli.flags.flag import policy_from
+from trimtab.cli.flags.parse import parse
+from trimtab.cli.flags.tables import COMMANDS
+from trimtab.cli.wiring.cluster import connect_cluster, find_cluster, followed
 from trimtab.control.controller import Controller, Step
 from trimtab.control.runtime import Runtime
 from trimtab.kube.api import Api

@@ -10,9 +10,9 @@ from tests.aws.notices import Queue
 from tests.rig.aws import DISCOVERY_TAG, Aws
 from tests.rig.front import Front
 from tests.rig.tools import NotInstalled
-from trimtab.cli.connect import connect_cloud
-from trimtab.cli.flags import COMMANDS
-from trimtab.cli.parse import parse
+from trimtab.cli.flags.parse import parse
+from trimtab.cli.flags.tables import COMMANDS
+from trimtab.cli.wiring.cloud import connect_cloud
 from trimtab.model.errors import TryLater
 from trimtab.sim.clock import Clock
 

@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from tests.aws.groups import create_asg, create_group, create_template, mixed
 from tests.rig.aws import X86_IMAGE
-from trimtab.cli.flags import COMMANDS
-from trimtab.cli.inputs import load_inputs
-from trimtab.cli.parse import parse
+from trimtab.cli.flags.parse import parse
+from trimtab.cli.flags.tables import COMMANDS
+from trimtab.cli.inputs.load import load_inputs
 
 
 def test_groups_from_files_are_the_live_ones(aws, connect, tmp_path):

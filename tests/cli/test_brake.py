@@ -2,7 +2,7 @@
 
 import pytest
 
-from trimtab.cli import brake
+from trimtab.cli.commands import brake
 from trimtab.kube.controls import KEY, read_controls
 
 

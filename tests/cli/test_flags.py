@@ -3,10 +3,10 @@ import csv
 import pytest
 
 from tests.builders import DATA, ROOT, needs_data
-from trimtab.cli.flag import policy_from
-from trimtab.cli.flags import AS_CLUSTER_AUTOSCALER, COMMANDS
-from trimtab.cli.help import reference
-from trimtab.cli.parse import parse
+from trimtab.cli.flags.flag import policy_from
+from trimtab.cli.flags.help import reference
+from trimtab.cli.flags.parse import parse
+from trimtab.cli.flags.tables import AS_CLUSTER_AUTOSCALER, COMMANDS
 from trimtab.model.policy import Policy
 
 RUN = COMMANDS["run"]

@@ -99,7 +99,9 @@ def with_noise(text, dice):
 
 @pytest.mark.parametrize("reader", READERS)
 def test_a_damaged_file_is_read_or_refused_in_one_line(trimtab, tmp_path, monkeypatch, reader):
-    monkeypatch.setattr("trimtab.cli.inputs.load_catalog", cache(load_catalog) if reader != "catalog" else load_catalog)
+    monkeypatch.setattr(
+        "trimtab.cli.inputs.load.load_catalog", cache(load_catalog) if reader != "catalog" else load_catalog
+    )
     (flag, text), path, codes = READERS[reader], tmp_path / "damaged", set()
     for seed in range(CASES):
         dice = random.Random(seed)

@@ -7,9 +7,9 @@ import yaml
 
 from tests.builders import GPU
 from tests.cli.manifests import SAMPLES, added, bare_node, groups_of, node_group, sample, template, workload
-from trimtab.cli.flags import COMMANDS
-from trimtab.cli.inputs import load_inputs
-from trimtab.cli.parse import parse
+from trimtab.cli.flags.parse import parse
+from trimtab.cli.flags.tables import COMMANDS
+from trimtab.cli.inputs.load import load_inputs
 from trimtab.cloud.aws.catalog import load_catalog
 
 AWS, EKSCTL, EFA = SAMPLES / "aws.yaml", SAMPLES / "eksctl.yaml", "vpc.amazonaws.com/efa"
@@ -110,7 +110,7 @@ def few_types(monkeypatch):
     """A plan over all of them takes a quarter of a second."""
     names = ("m5.large", "m6g.large", "m5.2xlarge", "c5n.18xlarge", "g6e.xlarge", "g6e.12xlarge", "p4d.24xlarge")
     catalog = {name: kind for name, kind in load_catalog().items() if name in names}
-    monkeypatch.setattr("trimtab.cli.inputs.load_catalog", lambda _: catalog)
+    monkeypatch.setattr("trimtab.cli.inputs.load.load_catalog", lambda _: catalog)
 
 
 def asking(name="web", requests=None, **selector):

@@ -6,8 +6,8 @@ import shlex
 import pytest
 
 from tests.builders import ROOT
-from trimtab.cli.flags import COMMANDS
-from trimtab.cli.parse import parse
+from trimtab.cli.flags.parse import parse
+from trimtab.cli.flags.tables import COMMANDS
 from trimtab.cloud.aws.discovery import parse_discovery
 
 README = (ROOT / "README.md").read_text()

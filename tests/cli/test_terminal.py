@@ -13,8 +13,8 @@ from tests.builders import ROOT
 from tests.cli.manifests import SAMPLES
 from tests.rig import tools
 from tests.rig.environment import isolated
-from trimtab.cli.completion import complete
-from trimtab.cli.flags import COMMANDS
+from trimtab.cli.commands.completion import complete
+from trimtab.cli.flags.tables import COMMANDS
 from trimtab.report.terminal import Terminal, folded
 
 EXAMPLE = "plan", "-f", ROOT / "examples"

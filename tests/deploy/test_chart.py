@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from tests.rig.helm import CHART, MANIFESTS, HelmError, helm, manifests, render
-from trimtab.cli.flags import COMMANDS
-from trimtab.cli.parse import parse
+from trimtab.cli.flags.parse import parse
+from trimtab.cli.flags.tables import COMMANDS
 from trimtab.cloud.grpc.endpoint import parse_cloud_config
 from trimtab.kube.kinds import RESOURCES
 

@@ -5,7 +5,7 @@ from tests.doctor.schema import SCHEMA
 from trimtab.kube.check_controls import check_pauses, check_priorities
 from trimtab.model.controls import Controls, Pause, Priorities
 from trimtab.model.finding import Check, Code, Finding
-from trimtab.report.checkup import checkup_text
+from trimtab.report.doctor import checkup_text
 
 
 def test_the_schema_lists_every_code():

@@ -6,7 +6,7 @@ from functools import partial
 import jsonschema
 
 from tests.builders import NOW, ROOT, catalog, store_of
-from trimtab.cli.market import on_offer
+from trimtab.cli.inputs.market import on_offer
 from trimtab.cloud.prices import PriceList, PriceRow
 from trimtab.model.group import Listing
 from trimtab.model.memory import Memory

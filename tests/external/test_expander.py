@@ -13,10 +13,10 @@ from msgspec.structs import asdict
 from tests.builders import GPU, NOW, ZONE, bought, decide, group, pod, pod_json, pods, refusals, spread, store_of
 from tests.external.servers import HANG, Server
 from tests.flags.cases import RUN
-from trimtab.cli.flag import policy_from
-from trimtab.cli.grpc import connect_expander
+from trimtab.cli.flags.flag import policy_from
+from trimtab.cli.flags.parse import parse
 from trimtab.cli.main import main
-from trimtab.cli.parse import parse
+from trimtab.cli.wiring.grpc import connect_expander
 from trimtab.cloud.grpc.endpoint import Endpoint
 from trimtab.cloud.grpc.expander import GrpcExpander
 from trimtab.model.errors import BadInput

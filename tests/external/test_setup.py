@@ -12,8 +12,8 @@ from tests.external.servers import Group, ProviderServer
 from tests.flags.cases import RUN
 from tests.rig.certificates import write_certificates
 from tests.rig.ports import LOOPBACK, closed_port
-from trimtab.cli.connect import connect_cloud
-from trimtab.cli.parse import parse
+from trimtab.cli.flags.parse import parse
+from trimtab.cli.wiring.cloud import connect_cloud
 from trimtab.cloud.grpc.endpoint import Endpoint, parse_cloud_config
 from trimtab.kube.account import Account
 from trimtab.model.errors import BadInput, Refused, TrimtabError, TryLater

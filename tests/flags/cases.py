@@ -12,9 +12,9 @@ from msgspec.structs import asdict, replace
 
 from tests.builders import NOW, bought, decide, decode, group, kept, node, pod, removed
 from tests.control.worlds import intercept, world_of
-from trimtab.cli.flag import policy_from
-from trimtab.cli.flags import COMMANDS
-from trimtab.cli.parse import parse
+from trimtab.cli.flags.flag import policy_from
+from trimtab.cli.flags.parse import parse
+from trimtab.cli.flags.tables import COMMANDS
 from trimtab.model.commands import Command, MarkNode
 
 RUN = COMMANDS["run"]

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from tests.builders import GPU, TAG, apart, group, pod, pods, refusals, removed, spread
 from tests.flags.cases import WHOLE, Case, buying, deciding, each_of, flags_of, policy, sized, world_with
-from trimtab.cli.values import EXPANDERS
+from trimtab.cli.flags.values import EXPANDERS
 
 ACCELERATOR = "k8s.amazonaws.com/accelerator"
 G = group("g", "m5.xlarge")

@@ -7,9 +7,9 @@ import pytest
 
 from tests.builders import DATA, needs_data
 from tests.flags.cases import RUN, policy
-from trimtab.cli.flags import AS_CLUSTER_AUTOSCALER
+from trimtab.cli.flags.parse import parse
+from trimtab.cli.flags.tables import AS_CLUSTER_AUTOSCALER
 from trimtab.cli.main import main
-from trimtab.cli.parse import parse
 
 BAD = {
     "--scale-down-enabled=off": "true or false",

@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.fuzz.fuzzer import CONTROL
-from trimtab.report.logs import configure_logging
+from trimtab.report.run.logs import configure_logging
 
 FIELD = r'(\w+)=(?:"(?:[^"\\]|\\.)*"|[^ "=]*)'
 

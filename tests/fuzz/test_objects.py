@@ -17,7 +17,7 @@ from trimtab.kube import status, stored
 from trimtab.kube.controls import read_controls
 from trimtab.kube.kinds import POD, RESOURCES, with_template
 from trimtab.model.notices import Planned
-from trimtab.report.journal import Journal
+from trimtab.report.run.journal import Journal
 
 SEEDS = range(int(os.environ.get("TRIMTAB_TEST_SEEDS", "40")))
 EVERYTHING_ON = {flag: True for each in RESOURCES for flag in each.flags} | {"enable_proactive_scaleup": True}

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from tests.builders import TAG, decide, decode, group, node, pod
 from tests.dra.test_cel import DEVICE, MEMORY, A
 from tests.fuzz.fuzzer import ODD_TEXT, ODD_TIMES
-from trimtab.cli.flags import COMMANDS
-from trimtab.cli.parse import parse
+from trimtab.cli.flags.parse import parse
+from trimtab.cli.flags.tables import COMMANDS
 from trimtab.cloud.aws.discovery import parse_discovery
 from trimtab.cloud.aws.tags import read_tags
 from trimtab.cloud.options import OPTIONS

@@ -8,7 +8,7 @@ from tests.headroom.objects import BUFFERS, QUOTAS, WHOLE, buffer, quota, status
 from trimtab.kube.check_access import needs
 from trimtab.kube.kinds import RESOURCES
 from trimtab.plan.up.expanders import SCORES
-from trimtab.report.refusals import Refusals
+from trimtab.report.run.refusals import Refusals
 
 CPU, FIVE = group("cpu", "m5.xlarge"), pods(5, WHOLE)
 ML = {"matchLabels": {"team": "ml"}}

@@ -9,10 +9,10 @@ import pytest
 
 from tests.rig.kubeconfigs import write_kubeconfig
 from tests.rig.ports import LOOPBACK
-from trimtab.cli import run
-from trimtab.cli.cluster import connect_cluster, find_cluster
-from trimtab.cli.flags import COMMANDS
-from trimtab.cli.parse import parse
+from trimtab.cli.commands import run
+from trimtab.cli.flags.parse import parse
+from trimtab.cli.flags.tables import COMMANDS
+from trimtab.cli.wiring.cluster import connect_cluster, find_cluster
 from trimtab.kube import lease, throttle
 from trimtab.model.commands import Elected, Lapsed
 from trimtab.model.errors import TryLater

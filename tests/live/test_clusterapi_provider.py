@@ -21,10 +21,10 @@ from tests.rig.machines import (
     Machines,
     installed,
 )
-from trimtab.cli.clusterapi import check_writes
-from trimtab.cli.connect import connect_cloud
-from trimtab.cli.flags import COMMANDS
-from trimtab.cli.parse import parse
+from trimtab.cli.flags.parse import parse
+from trimtab.cli.flags.tables import COMMANDS
+from trimtab.cli.wiring.cloud import connect_cloud
+from trimtab.cli.wiring.clusterapi import check_writes
 from trimtab.model.errors import BadInput, Forbidden, NotFound, Refused, TryLater, Unreachable
 from trimtab.providers import check_provider
 

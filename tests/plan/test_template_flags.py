@@ -9,10 +9,10 @@ from tests.builders import GPU, NOW, ROOT, bought, daemon_set, decide, decision,
 from tests.cli.manifests import node_group
 from tests.plan.test_lessons import buys, cpu, taught
 from tests.plan.test_volumes import EBS, storage_class, waiting
-from trimtab.cli.flag import policy_from
-from trimtab.cli.flags import COMMANDS, TEMPLATES
+from trimtab.cli.flags.flag import policy_from
+from trimtab.cli.flags.parse import parse
+from trimtab.cli.flags.tables import COMMANDS, TEMPLATES
 from trimtab.cli.main import main
-from trimtab.cli.parse import parse
 
 TAINT = [{"key": "example.com/agent", "effect": "NoSchedule"}]
 

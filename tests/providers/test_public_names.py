@@ -8,10 +8,10 @@ import pytest
 
 from tests.builders import ROOT
 from trimtab import providers
-from trimtab.cli.connect import connect_cloud
-from trimtab.cli.flags import COMMANDS
-from trimtab.cli.parse import parse
-from trimtab.cli.plugins import needing
+from trimtab.cli.flags.parse import parse
+from trimtab.cli.flags.tables import COMMANDS
+from trimtab.cli.wiring.cloud import connect_cloud
+from trimtab.cli.wiring.plugins import needing
 from trimtab.providers import BadInput, Provider
 
 SIGNATURES = {
@@ -50,7 +50,7 @@ def test_the_values_are_made_by_these_keywords():
 
 
 def test_neither_it_nor_the_choice_of_a_provider_imports_a_clouds_client():
-    probe = "import sys, trimtab.providers, trimtab.cli.connect; print({'boto3', 'grpc'} & set(sys.modules))"
+    probe = "import sys, trimtab.providers, trimtab.cli.wiring.cloud; print({'boto3', 'grpc'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True).stdout == "set()\n"
 
 

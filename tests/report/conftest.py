@@ -7,11 +7,11 @@ import pytest
 import structlog
 
 from tests.builders import group
-from trimtab.cli import observe
-from trimtab.cli.flag import policy_from
-from trimtab.cli.flags import COMMANDS
-from trimtab.cli.parse import parse
-from trimtab.report.server import Request
+from trimtab.cli.flags.flag import policy_from
+from trimtab.cli.flags.parse import parse
+from trimtab.cli.flags.tables import COMMANDS
+from trimtab.cli.wiring import observe
+from trimtab.report.run.server import Request
 from trimtab.sim.world import World
 
 

@@ -7,8 +7,8 @@ from tests.control.worlds import world_of
 from tests.rig.browser import chromium, strict_page
 from trimtab.model.notices import Planned
 from trimtab.model.taint import Taint
-from trimtab.report.explain.hints import Hints
-from trimtab.report.server import Request
+from trimtab.report.run.hints import Hints
+from trimtab.report.run.server import Request
 from trimtab.report.status.page import StatusPage
 
 _TAINTED = {"taints": (Taint("accelerator", "NoSchedule"),)}

@@ -7,7 +7,7 @@ from tests.control.worlds import world_of
 from trimtab.model.notices import Planned
 from trimtab.plan.planner import plan
 from trimtab.report.explain import case
-from trimtab.report.explain.hints import BURST, SHARE, Hints
+from trimtab.report.run.hints import BURST, SHARE, Hints
 
 
 def test_an_event_names_a_type_that_would_fit(watch):

@@ -6,7 +6,7 @@ from tests.report.stories import set_ready, with_a_pod_too_large
 from trimtab.model.commands import Resize
 from trimtab.model.controls import Controls, Pause, Reset
 from trimtab.model.errors import Refused
-from trimtab.report.metrics import Metrics
+from trimtab.report.metrics.page import Metrics
 
 
 def messages(watched, *words):

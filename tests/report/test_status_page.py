@@ -13,7 +13,7 @@ from tests.rig.ports import LOOPBACK, free_port
 from trimtab.model.commands import ListGroups
 from trimtab.model.controls import Controls, Pause
 from trimtab.model.errors import Unreachable
-from trimtab.report.explain.hints import Hints
+from trimtab.report.run.hints import Hints
 
 # ruff: noqa: F811
 

@@ -17,8 +17,8 @@ from trimtab.model.profile import Profile
 from trimtab.model.selector import Requirement
 from trimtab.model.taint import Taint
 from trimtab.plan.planner import plan
-from trimtab.report.document import plan_document
-from trimtab.report.snapshotz import situation_of
+from trimtab.report.plan.document import plan_document
+from trimtab.report.run.snapshotz import situation_of
 from trimtab.snapshot.format import decode, encode
 
 SECRET = "hush"

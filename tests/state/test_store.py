@@ -13,7 +13,7 @@ from trimtab.model.memory import Memory
 from trimtab.model.objects import KINDS, Drop, Put, Replace
 from trimtab.model.policy import Policy
 from trimtab.plan.planner import plan
-from trimtab.report.document import plan_document
+from trimtab.report.plan.document import plan_document
 from trimtab.state.store import Store
 
 NODES = ["n0", "n1", "n2", "n3"]

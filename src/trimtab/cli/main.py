@@ -9,11 +9,11 @@ import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from trimtab.cli.completion import LISTED, complete
-from trimtab.cli.flag import Command
-from trimtab.cli.flags import AS_CLUSTER_AUTOSCALER
-from trimtab.cli.help import command_help, overview
-from trimtab.cli.parse import parse, suggestion
+from trimtab.cli.commands.completion import LISTED, complete
+from trimtab.cli.flags.flag import Command
+from trimtab.cli.flags.help import command_help, overview
+from trimtab.cli.flags.parse import parse, suggestion
+from trimtab.cli.flags.tables import AS_CLUSTER_AUTOSCALER
 from trimtab.model.errors import BadInput, TrimtabError
 from trimtab.report.terminal import Terminal, printable
 
@@ -87,5 +87,5 @@ def _start(command: Command, arguments: Sequence[str], program: str = "trimtab")
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)  # Or Python would search them all for cycles, only to exit.
     options = parse(command, arguments)
-    code: int = importlib.import_module(f"trimtab.cli.{command.name}").main(options)
+    code: int = importlib.import_module(f"trimtab.cli.commands.{command.name}").main(options)
     return code

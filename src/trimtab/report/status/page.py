@@ -9,9 +9,9 @@ from trimtab.kube.times import format_time
 from trimtab.model.duration import format_duration
 from trimtab.model.notices import Holding, Notice, Planned
 from trimtab.model.plan import Health, hourly_cost
-from trimtab.report.explain.hints import Hints
 from trimtab.report.html import render
-from trimtab.report.server import Answer, Request
+from trimtab.report.run.hints import Hints
+from trimtab.report.run.server import Answer, Request
 from trimtab.report.status.devices import tally_devices
 from trimtab.report.status.history import History
 from trimtab.report.status.sections import group_rows, kept_rows, pod_rows

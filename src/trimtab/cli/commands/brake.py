@@ -1,0 +1,49 @@
+"""What `pause`, `resume` and `forget` share: changing the controls in the status ConfigMap."""
+
+import sys
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, get_args
+
+import yaml
+from msgspec.structs import replace
+
+from trimtab.cli.flags.flag import Options
+from trimtab.cli.flags.parse import suggestion
+from trimtab.cli.wiring.cluster import connect_cluster, find_cluster
+from trimtab.kube import controls, stored
+from trimtab.model.controls import Controls, Direction
+from trimtab.model.errors import BadInput
+
+
+def directions(options: Options) -> Sequence[Direction]:
+    return get_args(Direction) if options["direction"] == "both" else [options["direction"]]
+
+
+def change_controls(options: Options, groups: Sequence[str], change: Callable[[Controls], Controls]) -> Controls:
+    """Returns them as they now stand."""
+    seen: dict[str, str] = {}
+
+    def edit(config_map: dict[str, Any]) -> None:
+        old = controls.read_controls(config_map["data"].get(controls.KEY))
+        _check(groups, config_map["data"].get("status", ""), old)
+        controls.write_controls(config_map, change(replace(old, pauses=tuple(old.in_force(time.time())))))
+        seen.update(config_map["data"])
+
+    connect_cluster(find_cluster(options), options).edit_status(edit)
+    if stored.STATE_KEY not in seen:
+        where = f"{options['namespace']}/{options['status_config_map_name']}"
+        advice = "check --namespace and --status-config-map-name. Cluster Autoscaler ignores this"
+        print(f"trimtab: no trimtab has written to the ConfigMap {where}; {advice}", file=sys.stderr)
+    return controls.read_controls(seen[controls.KEY])
+
+
+def _check(groups: Sequence[str], status: str, old: Controls) -> None:
+    """A misspelt name would leave the real group running."""
+    try:
+        known = [str(each["name"]) for each in yaml.safe_load(status)["nodeGroups"]]
+    except (yaml.YAMLError, KeyError, TypeError):
+        known = []
+    for name in groups:
+        if not name or (known and name not in known and name not in (pause.group for pause in old.pauses)):
+            raise BadInput(f"there is no group {name!r}; {suggestion(name, known)}see the status ConfigMap for names")

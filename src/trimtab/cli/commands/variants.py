@@ -1,0 +1,151 @@
+"""What `simulate` replays a trace against: the flags as given, and again with each --compare laid over them."""
+
+import dataclasses
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from msgspec.structs import replace
+
+from trimtab.accelerators.equipment import equipment
+from trimtab.accelerators.vendors import Vendors
+from trimtab.cli.flags.flag import Command, Options
+from trimtab.cli.flags.parse import parse
+from trimtab.cli.flags.tables import COMMANDS
+from trimtab.cli.inputs.origin import find_origin, from_flags
+from trimtab.cloud.aws.catalog import load_catalog
+from trimtab.cloud.aws.discovery import parse_discovery
+from trimtab.cloud.prices import PriceList
+from trimtab.files.documents import read_documents
+from trimtab.files.groups.whole_catalog import catalog_groups, caveats
+from trimtab.files.node_list import read_node_list
+from trimtab.files.prices import read_prices
+from trimtab.files.scene import Scene
+from trimtab.fit.trial import node_refusal
+from trimtab.model.advice import ADVISED
+from trimtab.model.controls import Priorities
+from trimtab.model.errors import BadInput
+from trimtab.model.frozen import FrozenMap
+from trimtab.model.group import NodeGroup
+from trimtab.model.objects import DaemonSet
+from trimtab.model.pod import Shape
+from trimtab.model.trace import Trace
+from trimtab.report.terminal import some
+from trimtab.sim.boot import booted
+from trimtab.sim.replay import Setup
+
+_ONCE = ("compare", "output", "html")
+
+
+@dataclass(frozen=True)
+class Choice:
+    name: str
+    flags: str
+    options: Options
+
+
+def choices(options: Options) -> list[Choice]:
+    found = [Choice("baseline", "", options)]
+    for text in options["compare"]:
+        named = re.fullmatch(r"\s*([^-\s][^:]*?)\s*:(.*)", text, re.DOTALL)
+        name, flags = (named[1], named[2].strip()) if named else (f"variant {len(found)}", text.strip())
+        try:
+            if not flags.startswith("-"):
+                raise BadInput("it needs flags; write it like --compare='eager: --scale-down-unneeded-time=2m'")
+            if any(each.name == name for each in found):
+                raise BadInput(f"the name {name} is taken; choose another")
+            found.append(Choice(name, flags, _overlaid(options, shlex.split(flags))))
+        except (BadInput, ValueError) as error:
+            raise BadInput(f"--compare={text!r}: {error}") from error
+    return found
+
+
+def _overlaid(base: Options, arguments: Sequence[str]) -> Options:
+    """A flag that repeats replaces the baseline's values too. The environment has had its say in the baseline."""
+    flags = tuple(dataclasses.replace(flag, own=False) for flag in COMMANDS["simulate"].flags)
+    defaults = {flag.name: () if flag.type.repeats or flag.type.joins else base[flag.field] for flag in flags}
+    own = parse(Command("simulate", "", {"": flags}, defaults=defaults), arguments)
+    if once := next((name for name in _ONCE if name in own["given"]), None):
+        raise BadInput(f"--{once} holds for all variants; give it outside --compare")
+    return {**base, **{name: own[name] for name in own["given"]}, "given": base["given"] + own["given"]}
+
+
+class Setups:
+    """Each file is read once, however many variants name it, since it may be a pipe."""
+
+    def __init__(self, trace: Trace) -> None:
+        self._trace, self._shapes = trace, dict.fromkeys((task.pod.shape for task in trace.tasks), 1)
+        self._documents = cache(lambda path: list(read_documents([path])))
+        self._prices, self._catalog = cache(read_prices), cache(load_catalog)
+        self.assumptions: list[str] = []
+
+    def of(self, options: Options) -> Setup:
+        tables = [path for path in options["filename"] if path.lower().endswith((".csv", ".csv.gz"))]
+        documents = [each for path in options["filename"] if path not in tables for each in self._documents(path)]
+        prices, scene = self._prices(options["prices"], options["discounts"]), Scene(self._trace.began)
+        origin = find_origin({**options, "live": False}, documents, prices) if documents else None
+        base = origin.situation if origin else from_flags(options)
+        if ADVISED in base.policy.expander:
+            raise BadInput(f"a replay asks no {ADVISED} expander; give --expander without it")
+        scene.put(base.objects)
+        scene.read(origin.documents if origin else ())
+        vendors, given = base.vendors(), [*base.cloud.groups, *(g for p in tables for g in read_node_list(p, prices))]
+        groups = self._groups(options, scene, prices, vendors, given)
+
+        objects = {each.key: each for each in scene.objects() if isinstance(each, DaemonSet | Priorities)}
+        if len(objects) < len(scene.objects()):
+            scene.assume("The pods and nodes in -f are left out. Groups start at their minimum, with the trace's pods.")
+        # That is said for `plan`, in which a group keeps its size.
+        self.assumptions += [each for each in scene.assumptions if not each.endswith(("its way.", "their way."))]
+        recorded = [each for each in self._trace.daemon_sets if each.key not in objects]
+        delays = options["boot_delay"], options["plugin_delay"]
+        return Setup(groups, [*objects.values(), *recorded], base.policy, vendors, *delays)
+
+    def _groups(
+        self, options: Options, scene: Scene, prices: PriceList, vendors: Vendors, given: list[NodeGroup]
+    ) -> list[NodeGroup]:
+        catalog = scene.catalog(self._catalog(options["catalog"]))
+        aws = options["cloud_provider"] == "aws"
+        rules = (options["node_group_auto_discovery"], options["nodes"]) if aws else ((), ())
+        listing = scene.groups(catalog, prices, parse_discovery(*rules))
+        oddities = [*(listing.oddities if listing else ()), *scene.warnings]
+        self.assumptions += map(str, oddities)
+        filed = [*given, *(listing.groups if listing else ())]
+        if listing and not filed:
+            raise BadInput(f"no group in the files can be used; {next(iter(oddities), 'check the discovery flags')}")
+
+        terms = (term for shape in self._shapes for term in (shape.constraints.selector, *shape.constraints.affinity))
+        tested = {test.key for term in terms for test in term}
+        groups = {group.name: _equipped(group, tested, vendors) for group in filed}
+        if groups or self._trace.groups:
+            return list(groups.values() or self._trace.groups)
+        every = [
+            _equipped(g, tested, vendors) for g in catalog_groups(catalog, prices, vendors, self._shapes, scene.assume)
+        ]
+        cheapest = sorted(set(_cheapest(self._shapes, every, vendors)), key=lambda group: group.name)
+        names = some([group.name for group in cheapest], 5) or "there is none"
+        scene.assume(f"No node groups were given, so each pod's cheapest type stands as one: {names}.")
+        for caveat in (each for group in cheapest for each in caveats(catalog[group.machines[0].name])):
+            scene.assume(caveat)
+        return cheapest
+
+
+def _equipped(group: NodeGroup, tested: set[str], vendors: Vendors) -> NodeGroup:
+    """With the partitions that its labels ask for, and whichever labels follow from its type and are selected on."""
+    machine = group.machines[0]
+    own = equipment(machine, vendors, group.labels, group.resources)
+    labels = {key: value for key, value in (machine.likely_labels | own.labels).items() if key in tested}
+    resources = group.resources if own.whole else FrozenMap(own.resources | group.resources)
+    return replace(group, machines=(machine,), labels=FrozenMap(labels | group.labels), resources=resources)
+
+
+def _cheapest(shapes: Iterable[Shape], groups: Sequence[NodeGroup], vendors: Vendors) -> Iterator[NodeGroup]:
+    whole = (group for group in groups if all(device.share == 1 for device in group.machines[0].devices))
+    nodes = [(group, booted(group, vendors)) for group in sorted(whole, key=lambda group: group.price.hourly)]
+    for shape in shapes:
+        for group, node in nodes:
+            if all(n <= node.allocatable.get(r, 0) for r, n in shape.demand.items()) and not node_refusal(shape, node):
+                yield group
+                break

@@ -1,0 +1,1 @@
+"""The flags and commands, each declared once, and the parsing and help that are made from them."""

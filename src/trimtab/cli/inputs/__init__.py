@@ -1,0 +1,1 @@
+"""What `plan`, `explain` and `snapshot` decide on: files, a snapshot or the live cluster, with flags on top."""

@@ -1,0 +1,142 @@
+"""What `run` shows to people and programs, wired up as the flags say."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+
+import structlog
+from lightkube import SingleConfig
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from trimtab.cli.flags.flag import Options
+from trimtab.cli.flags.values import log_level
+from trimtab.cli.inputs.market import on_offer
+from trimtab.cloud.aws.catalog import load_catalog
+from trimtab.control.controller import Controller, Step
+from trimtab.files.prices import read_prices
+from trimtab.files.recorder import Recorder
+from trimtab.kube.api import Api
+from trimtab.kube.events import EventQueue, write_events
+from trimtab.kube.throttle import Throttle
+from trimtab.model.notices import Planned
+from trimtab.report.explain.market import Market
+from trimtab.report.metrics.page import Metrics
+from trimtab.report.run.events import Announcer
+from trimtab.report.run.hints import Hints
+from trimtab.report.run.journal import Journal
+from trimtab.report.run.logs import configure_logging
+from trimtab.report.run.server import Answer, Liveness, Request, serve
+from trimtab.report.run.shadow import Shadow
+from trimtab.report.run.snapshotz import Snapshotz
+from trimtab.report.status.page import StatusPage
+
+log = structlog.get_logger()
+
+_FLUSH = 2
+"""How long a shutdown waits for events to be written."""
+
+
+def start_logging(options: Options) -> None:
+    to_file = not options["logtostderr"]
+    configure_logging(
+        verbose=options["v"] >= 4,
+        as_json=options["logging_format"] == "json",
+        threshold=logging.INFO if to_file and options["alsologtostderr"] else log_level(options["stderrthreshold"]),
+        file=options["log_file"] if to_file else "",
+        cluster=options["cluster_name"],
+    )
+
+
+def _market(options: Options) -> Market:
+    """Most controllers never need it, so its files are read only when one does."""
+    read = cache(lambda: (load_catalog(options["catalog"]), read_prices(options["prices"], options["discounts"])))
+    return lambda snapshot, shape: on_offer(*read(), snapshot, shape)
+
+
+class Observer:
+    def __init__(
+        self, controller: Controller, options: Options, config: SingleConfig, before_write: Callable[[], None]
+    ) -> None:
+        dry_run = controller.policy.dry_run
+        self._controller, self._journal, self._snapshotz = controller, Journal(dry_run=dry_run), Snapshotz(controller)
+        self._faults: set[tuple[str, type]] = set()
+        self._metrics = Metrics(
+            controller,
+            cluster=options["cluster_name"],
+            per_group=options["emit_per_nodegroup_metrics"],
+            removal_latency=options["node_removal_latency_tracking_enabled"],
+        )
+        self._shadow = Shadow(controller, self._metrics.registry) if dry_run else None
+        self._recorder = Recorder(options["record"], controller.store) if options["record"] else None
+        self._liveness = Liveness(
+            time.monotonic(),
+            max_inactivity=options["max_inactivity"],
+            max_failing=options["max_failing_time"],
+            max_startup=options["max_startup_time"],
+        )
+        self._hints, audience = Hints(controller, _market(options), time.monotonic), options["status_page"]
+        self._status = StatusPage(
+            controller, self._hints, time.time, cluster=options["cluster_name"], is_open=audience == "open"
+        )
+        pages: dict[str, Callable[[Request], Answer]] = {
+            "/metrics": lambda _: Answer(200, self._metrics.page(), CONTENT_TYPE_PLAIN_0_0_4),
+            "/health-check": lambda _: self._liveness.check(time.monotonic()),
+        }
+        pages |= {"/snapshotz": self._snapshotz.page} if options["debugging_snapshot_enabled"] else {}
+        serve(options["address"], pages | ({} if audience == "off" else {"/": self._status.page}))
+
+        self._announcer = Announcer(
+            controller, f"{options['namespace']}/{options['status_config_map_name']}", self._hints
+        )
+        self._events = EventQueue(repeat=options["record_duplicated_events"])
+        throttle = Throttle(options["kube_client_qps"], options["kube_client_burst"])
+        api = Api(config, before_write=before_write, throttle=throttle)
+        self._writer = threading.Thread(target=write_events, args=(api, self._events), name="events", daemon=True)
+        self._writer.start()
+
+    def observe(self, step: Step, seconds: float) -> None:
+        """Called on the stepping thread, after each step."""
+        now, planned = time.time(), next((each for each in step.notices if isinstance(each, Planned)), None)
+        self._liveness.stepped(time.monotonic(), leading=self._controller.leading, planned=bool(planned))
+        for notice in step.notices:
+            with self._contained("log"):
+                self._journal.record(notice)
+        if planned:
+            self._snapshotz.planned(planned)
+            with self._contained("hints"):
+                self._hints.planned(planned)
+        with self._contained("status page"):
+            self._status.record(step.notices, now)
+        with self._contained("events"):
+            for batch in () if self._shadow else self._announcer.batches(step):
+                self._events.offer(batch, now)
+        if planned and self._shadow:
+            with self._contained("dry run"):
+                self._shadow.planned(planned.plan, planned.memory, now)
+        if planned and self._recorder:
+            with self._contained("record"):
+                self._recorder.planned(planned.plan, now)
+        with self._contained("metrics"):
+            self._metrics.record(step.notices, seconds, now)
+
+    def cloud_call(self, action: str, status: str, seconds: float) -> None:
+        """Safe from any thread."""
+        self._metrics.cloud_call(action, status, seconds)
+
+    def close(self) -> None:
+        """Called after the last step, while the Lease is still held."""
+        self._snapshotz.close()
+        self._events.close()
+        self._writer.join(_FLUSH)
+
+    @contextmanager
+    def _contained(self, report: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if (report, type(error)) not in self._faults:
+                self._faults.add((report, type(error)))
+                log.exception("a report failed, and scaling goes on; please report this", report=report)

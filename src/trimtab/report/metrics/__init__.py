@@ -1,0 +1,1 @@
+"""/metrics: Cluster Autoscaler's series under their own names, and ours."""

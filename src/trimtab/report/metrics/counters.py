@@ -1,0 +1,99 @@
+"""Cluster Autoscaler's counters, with its names and labels and the series that it starts at zero."""
+
+from collections.abc import Mapping, Sequence
+
+from prometheus_client import CollectorRegistry, Counter
+
+from trimtab.model import notices
+from trimtab.model.commands import Evict, ListGroups, Resize, Terminate
+from trimtab.model.errors import TryLater
+from trimtab.model.memory import CLOUD_ERROR, TIMEOUT
+from trimtab.model.notices import Notice
+from trimtab.model.plan import GroupView, Plan
+from trimtab.model.reasons import Why
+from trimtab.report.metrics.labels import Hardware, hardware_of
+from trimtab.report.run.failures import abandoned_evictions, nodes_not_delivered
+from trimtab.state.store import Store
+
+_ERRORS = "cloudProvider", "apiCall", "internal", "transient", "configuration"
+_ERRORS_OF_STATE = "nodeGroupDoesNotExist", "unexpectedScaleDownState"
+_LIMITS = {"--cores-total": "CpuResourceLimit", "--memory-total": "MemoryResourceLimit"}
+
+
+class Counters:
+    def __init__(self, prefix: str, registry: CollectorRegistry, store: Store) -> None:
+        def counter(name: str, text: str, *labels: str) -> Counter:
+            return Counter(prefix + name, text, labels, registry=registry)
+
+        def by_hardware(name: str, text: str, *labels: str) -> tuple[Counter, Counter]:
+            """With its older twin, which counts accelerator nodes only."""
+            return (
+                counter(name.format(""), text, *labels, *Hardware._fields),
+                counter(name.format("gpu_"), f"{text} Accelerators only.", *labels, *Hardware._fields[:2]),
+            )
+
+        self._store, self._vendors = store, store.snapshot().vendors
+        self._views: Mapping[str, GroupView] = {}
+        self._added = by_hardware("scaled_up_{}nodes_total", "Nodes bought.")
+        self._removed = by_hardware("scaled_down_{}nodes_total", "Nodes removed.", "reason")
+        self._failed = by_hardware("failed_{}scale_ups_total", "Scale-ups that failed.", "reason")
+        self._undelivered = counter("failed_node_creations_total", "Nodes asked for in vain.", "reason")
+        self._errors = counter("errors_total", "Calls and loops that failed.", "type")
+        self._evicted = counter("evicted_pods_total", "Evictions.", "eviction_result")
+        self._unregistered = counter("old_unregistered_nodes_removed_count", "Instances ended for never joining.")
+        self._skipped = counter("skipped_scale_events_count", "Refusals by a cluster limit.", "direction", "reason")
+
+        self._added[0].labels(*Hardware())
+        for kind in (*_ERRORS, *_ERRORS_OF_STATE):
+            self._errors.labels(f"{kind}Error")
+        for reason in ("underutilized", "empty", "unready"):
+            self._removed[0].labels(reason, *Hardware())
+        for reason in (CLOUD_ERROR, "apiCallError", TIMEOUT):
+            self._failed[0].labels(reason, *Hardware())
+            self._undelivered.labels(reason)
+        for result in ("succeeded", "failed"):
+            self._evicted.labels(result)
+        for limit in _LIMITS.values():
+            self._skipped.labels("up", limit)
+            self._skipped.labels("down", limit)
+
+    def planned(self, plan: Plan) -> None:
+        self._views = {view.group.name: view for view in plan.groups}
+        over = {(group, r) for each in plan.unplaced for group, r in each.reasons if r.why is Why.OVER_TOTAL}
+        under = [(each.node, each.reason) for each in plan.kept if each.reason.why is Why.UNDER_TOTAL]
+        for direction, refusals in (("up", over), ("down", under)):
+            for _, reason in refusals:
+                if limit := _LIMITS.get(str(reason.facts[0])):
+                    self._skipped.labels(direction, limit).inc()
+
+    def record(self, told: Sequence[Notice]) -> None:
+        for notice in told:
+            match notice:
+                case notices.Resized(group, old, new) if new > old:
+                    self._count(self._added, group, new - old)
+                case notices.Removed(removal) if removal.node:
+                    self._count(self._removed, removal.group, 1, removal.grounds)
+                case notices.Removed():
+                    self._unregistered.inc()
+                case notices.BackedOff(group, backoff) if group in self._views:
+                    self._count(self._failed, group, 1, backoff.code)
+                    self._undelivered.labels(backoff.code).inc(nodes_not_delivered(self._views[group], told))
+                case notices.Evicted():
+                    self._evicted.labels("succeeded").inc()
+                case notices.Failed(command) if not isinstance(command, Evict):
+                    self._errors.labels(_error_type(notice)).inc()
+                case notices.Holding(cause):
+                    self._errors.labels("internalError" if "planner failed" in cause else "transientError").inc()
+        self._evicted.labels("failed").inc(len(abandoned_evictions(told)))
+
+    def _count(self, twins: tuple[Counter, Counter], group: str, amount: int, *labels: str) -> None:
+        hardware = hardware_of(self._views[group], self._vendors, self._store) if group in self._views else Hardware()
+        twins[0].labels(*labels, *hardware).inc(amount)
+        if hardware.gpu_name:
+            twins[1].labels(*labels, *hardware[:2]).inc(amount)
+
+
+def _error_type(failed: notices.Failed) -> str:
+    if isinstance(failed.error, TryLater):
+        return "transientError"
+    return CLOUD_ERROR if isinstance(failed.command, ListGroups | Resize | Terminate) else "apiCallError"

@@ -1,0 +1,1 @@
+"""What `trimtab simulate` prints, and its HTML report."""
