@@ -7,6 +7,7 @@ from trimtab.model.commands import Resize
 from trimtab.model.controls import Controls, Pause, Reset
 from trimtab.model.errors import Refused
 from trimtab.report.metrics.page import Metrics
+from trimtab.report.run import journal
 
 
 def messages(watched, *words):
@@ -47,3 +48,14 @@ def test_a_report_that_fails_stops_neither_scaling_nor_the_other_reports(watch, 
     watched.run(100)
     assert not pending(watched.world)
     assert watched.events("TriggeredScaleUp") and watched.logged("resized group")
+
+
+def test_a_flood_of_unplaced_workloads_is_logged_over_several_plans_and_each_once(watch, monkeypatch):
+    monkeypatch.setattr(journal, "_MOST_UNPLACED", 2)
+    watched = watch()
+    for number in range(5):
+        watched.cluster.put(pod(f"job{number}-0", {"cpu": 100 + number}))
+    watched.run(5)
+    assert len(watched.logged("cannot place pods")) == 2
+    watched.run(60)
+    assert sorted(line["pods"] for line in watched.logged("cannot place pods")) == [f"ns/job{n}-0" for n in range(5)]

@@ -59,8 +59,9 @@ class Counters:
 
     def planned(self, plan: Plan) -> None:
         self._views = {view.group.name: view for view in plan.groups}
-        over = {(group, r) for each in plan.unplaced for group, r in each.reasons if r.why is Why.OVER_TOTAL}
-        under = [(each.node, each.reason) for each in plan.kept if each.reason.why is Why.UNDER_TOTAL]
+        over_total, under_total = Why.OVER_TOTAL, Why.UNDER_TOTAL  # An enum's members are slow to look up.
+        over = {(group, r) for each in plan.unplaced for group, r in each.reasons if r.why is over_total}
+        under = [(each.node, each.reason) for each in plan.kept if each.reason.why is under_total]
         for direction, refusals in (("up", over), ("down", under)):
             for _, reason in refusals:
                 if limit := _LIMITS.get(str(reason.facts[0])):

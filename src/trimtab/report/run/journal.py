@@ -10,11 +10,14 @@ from trimtab.model.group import Oddity
 from trimtab.model.memory import Replacement
 from trimtab.model.notices import Notice
 from trimtab.model.plan import Plan, ScaleUp
+from trimtab.model.reasons import Why
 from trimtab.report.terminal import some
 
 log = structlog.get_logger()
 
 _MOST_REASONS = 5
+_MOST_UNPLACED = 100
+"""Lines about unplaced pods for one plan, since each holds the loop up. The rest follow with later plans."""
 
 
 def log_purchase(message: str, purchase: ScaleUp) -> None:
@@ -25,7 +28,8 @@ def log_purchase(message: str, purchase: ScaleUp) -> None:
 class Journal:
     def __init__(self, *, dry_run: bool) -> None:
         self._dry_run = dry_run
-        self._unplaced: set[tuple[object, ...]] = set()
+        self._unplaced: set[tuple[str, tuple[Why, ...]]] = set()
+        """The workloads that have been logged, each with what the groups had against it."""
         self._failures: dict[type, tuple[str, int]] = {}
         self._pauses: list[Pause] = []
         self._replacement: Replacement | None = None
@@ -95,12 +99,15 @@ class Journal:
         self._pauses = pauses
 
     def _note_unplaced(self, plan: Plan) -> None:
-        unplaced = {
-            (u.pods[0].rpartition("-")[0] or u.pods[0], *(reason.why for _, reason in u.reasons)): u
-            for u in plan.unplaced
-        }
-        for key, stuck in unplaced.items():
-            if key not in self._unplaced:
-                reasons = [f"{group}: {why}" if group else str(why) for group, why in stuck.reasons[:_MOST_REASONS]]
-                log.warning("cannot place pods", pods=some(stuck.pods), why="; ".join(reasons))
-        self._unplaced = set(unplaced)
+        unplaced = {(_workload(each.pods[0]), tuple([r.why for _, r in each.reasons])): each for each in plan.unplaced}
+        self._unplaced.intersection_update(unplaced)
+        for key in [key for key in unplaced if key not in self._unplaced][:_MOST_UNPLACED]:
+            self._unplaced.add(key)
+            stuck = unplaced[key]
+            reasons = [f"{group}: {why}" if group else str(why) for group, why in stuck.reasons[:_MOST_REASONS]]
+            log.warning("cannot place pods", pods=some(stuck.pods), why="; ".join(reasons))
+
+
+def _workload(pod: str) -> str:
+    """A guess from the name, so that a pod's replacement is not logged again."""
+    return pod.rpartition("-")[0] or pod
