@@ -41,7 +41,7 @@ def planning_again(monkeypatch, workloads, seconds_each, minutes):
 
     monkeypatch.setattr(case, "plan", slow)
     hints = Hints(world.controller, lambda *_: (), lambda: world.clock.now + late[0])
-    world.on_notice = lambda notice: isinstance(notice, Planned) and hints.planned(notice)
+    world.on_notice = lambda notice: isinstance(notice, Planned) and hints.planned(notice, seconds_each)
     for number in range(workloads):
         world.cluster.put(pod(f"p{number}", {"cpu": 1 + number / 10}))
     world.run(minutes * 60)
@@ -53,4 +53,8 @@ def test_a_finding_stands_for_five_minutes(monkeypatch):
 
 
 def test_slow_plans_take_no_more_than_their_share_of_the_loop(monkeypatch):
-    assert 0 < planning_again(monkeypatch, 6, 0.7, 4) * 0.7 <= BURST + SHARE * 250 + 0.7
+    assert 0 < planning_again(monkeypatch, 6, 0.7, 4) * 0.7 <= BURST + SHARE * 250
+
+
+def test_a_plan_that_would_outlast_all_the_credit_is_never_begun(monkeypatch):
+    assert planning_again(monkeypatch, 1, 2 * BURST, 4) == 0

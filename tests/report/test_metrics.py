@@ -8,6 +8,7 @@ from trimtab.model.controls import Controls, Pause
 from trimtab.model.dra import DeviceClass
 from trimtab.model.errors import Refused, TryLater
 from trimtab.model.objects import Put
+from trimtab.report.run.hints import Hints
 
 PLAIN = 'dra_drivers="",gpu_name="",gpu_resource_name=""'
 
@@ -155,3 +156,12 @@ def test_cloud_calls_fall_in_buckets_that_are_spelled_as_in_go(watch):
     watched.run(1)
     found = watched.metrics(f'{CA}aws_request_duration_seconds_bucket{{endpoint="SetDesiredCapacity",')
     assert (found['le="1",status="Throttling"}'], found['le="2",status="Throttling"}']) == (0, 1)
+
+
+def test_the_loops_duration_includes_the_reports_on_it(watch, monkeypatch):
+    watched = watch()
+    clock = watched.world.clock
+    monkeypatch.setattr(Hints, "planned", lambda *_: setattr(clock, "now", clock.now + 2))
+    watched.run(1)
+    found = watched.metrics(f"{CA}function_duration_seconds_")
+    assert found['sum{function="main"}'] / found['count{function="main"}'] == 2.25

@@ -98,29 +98,38 @@ class Observer:
         self._writer.start()
 
     def observe(self, step: Step, seconds: float) -> None:
-        """Called on the stepping thread, after each step."""
-        now, planned = time.time(), next((each for each in step.notices if isinstance(each, Planned)), None)
-        self._liveness.stepped(time.monotonic(), leading=self._controller.leading, planned=bool(planned))
+        """Called on the stepping thread after each step, with how long that took."""
+        began, now = time.monotonic(), time.time()
+        planned = next((each for each in step.notices if isinstance(each, Planned)), None)
+        self._liveness.stepped(began, leading=self._controller.leading, planned=bool(planned))
+        self._metrics.stepped(now)
+        if not (step.notices or step.commands):  # Most steps only take in watch events.
+            return
         for notice in step.notices:
             with self._contained("log"):
                 self._journal.record(notice)
         if planned:
-            self._snapshotz.planned(planned)
-            with self._contained("hints"):
-                self._hints.planned(planned)
+            self._planned(planned, seconds, now)
         with self._contained("status page"):
             self._status.record(step.notices, now)
-        with self._contained("events"):
-            for batch in () if self._shadow else self._announcer.batches(step):
-                self._events.offer(batch, now)
-        if planned and self._shadow:
+        if not self._controller.policy.dry_run:
+            with self._contained("events"):
+                for batch in self._announcer.batches(step):
+                    self._events.offer(batch, now)
+        # Last, so that the loop's duration includes the other reports, which hold up the next step just as much.
+        with self._contained("metrics"):
+            self._metrics.record(step.notices, seconds + (time.monotonic() - began), now)
+
+    def _planned(self, planned: Planned, seconds: float, now: float) -> None:
+        self._snapshotz.planned(planned)
+        with self._contained("hints"):
+            self._hints.planned(planned, seconds)
+        if self._shadow:
             with self._contained("dry run"):
                 self._shadow.planned(planned.plan, planned.memory, now)
-        if planned and self._recorder:
+        if self._recorder:
             with self._contained("record"):
                 self._recorder.planned(planned.plan, now)
-        with self._contained("metrics"):
-            self._metrics.record(step.notices, seconds, now)
 
     def cloud_call(self, action: str, status: str, seconds: float) -> None:
         """Safe from any thread."""

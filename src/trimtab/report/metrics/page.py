@@ -78,8 +78,10 @@ class Metrics:
     def cloud_call(self, action: str, status: str, seconds: float) -> None:
         self._calls.labels(action, status).observe(seconds)
 
-    def record(self, told: Sequence[Notice], seconds: float, now: float) -> None:
+    def stepped(self, now: float) -> None:
         self._activity["main"] = int(now)
+
+    def record(self, told: Sequence[Notice], seconds: float, now: float) -> None:
         for notice in told:
             match notice:
                 case notices.Planned(plan):
