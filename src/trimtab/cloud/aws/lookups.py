@@ -87,11 +87,12 @@ class Lookups:
         )
 
     def _moving_templates(self, sources: list[Source]) -> dict[Source, Launch]:
+        wanted = set(sources)
         return {
             source: decode_template(each)
             for version in sorted({source.version for source in sources})
             for each in self._versions(version, retries=False, MaxResults=200)
-            if (source := Source(each["LaunchTemplateId"], version, by_id=True)) in sources
+            if (source := Source(each["LaunchTemplateId"], version, by_id=True)) in wanted
         }
 
     def _resolve_image(self, source: Source) -> str:

@@ -13,6 +13,7 @@ from botocore.config import Config
 from botocore.utils import IMDSRegionProvider
 
 from trimtab.cloud.aws.cloud_config import read_overrides
+from trimtab.cloud.aws.fast_xml import parse_early
 from trimtab.cloud.aws.groups import region_of
 from trimtab.model.credentials import fits_a_header, without_password
 from trimtab.model.errors import BadInput, Forbidden, NotFound, Refused, TrimtabError, TryLater, Unreachable
@@ -72,6 +73,7 @@ class Session:
             raise BadInput("no AWS region is set; set AWS_REGION, for example to us-east-1")
         self._session.events.register("before-call", self._began)
         self._session.events.register("before-send", _check_credentials)
+        self._session.events.register("before-parse.auto-scaling.DescribeAutoScalingGroups", parse_early)
         self._session.events.register("after-call", self._ended)
         self._session.events.register("after-call-error", self._ended)
 
