@@ -72,6 +72,15 @@ def test_a_group_that_makes_no_sense_is_held_as_it_last_was(spoil):
     assert (name, str(oddity)) == ("cpu", f"group cpu: left as it is, because {why}")
 
 
+def test_a_group_that_has_not_changed_is_the_same_object_as_before():
+    _, flaky, guard = guarded(group("cpu", "m5.xlarge"), group("gpu", "g5.xlarge"))
+    _, gpu = guard.list_groups().groups
+    flaky.spoil = lambda listing: first_with(size=1)(Listing(tuple(map(replace, listing.groups))))
+    resized, same = guard.list_groups().groups
+    assert resized.size == 1
+    assert same is gpu
+
+
 def test_a_held_group_keeps_its_idle_node_while_the_others_scale():
     world, flaky, _ = guarded(group("cpu", "m5.xlarge"), group("gpu", "g5.xlarge"))
     running(world, "cpu", 1)

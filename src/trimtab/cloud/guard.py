@@ -5,7 +5,7 @@ another group its turn, or lead to a write.
 """
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import TypeVar
@@ -41,6 +41,7 @@ class Guard:
         self._abandoned: dict[str, threading.Thread] = {}
         self._last: dict[str, NodeGroup] = {}
         """Each group as it last made sense."""
+        self._returned: dict[str, NodeGroup] = {}
         self._held: dict[str, str] = {}
         self._provider = self._call("its start", lambda: make(self._may_write))
 
@@ -57,7 +58,7 @@ class Guard:
         oddities = (*listing.oddities, *warnings)
         if not (self._last or oddities):
             oddities = (Oddity("discovery", f"{self._who} lists no node groups; check its settings"),)
-        return Listing((*listing.groups, *frozen), oddities, tuple(self._held.items()))
+        return Listing(self._reuse((*listing.groups, *frozen)), oddities, tuple(self._held.items()))
 
     def resize(self, group: str, expected: int, size: int) -> None:
         self._write(group, lambda: self._provider.resize(group, expected, size))
@@ -77,6 +78,12 @@ class Guard:
         held = dict(flaws(groups)) | {str(name): str(why) for name, why in dict(listing.unread).items()}
         sound = tuple(self._complete(group) for group in groups if group.name not in held)
         return Listing(sound, tuple(listing.oddities)), held
+
+    def _reuse(self, groups: Iterable[NodeGroup]) -> tuple[NodeGroup, ...]:
+        """A group that has not changed is the very object of the last listing, so the planner can tell at once."""
+        last = self._returned
+        self._returned = {each.name: last[each.name] if last.get(each.name) == each else each for each in groups}
+        return tuple(self._returned.values())
 
     def _write(self, group: str, write: Callable[[], None]) -> None:
         if why := self._held.get(group):
