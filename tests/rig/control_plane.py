@@ -4,6 +4,7 @@ import base64
 import secrets
 import threading
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -56,7 +57,7 @@ class ControlPlane:
         self._api_server_flags = api_server_flags
         self._scheduler_config = scheduler_config
         self._port = free_port()
-        self._etcd_url = f"http://{LOOPBACK}:{free_port()}"
+        self.etcd_url = f"http://{LOOPBACK}:{free_port()}"
         self._admin_token = secrets.token_hex(16)
         self._running: dict[str, Child] = {}
 
@@ -71,27 +72,32 @@ class ControlPlane:
         try:
             self.start()
         except BaseException:
-            self.__exit__()
+            self.close()
             raise
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         for name in reversed(list(self._running)):
             self.stop(name)
         self.kube.close()
 
-    def start(self) -> None:
-        """Start each component that is not running."""
+    def start(self, *names: str) -> None:
+        """Start each of these that is not running. By default, all components."""
         flags = {
             ETCD: self._for_etcd,
             API_SERVER: self._for_api_server,
             SCHEDULER: self._for_scheduler,
             CONTROLLERS: self._for_controllers,
         }
-        for name in self._components:
+        for name in names or self._components:
             if name in self._running:
                 continue
             self._running[name] = Child([tools.binary(name), *flags[name]()], self._directory / f"{name}.log")
+            if name == ETCD:
+                self._running[name].wait_until(partial(_answers, self.etcd_url))
             if name == API_SERVER:
                 self._running[name].wait_until(self._is_ready)
                 self.serving.set()
@@ -109,7 +115,7 @@ class ControlPlane:
 
     def compact_etcd(self) -> None:
         """Drop all history. With --watch-cache=false, a watch or a page that starts in it is then refused."""
-        with httpx2.Client(base_url=self._etcd_url, trust_env=False, timeout=30, verify=NO_TLS) as etcd:
+        with httpx2.Client(base_url=self.etcd_url, trust_env=False, timeout=30, verify=NO_TLS) as etcd:
             revision = etcd.post("/v3/maintenance/status", json={}).json()["header"]["revision"]
             etcd.post("/v3/kv/compaction", json={"revision": revision, "physical": True}).raise_for_status()
 
@@ -138,12 +144,14 @@ class ControlPlane:
         peer_url = f"http://{LOOPBACK}:{free_port()}"
         return [
             f"--data-dir={self._directory / 'etcd'}",
-            f"--listen-client-urls={self._etcd_url}",
-            f"--advertise-client-urls={self._etcd_url}",
+            f"--listen-client-urls={self.etcd_url}",
+            f"--advertise-client-urls={self.etcd_url}",
             f"--listen-peer-urls={peer_url}",
             f"--initial-advertise-peer-urls={peer_url}",
             f"--initial-cluster=default={peer_url}",
             "--unsafe-no-fsync",
+            # The default, 2 GiB, is too little for the benchmark's largest cluster.
+            f"--quota-backend-bytes={8 << 30}",
             # A lone member still sits out one election timeout before it serves.
             "--heartbeat-interval=20",
             "--election-timeout=200",
@@ -154,7 +162,7 @@ class ControlPlane:
         tokens.touch(mode=0o600)
         tokens.write_text(f"{self._admin_token},admin,admin,system:masters\n")
         return [
-            f"--etcd-servers={self._etcd_url}",
+            f"--etcd-servers={self.etcd_url}",
             f"--bind-address={LOOPBACK}",
             f"--advertise-address={LOOPBACK}",
             f"--secure-port={self._port}",
@@ -203,3 +211,10 @@ class ControlPlane:
             "--leader-elect=false",
             "--secure-port=0",
         ]
+
+
+def _answers(etcd_url: str) -> bool:
+    try:
+        return httpx2.get(f"{etcd_url}/health", trust_env=False, verify=NO_TLS).is_success
+    except httpx2.TransportError:
+        return False
