@@ -17,9 +17,9 @@ from bench.measure import RUNS, Figure
 from tests.rig.environment import isolate
 from tests.rig.front import Front
 from tests.rig.ports import LOOPBACK, closed_port
-from trimtab.cli.connect import connect_cloud
-from trimtab.cli.flags import COMMANDS
-from trimtab.cli.parse import parse
+from trimtab.cli.flags.parse import parse
+from trimtab.cli.flags.tables import COMMANDS
+from trimtab.cli.wiring.cloud import connect_cloud
 from trimtab.model.protocols import Provider
 
 GROUPS, INSTANCES = 400, 5000
