@@ -48,7 +48,7 @@ class Placement(NamedTuple):
 class Board:
     def __init__(self, snapshot: Snapshot, models: Sequence[Model]) -> None:
         self.snapshot = snapshot
-        self.tables = snapshot.nodes, NodeTable(models)
+        self.tables = snapshot.nodes, snapshot.memo.of(("models", *models), None, lambda: NodeTable(models))
         self.hosts = [*snapshot.nodes.hosts, *models]
         self.first_model = len(snapshot.nodes.hosts)
         self.source: Ints = np.arange(len(self.hosts), dtype=np.int64)

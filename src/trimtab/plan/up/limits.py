@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 
 import numpy as np
 
@@ -10,9 +11,7 @@ from trimtab.fit.board import PLENTY, rows_of
 from trimtab.model.group import NodeGroup, Offering
 from trimtab.model.memory import Memory
 from trimtab.model.plan import Health
-from trimtab.model.policy import Policy
 from trimtab.model.reasons import Reason, Span, Why
-from trimtab.plan.brakes import Brakes
 from trimtab.plan.nodes.fleet import Pool
 from trimtab.plan.nodes.health import too_many_unready
 from trimtab.plan.outlook import Outlook
@@ -25,15 +24,11 @@ class Limits:
     def __init__(self, outlook: Outlook, *, with_upcoming: bool = True) -> None:
         policy, pools = outlook.policy, outlook.fleet.pools
         self._groups, self._totals = [pool.group for pool in pools], outlook.totals
-        self._closed = [_closed(pool, outlook.brakes, outlook.memory, policy, outlook.now) for pool in pools]
-        ignored = rows_of([0 if with_upcoming else pool.upcoming for pool in pools])
+        self._outlook = outlook
+        self._ignored = ignored = rows_of([0 if with_upcoming else pool.upcoming for pool in pools])
         self.sizes: Ints = rows_of([group.size for group in self._groups]) - ignored
         self.prepaid: Ints = np.maximum(rows_of([group.reserved for group in self._groups]) - self.sizes, 0)
         self._per_loop = policy.max_nodes_per_scaleup or PLENTY
-        room = [
-            0 if closed else max(g.max_size - g.size, 0) for g, closed in zip(self._groups, self._closed, strict=True)
-        ]
-        self._room: Ints = rows_of(room) + ignored
         self._pace: Ints = np.full(len(pools), self._per_loop)
 
         # The limits that groups share: the cluster's totals, and then the one on this loop.
@@ -41,6 +36,16 @@ class Limits:
         left = self._totals.room + ignored @ self._totals.of_new
         self._left: Ints = np.append(np.maximum(left, 0), PLENTY if policy.salvo_scale_up else self._per_loop)
         self._heaviest = self._weights.max(axis=0, initial=0)
+
+    @cached_property
+    def _closed(self) -> list[Reason | None]:
+        """It looks at every node, so it waits until something is to be bought."""
+        return [_why_closed(pool, self._outlook) for pool in self._outlook.fleet.pools]
+
+    @cached_property
+    def _room(self) -> Ints:
+        groups = zip(self._groups, self._closed, strict=True)
+        return rows_of([0 if closed else max(g.max_size - g.size, 0) for g, closed in groups]) + self._ignored
 
     def spend(self, bought: Ints, held_back: Ints | None = None) -> None:
         """Go on from an earlier purchase of this loop, and without that much of each total."""
@@ -103,11 +108,11 @@ class Limits:
         )
 
 
-def _closed(pool: Pool, brakes: Brakes, memory: Memory, policy: Policy, now: float) -> Reason | None:
-    group = pool.group
-    if reason := brakes.on("up", group):
+def _why_closed(pool: Pool, outlook: Outlook) -> Reason | None:
+    group, memory, now = pool.group, outlook.memory, outlook.now
+    if reason := outlook.brakes.on("up", group):
         return reason
-    if pool.members and too_many_unready(census := pool.census, policy):
+    if pool.members and too_many_unready(census := pool.census, outlook.policy):
         return Why.GROUP_UNHEALTHY(census[Health.UNREADY], len(pool.members))
     if (count := sum(member.name in memory.stillborn for member in pool.members)) >= _MOST_STILLBORN:
         return Why.STILLBORN(count)

@@ -49,17 +49,18 @@ class Seating:
         self._fresh: dict[str, list[int]] = defaultdict(list)
         """By group, the rows that a booking may have been made for."""
 
+        existing, ready = [], Health.READY
         for member in fleet.members:
-            if (
-                member.health is Health.LEAVING
-                or member.row in going
-                or (member.group and member.health is Health.STARTING)
-            ):
+            if member.row in going:
                 trial.remove_node(member.row)
-            elif (
-                member.group and member.health is Health.READY and not (member.host.workloads or member.host.nominated)
-            ):
-                self._fresh[member.group.name].append(member.row)
+            elif member.health is ready:
+                existing.append(member.row)
+                if member.group and not (member.host.workloads or member.host.nominated):
+                    self._fresh[member.group.name].append(member.row)
+            elif member.usable:
+                existing.append(member.row)
+            elif member.health is Health.LEAVING or (member.group and member.health is Health.STARTING):
+                trial.remove_node(member.row)
         if with_upcoming:
             projections = trial.first_model + len(fleet.pools) + np.arange(len(starting), dtype=np.int64)
             unseen = np.repeat(self.templates, rows_of([pool.unseen for pool in fleet.pools]))
@@ -69,7 +70,6 @@ class Seating:
             for row, (pool, name) in zip(rows.tolist(), whose, strict=True):
                 self._upcoming[row] = Seat(pool.group.name, name, upcoming=True, has_devices=pool.has_devices)
                 self._fresh[pool.group.name].append(row)
-        existing = [member.row for member in fleet.members if member.usable and member.row not in going]
         self.rows = rows_of(existing + sorted(self._upcoming, key=lambda row: self._upcoming[row].has_devices))
         """Where a pod may be seated, in order of preference."""
 
