@@ -6,7 +6,8 @@ from functools import cache
 from msgspec import inspect
 
 from tests.builders import GPU, HOSTNAME, SAFE_TO_EVICT, ZONE
-from trimtab.kube import custom, gangs, headroom
+from trimtab.kube import custom, gangs, headroom, wire
+from trimtab.kube.kinds import POD
 
 CONTROL = 'x"\\\n\r\x00\x1b[2J\u2028\u202e level=error {0} %s'
 ODD_TEXT = ("", " ", "/", "a/b/c", "-1", "1e999", "NaN", "9" * 400, "\u0663", CONTROL)
@@ -58,7 +59,7 @@ class Fuzzer(random.Random):
     oddness = 0.02
 
     def object_of(self, resource):
-        body = self.make(_schema(resource.wire), "")
+        body = self.make(_schema(wire.Pod if resource is POD else resource.wire), "")
         body = body if isinstance(body, dict) else {}
         if resource.wire is custom.CustomWire:
             parts = [self.make(_schema(each), "") for each in _SPECS.get(resource.name, ())]

@@ -65,7 +65,7 @@ def test_a_watch_that_still_brings_news_long_after_the_server_ended_it_is_behind
 def test_a_termination_that_waited_behind_a_hung_call_is_not_sent(monkeypatch):
     clock, outcomes, waiting = SimpleNamespace(now=0), [], [Resize("g", 1, 2), Terminate("g", "i")]
     queued = threading.Event()
-    monkeypatch.setattr(runtime_module, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(runtime_module, "time", SimpleNamespace(monotonic=lambda: clock.now, sleep=lambda _: None))
 
     def step(inputs, now):
         outcomes.extend(each for each in inputs if isinstance(each, Outcome))

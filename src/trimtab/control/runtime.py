@@ -4,7 +4,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from queue import Empty, SimpleQueue
+from queue import SimpleQueue
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from trimtab.control.clock import SteadyClock
 from trimtab.control.controller import Controller, Step
 from trimtab.control.execute import execute
+from trimtab.control.inbox import Inbox
 from trimtab.model.commands import (
     Command,
     Evict,
@@ -29,6 +30,8 @@ from trimtab.model.protocols import Cluster, Provider
 
 _NODE_LANES = 4
 _GROUP_LANES = 8
+_BREATH = 0.02
+"""After a step that only took in news. A step for each watch event would cost more than the events do."""
 _GRACE = 15
 """How long a shutdown waits for taints to come off."""
 _SHELF_LIFE = 60
@@ -52,13 +55,8 @@ class Runtime:
         provider: Provider,
         observe: Callable[[Step, float], None],
     ) -> None:
-        self._controller, self._cluster, self._provider, self._observe = (
-            controller,
-            cluster,
-            provider,
-            observe,
-        )
-        self._inbox: SimpleQueue[Sequence[Input]] = SimpleQueue()
+        self._controller, self._cluster, self._provider, self._observe = controller, cluster, provider, observe
+        self._inbox = Inbox()
         self._lanes: dict[tuple[str, int], SimpleQueue[_Queued]] = {}
         self._writes: list[tuple[Resize | Terminate, int]] = []
         """Those that are unanswered, each with its lane."""
@@ -71,6 +69,10 @@ class Runtime:
         """Safe from any thread, and from a signal handler."""
         self._inbox.put(inputs)
 
+    def feed(self, inputs: Sequence[Input]) -> None:
+        """Like `submit`, but waits while the stepping thread is far behind."""
+        self._inbox.put_when_there_is_room(inputs)
+
     def stop(self) -> None:
         self._exit_by = self._exit_by or time.monotonic() + _GRACE
         self.submit([Stopping()])
@@ -79,7 +81,7 @@ class Runtime:
         now = SteadyClock()
         wake_at = now()
         while True:
-            inputs = self._collect(min(max(wake_at - now(), 0), 1))
+            inputs = self._inbox.take(min(max(wake_at - now(), 0), 1))
             began = time.monotonic()
             step = self._controller.step(inputs, now())
             self._in_flight += len(step.commands) - sum(isinstance(each, Outcome) for each in inputs)
@@ -97,15 +99,8 @@ class Runtime:
             wound_down = not (self._controller.leading or self._in_flight)
             if self._exit_by and (wound_down or time.monotonic() > self._exit_by):
                 return
-
-    def _collect(self, timeout: float) -> list[Input]:
-        try:
-            inputs = list(self._inbox.get(timeout=timeout))
-        except Empty:
-            return []
-        for _ in range(self._inbox.qsize()):
-            inputs += self._inbox.get()
-        return inputs
+            if not any(isinstance(each, Outcome) for each in inputs) and not step.commands:
+                time.sleep(_BREATH)
 
     def _lane(self, command: Command) -> SimpleQueue[_Queued]:
         if isinstance(command, MarkNode | ReleaseNode | ReadNode | Evict):

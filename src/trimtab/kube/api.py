@@ -3,7 +3,8 @@
 import ssl
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from functools import cached_property, partial
+from typing import Any, Generic, TypeVar
 
 import httpx2 as httpx
 import msgspec
@@ -34,9 +35,9 @@ class _ListMeta(msgspec.Struct, rename="camel"):
     more: str = msgspec.field(default="", name="continue")
 
 
-class Page(msgspec.Struct):
+class Page(msgspec.Struct, Generic[T]):
     metadata: _ListMeta
-    items: list[msgspec.Raw] | None = None
+    items: list[T] | None = None
 
 
 class Status(msgspec.Struct):
@@ -75,13 +76,15 @@ class Api:
         self._before_write = before_write
         self._await_turn = throttle.wait if throttle else lambda: None
         try:
-            self._http = httpx.Client(
+            self._tls = partial(_tls, config, user)
+            self._client = partial(
+                httpx.Client,
                 base_url=config.cluster.server,
-                verify=_tls(config, user),
                 auth=authenticator(user),
                 timeout=httpx.Timeout(timeout, connect=min(timeout, 10)),
                 headers={"User-Agent": "trimtab", "Accept": "application/json"},
             )
+            self._http = self._client(verify=self._tls())
         except (OSError, ValueError, httpx.InvalidURL) as error:
             raise BadInput(f"the kubeconfig's server or certificates cannot be used: {error}; fix them") from error
 
@@ -104,23 +107,36 @@ class Api:
         with self._open("POST", path, json=body) as response:
             return self._parse(response.read(), dict[str, Any])
 
-    def pages(self, path: str, params: Mapping[str, str] | None = None) -> Iterator[Page]:
+    def pages(self, path: str, params: Mapping[str, str] | None = None, of: Any = msgspec.Raw) -> Iterator[Page[Any]]:
+        """The items are parsed as `of`. In a page where one cannot be, all are left as JSON."""
         more = ""
         while True:
-            page = self._parse(self.get(path, {**(params or {}), "limit": PAGE_SIZE, "continue": more}), Page)
+            body = self.get(path, {**(params or {}), "limit": PAGE_SIZE, "continue": more})
+            try:
+                page = decode_json(body, Page[of])
+            except msgspec.DecodeError:
+                page = self._parse(body, Page[msgspec.Raw])
             yield page
             if not (more := page.metadata.more):
                 return
 
     def stream(self, path: str, params: Mapping[str, str | int], timeout: float) -> Iterator[list[bytes]]:
         """Whole lines, as many as have arrived. The first batch is empty, and says that the stream is open."""
-        with self._open("GET", path, params=params, timeout=httpx.Timeout(timeout, connect=10)) as response:
+        limits = httpx.Timeout(timeout, connect=10)
+        with self._open("GET", path, self._streaming, params=params, timeout=limits) as response:
             yield []
             rest = b""
             for chunk in response.iter_bytes():
                 *lines, rest = (rest + chunk).split(b"\n")
                 if lines:
                     yield lines
+
+    @cached_property
+    def _streaming(self) -> httpx.Client:
+        from trimtab.kube.streaming import streaming_transport  # Only `run` watches.
+
+        tls = self._tls()
+        return self._client(verify=tls, transport=streaming_transport(self._http.base_url, tls))
 
     def _parse(self, body: bytes, kind: type[T]) -> T:
         try:
@@ -129,9 +145,11 @@ class Api:
             raise Unreachable(f"{self.server} does not answer like an API server; check --kubeconfig") from error
 
     @contextmanager
-    def _open(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
+    def _open(
+        self, method: str, path: str, via: httpx.Client | None = None, **options: Any
+    ) -> Iterator[httpx.Response]:
         try:
-            with self._http.stream(method, path, **options) as response:
+            with (via or self._http).stream(method, path, **options) as response:
                 if not response.is_success:
                     try:
                         message = decode_json(response.read(), Status).message

@@ -35,8 +35,8 @@ K = TypeVar("K", bound=Object)
 def list_objects(
     api: Api, resource: Resource, namespace: str = "", params: dict[str, str] | None = None
 ) -> list[Object]:
-    pages = api.pages(resource.path(namespace), params)
-    return [resource.read(raw)[0] for page in pages for raw in page.items or ()]
+    pages = api.pages(resource.path(namespace), params, resource.wire)
+    return [resource.read(item)[0] for page in pages for item in page.items or ()]
 
 
 class KubeCluster:

@@ -43,6 +43,20 @@ def decode_constraints(meta: wire.Metadata, spec: wire.PodSpec) -> Constraints:
     )
 
 
+def read_by_constraints(meta: wire.Metadata, spec: wire.PodSpec) -> wire.Metadata:
+    """Only as much of the metadata as `decode_constraints` goes by. Replicas agree in that, whatever else they bear."""
+    terms, spreads = spec.pod_terms, spec.topology_spread_constraints
+    if not (terms or spreads):
+        return wire.Metadata()
+    keys = {key for term in terms for key in (*term.match_label_keys, *term.mismatch_label_keys)}
+    for each in spreads:
+        keys.update(each.match_label_keys)
+        if selector := each.label_selector:
+            keys.update(selector.match_labels, [test.key for test in selector.match_expressions])
+    labels = {key: value for key, value in meta.labels.items() if key in keys}
+    return wire.Metadata(namespace=meta.namespace, uid=meta.uid and "some", labels=labels)
+
+
 def _ports(spec: wire.PodSpec) -> Iterator[HostPort]:
     sidecars = [each for each in spec.init_containers if each.restart_policy == "Always"]
     for container in (*sidecars, *spec.containers):

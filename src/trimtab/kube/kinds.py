@@ -11,7 +11,8 @@ import msgspec
 from trimtab.kube import custom, dra, dra_wire, gangs, headroom, storage, storage_wire, wire, workloads
 from trimtab.kube.nesting import decode_json
 from trimtab.kube.nodes import decode_node
-from trimtab.kube.pods import decode_daemon_set, decode_pod
+from trimtab.kube.outline import PodOutline, decode_outline
+from trimtab.kube.pods import decode_daemon_set
 from trimtab.kube.selectors import label_selector
 from trimtab.model.custom import PodTemplate
 from trimtab.model.dra import ClaimSpec, DeviceClaim, DeviceClass, DeviceSlice
@@ -43,7 +44,7 @@ class _Where(wire.Wire):
 class Stub(wire.Wire):
     """The little that can be read of any object."""
 
-    metadata: _Name
+    metadata: _Name = msgspec.field(default_factory=_Name)
     spec: msgspec.Raw = msgspec.Raw(b"{}")
 
     @property
@@ -94,13 +95,13 @@ class Resource:
         root = "/api" if self.group_version == "v1" else "/apis"
         return f"{root}/{self.group_version}{namespace and '/namespaces/' + namespace}/{self.plural}"
 
-    def read(self, raw: bytes | msgspec.Raw) -> tuple[Object, str, str]:
-        """The object, its resource version, and what is wrong with it, if anything."""
+    def read(self, given: bytes | msgspec.Raw | msgspec.Struct) -> tuple[Object, str, str]:
+        """The object, its resource version, and what is wrong with it, if anything. It may have been parsed already."""
         try:
-            parsed = decode_json(raw, self.wire)
+            parsed: Any = given if isinstance(given, msgspec.Struct) else decode_json(given, self.wire)
             return self.decode(parsed), parsed.metadata.resource_version, ""
         except (msgspec.ValidationError, BadInput) as error:
-            stub = decode_json(raw, Stub)
+            stub = decode_json(msgspec.json.encode(given) if isinstance(given, msgspec.Struct) else given, Stub)
             return self.stand_in(stub, str(error)), stub.metadata.resource_version, str(error)
 
 
@@ -163,7 +164,7 @@ def with_template(resource: Resource) -> Resource:
     return replace(resource, wire=workloads.TemplatedWire, decode=decode)
 
 
-POD = Resource(Pod, "Pod", "v1", "pods", wire.Pod, decode_pod, _odd_pod)
+POD = Resource(Pod, "Pod", "v1", "pods", PodOutline, decode_outline, _odd_pod)
 NODE = Resource(Node, "Node", "v1", "nodes", wire.Node, decode_node, _odd_node)
 DAEMON_SET = Resource(
     DaemonSet, "DaemonSet", "apps/v1", "daemonsets", wire.DaemonSet, decode_daemon_set, _odd_daemon_set

@@ -5,21 +5,25 @@ Nothing that trimtab reads lies deep, so what does is dropped.
 """
 
 import re
+from collections.abc import Callable
+from functools import cache
 from typing import TypeVar
 
 import msgspec
 
 T = TypeVar("T")
 
+_decoder = cache(msgspec.json.Decoder)
 _DEEPEST = 100
 _UP_TO_A_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+")*+(?:([\[{])|[\]}])', re.DOTALL)
 
 
 def decode_json(text: bytes | msgspec.Raw | str, kind: type[T]) -> T:
+    decode: Callable[[bytes | msgspec.Raw | str], T] = _decoder(kind).decode  # type: ignore[arg-type]
     try:
-        return msgspec.json.decode(text, type=kind)
+        return decode(text)
     except RecursionError:
-        return msgspec.json.decode(pruned(text.encode() if isinstance(text, str) else bytes(text)), type=kind)
+        return decode(pruned(text.encode() if isinstance(text, str) else bytes(text)))
 
 
 def pruned(text: bytes) -> bytes:

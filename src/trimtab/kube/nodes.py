@@ -1,16 +1,15 @@
 """Nodes, from the wire to the model, and the edits that mark one for removal."""
 
+import sys
 from typing import Any
 
-from trimtab.kube import wire
-from trimtab.kube.pods import ANNOTATION, do_not_disrupt
+from trimtab.kube import annotations, wire
+from trimtab.kube.pods import do_not_disrupt
 from trimtab.kube.times import parse_time
 from trimtab.model.frozen import FrozenMap, intern
 from trimtab.model.node import Node
 from trimtab.model.quantity import parse_resources
 from trimtab.model.taint import CANDIDATE_TAINT, REMOVAL_TAINT, STEERING_TAINT, Effect
-
-OUR_CORDON = "trimtab/cordoned"
 
 
 def decode_node(node: wire.Node) -> Node:
@@ -23,7 +22,7 @@ def decode_node(node: wire.Node) -> Node:
         key=meta.name,
         allocatable=intern(parse_resources(status.capacity if status.allocatable is None else status.allocatable)),
         capacity=intern(parse_resources(status.capacity or status.allocatable or {})),
-        labels=FrozenMap({intern(key): intern(value) for key, value in meta.labels.items()}),
+        labels=FrozenMap({sys.intern(key): sys.intern(value) for key, value in meta.labels.items()}),
         taints=intern(tuple(taint for taint in node.spec.taints if taint.key != STEERING_TAINT)),
         held=any(taint.key == STEERING_TAINT for taint in node.spec.taints),
         uid=meta.uid,
@@ -33,11 +32,11 @@ def decode_node(node: wire.Node) -> Node:
         ready_since=parse_time(changed) if changed else created,
         cordoned=node.spec.unschedulable,
         deleted=meta.deletion_timestamp is not None,
-        foreign=meta.annotations.get("k8s.io/cluster-autoscaler-enabled") == "false",
+        foreign=meta.annotations.get(annotations.MANAGED) == "false",
         suspended="Suspended" in holds,
-        scale_down_disabled=meta.annotations.get(ANNOTATION + "scale-down-disabled") == "true",
+        scale_down_disabled=meta.annotations.get(annotations.SCALE_DOWN_DISABLED) == "true",
         do_not_disrupt=do_not_disrupt(meta),
-        deletion_delayed=any(key.startswith(f"delay-deletion.{ANNOTATION}") for key in meta.annotations),
+        deletion_delayed=any(key.startswith(annotations.DELAY_DELETION_PREFIX) for key in meta.annotations),
     )
 
 
@@ -45,13 +44,13 @@ def mark(raw: dict[str, Any], cordon: bool, at: float) -> None:
     _set_taint(raw, REMOVAL_TAINT, "NoSchedule", str(int(at)))
     if cordon and not raw["spec"].get("unschedulable"):
         raw["spec"]["unschedulable"] = True
-        raw["metadata"].setdefault("annotations", {})[OUR_CORDON] = "true"
+        raw["metadata"].setdefault("annotations", {})[annotations.OUR_CORDON] = "true"
 
 
 def release(raw: dict[str, Any]) -> None:
     _set_taint(raw, REMOVAL_TAINT, "NoSchedule", None)
     soft_taint(raw, None)
-    if raw["metadata"].get("annotations", {}).pop(OUR_CORDON, None) or _cordoned_by_cluster_autoscaler(raw):
+    if raw["metadata"].get("annotations", {}).pop(annotations.OUR_CORDON, None) or _cordoned_by_cluster_autoscaler(raw):
         raw["spec"].pop("unschedulable", None)
 
 

@@ -19,8 +19,7 @@ def resource_names(spec: wire.PodSpec) -> set[str]:
 def excess(spec: wire.PodSpec) -> str:
     """What the pod has too much of, if anything."""
     affinity = spec.affinity or wire.Affinity()
-    terms = [term for each in (affinity.pod_affinity, affinity.pod_anti_affinity) if each for term in each.required]
-    spreads = spec.topology_spread_constraints
+    terms, spreads = spec.pod_terms, spec.topology_spread_constraints
     selectors = [each.label_selector for each in terms] + [each.label_selector for each in spreads]
     selectors += [term.namespace_selector for term in terms]
     required = affinity.node_affinity.required if affinity.node_affinity else None

@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from trimtab.kube.pods import ANNOTATION
+from trimtab.kube.annotations import LAST_UPDATED
 from trimtab.kube.times import format_time, parse_time
 from trimtab.model.controls import Pause
 from trimtab.model.errors import BadInput
@@ -30,7 +30,7 @@ def write_status(config_map: Json, plan: Plan | None, memory: Memory, at: float)
         for scope, name, condition in _conditions(summary):
             changed = before.get((scope, name, condition["status"]), now)
             condition |= {"lastProbeTime": now, "lastTransitionTime": changed}
-    config_map["metadata"].setdefault("annotations", {})[ANNOTATION + "last-updated"] = time
+    config_map["metadata"].setdefault("annotations", {})[LAST_UPDATED] = time
     room = _MOST_BYTES - sum(len(text.encode()) for key, text in data.items() if key != "status")
     config_map["data"] = data | {"status": _within(room, summary)}
 

@@ -5,6 +5,7 @@ import random
 import threading
 import time
 from collections.abc import Callable, Sequence
+from typing import Any, Generic, TypeVar
 
 import msgspec
 import structlog
@@ -18,6 +19,7 @@ from trimtab.model.errors import TryLater, Unreachable
 from trimtab.model.objects import Drop, Object, Put, Replace
 
 log = structlog.get_logger()
+T = TypeVar("T")
 
 _WATCH_SECONDS = 30
 """The server ends each watch after this. It is under the minute after which proxies cut a quiet connection."""
@@ -28,9 +30,9 @@ _ASK_AGAIN_AFTER = 60
 """For a kind that the server lacks or forbids."""
 
 
-class _Event(msgspec.Struct, gc=False):
+class _Event(msgspec.Struct, Generic[T], gc=False):
     type: str
-    object: msgspec.Raw
+    object: T
 
 
 class Watcher:
@@ -38,6 +40,7 @@ class Watcher:
         self, api: Api, resource: Resource, submit: Callable[[Sequence[Input]], None], poll: float = 10
     ) -> None:
         self._api, self._resource, self._submit, self._poll = api, resource, submit, poll
+        self._event: Any = _Event[resource.wire]  # type: ignore[name-defined]
         self._version = ""
         self._odd: set[str] = set()
         self._failures = 0
@@ -82,8 +85,8 @@ class Watcher:
 
     def list_all(self) -> None:
         objects: list[Object] = []
-        for page in self._api.pages(self._resource.path(), self._resource.selector):
-            objects += [self._read(raw)[0] for raw in page.items or ()]
+        for page in self._api.pages(self._resource.path(), self._resource.selector, self._resource.wire):
+            objects += [self._read(item)[0] for item in page.items or ()]
         self._odd &= {each.key for each in objects}
         self._submit([Replace(self._resource.kind, objects)])
         self._version = page.metadata.resource_version
@@ -105,28 +108,32 @@ class Watcher:
             news: list[Input] = [] if lines else [WatchState(self._resource.kind, live=True)]
             try:
                 for line in lines:
-                    self._handle(decode_json(line, _Event), news)
+                    self._handle(line, news)
             finally:
                 self._submit(news)
         self._failures, self._said = 0, ""
         stop.wait(0.1)  # In case a proxy ends every watch at once.
 
-    def _handle(self, event: _Event, news: list[Input]) -> None:
-        if event.type == "ERROR":
-            status = decode_json(event.object, Status)
-            raise failure(status.code, status.message)
+    def _handle(self, line: bytes, news: list[Input]) -> None:
+        try:
+            event = decode_json(line, self._event)
+        except msgspec.ValidationError:
+            event = decode_json(line, _Event[msgspec.Raw])
         if event.type in ("ADDED", "MODIFIED"):
             decoded, self._version = self._read(event.object)
             news.append(Put(decoded))
             return
-        stub = decode_json(event.object, Stub)
+        if event.type == "ERROR":
+            status = decode_json(line, _Event[Status]).object
+            raise failure(status.code, status.message)
+        stub = decode_json(line, _Event[Stub]).object
         self._version = stub.metadata.resource_version
         if event.type == "DELETED":
             self._odd.discard(stub.key)
             news.append(Drop(self._resource.kind, stub.key))
 
-    def _read(self, raw: msgspec.Raw) -> tuple[Object, str]:
-        decoded, version, fault = self._resource.read(raw)
+    def _read(self, given: msgspec.Raw | msgspec.Struct) -> tuple[Object, str]:
+        decoded, version, fault = self._resource.read(given)
         # The plan reports odd nodes itself.
         if fault and decoded.key not in self._odd and not getattr(decoded, "fault", ""):
             self._odd.add(decoded.key)

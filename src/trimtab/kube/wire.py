@@ -11,7 +11,7 @@ from trimtab.model.taint import Taint, Toleration
 Positive = Annotated[int, Meta(ge=1, lt=1 << 31)]
 
 
-class Wire(Struct, rename="camel", gc=False):
+class Wire(Struct, rename="camel", omit_defaults=True, gc=False):
     pass
 
 
@@ -49,10 +49,13 @@ class ConfigMap(Described):
     data: dict[str, str] | None = None
 
 
-class Condition(Wire):
+class UndatedCondition(Wire):
     type: str = ""
     status: str = ""
     reason: str = ""
+
+
+class Condition(UndatedCondition):
     last_transition_time: str | None = None
 
 
@@ -215,6 +218,12 @@ class PodSpec(Wire):
     termination_grace_period_seconds: int = 30
     volumes: list[Volume] = []
 
+    @property
+    def pod_terms(self) -> list[PodAffinityTerm]:
+        """Of affinity and anti-affinity."""
+        both = (self.affinity.pod_affinity, self.affinity.pod_anti_affinity) if self.affinity else ()
+        return [term for each in both if each for term in each.required]
+
 
 class ContainerStatus(Wire):
     name: str = ""
@@ -228,7 +237,7 @@ class PodStatus(Phased):
     init_container_statuses: list[ContainerStatus] = []
     resource_claim_statuses: list[ResourceClaim] = []
     nominated_node_name: str = ""
-    conditions: list[Condition] = []
+    conditions: list[UndatedCondition] = []
 
 
 class Pod(Described):

@@ -1,7 +1,7 @@
 """Hashable maps and interning, so that alike pods share their parts and compare quickly."""
 
+import sys
 from collections.abc import Hashable, Iterable, Mapping
-from functools import lru_cache
 from typing import NoReturn, TypeVar, cast
 
 V = TypeVar("V", bound=Hashable)
@@ -13,8 +13,9 @@ class FrozenMap(dict[str, V]):
     __slots__ = ("_hash",)
 
     def __init__(self, items: Mapping[str, V] | Iterable[tuple[str, V]] = ()) -> None:
-        super().__init__(sorted(dict(items).items()))
-        self._hash = hash(tuple(self.items()))
+        pairs = tuple(sorted(dict(items).items()))
+        super().__init__(pairs)
+        self._hash = hash(pairs)
 
     def __hash__(self) -> int:  # type: ignore[override]
         return self._hash
@@ -36,15 +37,22 @@ NO_LABELS: Labels = FrozenMap()
 NO_RESOURCES: Resources = FrozenMap()
 
 
-@lru_cache(maxsize=1 << 16, typed=True)
-def _first_seen(value: Hashable) -> Hashable:
-    return value
+_interned: dict[Hashable, Hashable] = {}
 
 
 def intern(value: V) -> V:
     """One shared copy of equal values. It saves memory only: nothing may rely on identity."""
-    return cast(V, _first_seen(value))
+    return cast(V, _interned.setdefault(value, value))
 
 
-def forget_interned() -> None:
-    _first_seen.cache_clear()
+def forget_unused() -> None:
+    """Drop the interned values that nothing else holds. Tuples cannot be held weakly, so references are counted.
+
+    To drop them all would leave each pod of a slowly changing workload with copies of its own."""
+    intern(object())  # Nothing else holds this one, so it shows how many references are the table's and ours.
+    values = list(_interned)
+    counts = [sys.getrefcount(each) for each in values]
+    unused = min(counts)
+    for value, count in zip(values, counts, strict=True):
+        if count == unused:
+            del _interned[value]

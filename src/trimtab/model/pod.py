@@ -40,6 +40,8 @@ class Constraints(Struct, frozen=True, cache_hash=True):
     @property
     def marks(self) -> tuple[Mark, ...]:
         """Those that need no selector to be matched."""
+        if not (self.ports or self.disks):
+            return self.wards
         taken = (HostPort(port.protocol, port.port, "") for port in self.ports)
         return *self.wards, *self.ports, *taken, *(disk.mark for disk in self.disks)
 

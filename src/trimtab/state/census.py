@@ -4,15 +4,17 @@ Selectors are indexed by one label that they require, so a pod is tested only ag
 match it. A selector that is new is counted at the next snapshot, over its own namespaces alone.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping
 from functools import lru_cache
+from typing import TypeVar
 
 from trimtab.model.frozen import Labels
 from trimtab.model.pod import Constraints, Pod
 from trimtab.model.selector import selects
 from trimtab.model.topology import Mark, PodSelector, Term, Uses
 
+H = TypeVar("H", bound=Hashable)
 _Anchor = tuple[str, str] | None
 _ANY_NAMESPACE = ""
 
@@ -57,10 +59,10 @@ class _Index:
 
 class Census:
     def __init__(self) -> None:
-        self.where: dict[Mark, Counter[str]] = {}
+        self.where: dict[Mark, dict[str, int]] = {}
         """For each mark, how many pods bear it on each node."""
         self._housed: dict[str, dict[str, Pod]] = defaultdict(dict)
-        self._constraints: Counter[Constraints] = Counter()
+        self._constraints: dict[Constraints, int] = {}
         self._stale = False
         self._selectors: set[PodSelector] = set()
         self._namespaces: Mapping[str, Labels] | None = {}
@@ -71,25 +73,24 @@ class Census:
     def note(self, constraints: Constraints, sign: int) -> None:
         """A pod with these constraints has come (1) or gone (-1), bound or not."""
         if constraints.attracted or constraints.repels or constraints.spread:
-            self._constraints[constraints] += sign
-            self._stale |= self._constraints[constraints] == (sign > 0)
-            if not self._constraints[constraints]:
-                del self._constraints[constraints]
+            self._stale |= _tally(self._constraints, constraints, sign) == (sign > 0)
 
     def house(self, pod: Pod, sign: int) -> None:
         """A pod has come to its node, or left it."""
+        namespace = pod.namespace
         if sign > 0:
-            self._housed[pod.namespace][pod.key] = pod
+            self._housed[namespace][pod.key] = pod
         else:
-            del self._housed[pod.namespace][pod.key]
-            if not self._housed[pod.namespace]:
-                del self._housed[pod.namespace]
-        self._count(self.marks_of(pod), pod.node, sign)
+            del self._housed[namespace][pod.key]
+            if not self._housed[namespace]:
+                del self._housed[namespace]
+        if marks := self.marks_of(pod):
+            self._count(marks, pod.node, sign)
 
     def marks_of(self, pod: Pod) -> list[Mark]:
-        marks: list[Mark] = [*self._index.matching(pod, deleted=pod.deleted is not None)]
-        marks += pod.shape.constraints.marks
-        marks += [Uses(pod.volume_claim(ref)) for ref in pod.volumes if not ref.ephemeral]
+        marks: list[Mark] = [*self._index.matching(pod, deleted=pod.deleted is not None), *pod.shape.constraints.marks]
+        if pod.volumes:
+            marks += [Uses(pod.volume_claim(ref)) for ref in pod.volumes if not ref.ephemeral]
         return marks
 
     def matched_by(self, pod: Pod, *, nominated: bool = False) -> tuple[PodSelector, ...]:
@@ -121,11 +122,15 @@ class Census:
 
     def _count(self, marks: Iterable[Mark], node: str, sign: int) -> None:
         for mark in marks:
-            if mark not in self.where:
-                self.where[mark] = Counter()
-            nodes = self.where[mark]
-            nodes[node] += sign
-            if not nodes[node]:
-                del nodes[node]
-                if not nodes:
-                    del self.where[mark]
+            nodes = self.where.setdefault(mark, {})
+            if not _tally(nodes, node, sign) and not nodes:
+                del self.where[mark]
+
+
+def _tally(counts: dict[H, int], key: H, change: int) -> int:
+    """The new count. None that is zero is kept."""
+    if count := counts.get(key, 0) + change:
+        counts[key] = count
+    else:
+        del counts[key]
+    return count

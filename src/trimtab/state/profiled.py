@@ -13,7 +13,7 @@ _OWN_LABELS = ("statefulset.kubernetes.io/pod-name", "apps.kubernetes.io/pod-ind
 
 
 def profiled(pod: Pod, profile: Profile) -> Pod:
-    if pod.role is not Role.WORKLOAD or not (profile.added_affinity or profile.default_spread):
+    if not (profile.added_affinity or profile.default_spread) or pod.role is not Role.WORKLOAD:
         return pod
     own = pod.shape.constraints
     # A pod from a snapshot may have been through here before.

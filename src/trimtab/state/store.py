@@ -69,6 +69,8 @@ class Store:
         self.adviser: Adviser = no_adviser
         self.arrivals = 0
         """How often a pod has become pending, or a node that waits to be let go has been heard of."""
+        self.former_pods: dict[str, Pod | None] | None = None
+        """Once a reader has put a dict here: each pod that has changed since, as it was then. None if it is new."""
 
     def all(self, kind: type[K]) -> dict[str, K]:
         return self._objects[kind]
@@ -156,29 +158,34 @@ class Store:
     def _set(self, kind: Kind, key: str, new: Any) -> None:
         objects = self._objects[kind]
         old = objects.get(key)
-        if isinstance(new, Pod):
+        if kind is Pod and new is not None:
             new = profiled(new, self._policy.scheduler_config_file)
         if old == new:
             return
+        if kind is Pod and self.former_pods is not None:
+            self.former_pods.setdefault(key, old)
         if new is None:
             del objects[key]
         else:
             objects[key] = new
-        if kind is Node:
+        if kind is Pod:
+            self._set_pod(old, new)
+        elif kind is Node:
             self._set_node(key, new)
-        for each, sign in ((old, -1), (new, 1)):
-            if isinstance(each, Pod) and each.gang:
-                _file(self._members, each.gang.key, each, sign)
-            if isinstance(each, Pod) and each.consumes and self._policy.enable_provisioning_requests:
-                _file(self._consumers, each.consumes, each, sign)
-            if isinstance(each, Pod) and not each.finished:
-                self._index(each, sign)
-            elif isinstance(each, DaemonSet | PodTemplate):
-                self._census.note(each.pod.shape.constraints, sign)
-            elif isinstance(each, Workload) and each.template:
-                self._census.note(each.template.shape.constraints, sign)
-        if kind is Pod and new is not None and self._waits(new) and not (old is not None and self._waits(old)):
-            self.arrivals += 1
+        else:
+            for each, sign in ((old, -1), (new, 1)):
+                if isinstance(each, DaemonSet | PodTemplate):
+                    self._census.note(each.pod.shape.constraints, sign)
+                elif isinstance(each, Workload) and each.template:
+                    self._census.note(each.template.shape.constraints, sign)
+
+    def _set_pod(self, old: Pod | None, new: Pod | None) -> None:
+        if old is not None:
+            self._index(old, -1)
+        if new is not None:
+            self._index(new, 1)
+            if not new.node and self._waits(new) and not (old is not None and self._waits(old)):
+                self.arrivals += 1
 
     def _set_node(self, name: str, node: Node | None) -> None:
         self._changed.add(name)
@@ -192,11 +199,19 @@ class Store:
 
     def _index(self, pod: Pod, sign: int) -> None:
         """Enter the pod (1) in every index, or take it out (-1)."""
+        if pod.gang:
+            _file(self._members, pod.gang.key, pod, sign)
+        if pod.consumes and self._policy.enable_provisioning_requests:
+            _file(self._consumers, pod.consumes, pod, sign)
+        if pod.finished:
+            return
         self._census.note(pod.shape.constraints, sign)
-        for key in {pod.volume_claim(ref) for ref in pod.volumes}:
-            _file(self._volume_users, key, pod, sign)
-        for key in {f"{pod.namespace}/{ref.claim}" for ref in pod.claims}:
-            _file(self._claim_users, key, pod, sign)
+        if pod.volumes:
+            for key in {pod.volume_claim(ref) for ref in pod.volumes}:
+                _file(self._volume_users, key, pod, sign)
+        if pod.claims:
+            for key in {f"{pod.namespace}/{ref.claim}" for ref in pod.claims}:
+                _file(self._claim_users, key, pod, sign)
         by_owner = self._policy.enable_proactive_scaleup or self._policy.capacity_buffer_controller_enabled
         if by_owner and pod.owner and pod.deleted is None and self._is_ours(pod):
             _file(self._replicas, (pod.namespace, pod.owner), pod, sign)
@@ -217,10 +232,8 @@ class Store:
 
     def _house(self, pod: Pod, home: str, sign: int) -> None:
         self._changed.add(home)
-        if home not in self._hosts and home not in self._homeless:
-            self._homeless[home] = Host(Node(home))
-        host = self._hosts.get(home) or self._homeless[home]
-        expendable = pod.priority < self._policy.expendable_pods_priority_cutoff and pod.role is Role.WORKLOAD
+        host = self._hosts.get(home) or self._homeless.get(home) or self._homeless.setdefault(home, Host(Node(home)))
+        expendable = pod.shape.priority < self._policy.expendable_pods_priority_cutoff and pod.role is Role.WORKLOAD
         if expendable or not pod.node:
             aside = host.expendable if expendable else host.nominated
             if sign > 0:
@@ -233,7 +246,7 @@ class Store:
                 host.add(pod)
             else:
                 host.remove(pod.key)
-        if not host.has_pods:
+        if sign < 0 and not host.has_pods:
             self._homeless.pop(home, None)
 
 

@@ -69,7 +69,7 @@ def main(options: Options) -> int:
 
     stop = threading.Event()
     for resource in resources:
-        _start(resource.plural, Watcher(api, resource, runtime.submit, options["scan_interval"]).run, stop)
+        _start(resource.plural, Watcher(api, resource, runtime.feed, options["scan_interval"]).run, stop)
     runtime.submit([WatchState(kind, live=True) for kind in KINDS if all(each.kind is not kind for each in resources)])
     _start("upkeep", keep_tidy, stop)
     _start("release", follow_release, api, runtime.submit, stop)

@@ -8,15 +8,15 @@ import gc
 import threading
 
 from trimtab.fit.device_pools import gather
-from trimtab.kube.pods import forget_shapes
-from trimtab.model.frozen import forget_interned
+from trimtab.kube.recent import age_all
+from trimtab.model.frozen import forget_unused
 
 _EVERY = 60
 
 
 def keep_tidy(stop: threading.Event) -> None:
     while not stop.wait(_EVERY):
-        forget_shapes()
-        forget_interned()
+        age_all()
+        forget_unused()
         gather.cache_clear()
         gc.collect()

@@ -1,0 +1,96 @@
+"""Pods are decoded through caches of what replicas share. No cache may change what a pod is read as."""
+
+import copy
+import json
+
+import pytest
+from msgspec.structs import replace
+
+from tests.builders import pod, pod_json, spread
+from tests.fuzz.fuzzer import Fuzzer
+from trimtab.kube import annotations, recent, wire
+from trimtab.kube.constraints import decode_constraints
+from trimtab.kube.demand import pod_demand
+from trimtab.kube.kinds import POD
+from trimtab.kube.nesting import decode_json
+from trimtab.kube.pods import decode_pod
+from trimtab.model import frozen
+from trimtab.model.errors import BadInput
+from trimtab.model.pod import Shape
+
+EVERY_ANNOTATION = [value for name, value in vars(annotations).items() if name.isupper() and isinstance(value, str)]
+
+
+def plainly(text):
+    """With no outline, and with the shape worked out from the whole pod."""
+    parsed = decode_json(text, wire.Pod)
+    demand, constraints = pod_demand(parsed.spec, parsed.status), decode_constraints(parsed.metadata, parsed.spec)
+    return replace(decode_pod(parsed), shape=Shape(demand, constraints, parsed.spec.priority or 0))
+
+
+def sibling(fuzzer, body):
+    """A pod that differs in one field, which is what a cache with too short a key would confuse."""
+    body, donor = copy.deepcopy(body), fuzzer.object_of(POD)
+    donor["metadata"] |= {
+        "uid": fuzzer.choice(("", "b")),
+        "namespace": fuzzer.choice(("", "other")),
+        "labels": {key: fuzzer.choice("ab") for key in "ab"},
+        "annotations": {fuzzer.choice(EVERY_ANNOTATION): fuzzer.choice(("true", "a", "5s"))},
+    }
+    part = fuzzer.choice(("metadata", "metadata", "spec", "status"))
+    if isinstance(donor.get(part), dict) and isinstance(body.get(part), dict) and donor[part]:
+        field = fuzzer.choice(sorted(donor[part]))
+        body[part][field] = donor[part][field]
+    return body
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_pod_is_read_as_it_would_be_alone(seed):
+    fuzzer = Fuzzer(seed)
+    for _ in range(25):
+        body = fuzzer.object_of(POD)
+        for _ in range(12):
+            text = json.dumps(near := sibling(fuzzer, body)).encode()
+            read, _, fault = POD.read(text)
+            try:
+                expected = plainly(text)
+            except (BadInput, ValueError):
+                assert fault
+                assert read.shape.constraints.unknown
+            else:
+                assert (read, fault) == (expected, "")
+                body = near
+
+
+def replica(name, **metadata):
+    body = pod_json(name, on=f"node-of-{name}", topologySpreadConstraints=spread(app="db"), **metadata)
+    body["spec"]["volumes"] = [{"name": f"token-{name}", "projected": {}}]
+    return POD.read(json.dumps(body).encode())[0]
+
+
+def test_replicas_share_their_parts_however_long_after_each_other_they_come():
+    first = replica("a", labels={"app": "db"}, annotations={"address": "10.0.0.1"})
+    for _ in range(3):
+        recent.age_all()
+        frozen.forget_unused()
+    later = replica("b", labels={"app": "db"}, annotations={"address": "10.0.0.2"})
+    assert later.shape is first.shape
+    assert later.labels is first.labels
+
+
+def test_nothing_is_kept_of_a_pod_that_has_gone():
+    pod("p", {"example.com/gone": 1})
+    for _ in range(4):
+        recent.age_all()
+        frozen.forget_unused()
+    assert not any("example.com/gone" in each for each in frozen._interned if isinstance(each, dict))
+
+
+def test_what_is_asked_for_stays_while_a_flood_passes(monkeypatch):
+    monkeypatch.setattr(recent, "_MOST_BYTES", 100)
+    cache, decoded = recent.Recent(), []
+    for number in range(1000):
+        for key in (b"steady", b"%10d" % number):
+            cache.get(key) or cache.add(key, lambda key=key: decoded.append(key) or key)
+    assert decoded.count(b"steady") == 1
+    assert len(cache) + len(cache._older) < 25
