@@ -204,7 +204,7 @@ spec:
           resources:
             requests:
               cpu: 100m
-              memory: 300Mi
+              memory: 600Mi
           securityContext:
             allowPrivilegeEscalation: false
             capabilities:

@@ -1,3 +1,4 @@
+# Four workloads for `trimtab plan -f examples`. No group in groups.yaml can take train, which gives `explain` its case.
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: chat, namespace: ml}

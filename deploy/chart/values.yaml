@@ -1,4 +1,4 @@
-# Values are named as in Cluster Autoscaler's chart, but for dryRun, externalGrpc, grpcExpander and grafanaDashboard.
+# Values are named as in Cluster Autoscaler's chart. docs/install.md lists the differences.
 
 image:
   # Required. No image is published: build the Dockerfile and push it to a registry of yours.
@@ -19,7 +19,7 @@ autoDiscovery:
   tags:
     - k8s.io/cluster-autoscaler/enabled
     - k8s.io/cluster-autoscaler/{{ .Values.autoDiscovery.clusterName }}
-# Each is {name, minSize, maxSize}.
+# Auto Scaling groups to manage by name. Each is {name, minSize, maxSize}.
 autoscalingGroups: []
 
 # aws, clusterapi, externalgrpc, or a plugin that your image holds.
@@ -33,9 +33,10 @@ awsSecretAccessKey: ""
 # A Secret of your own with those keys, in place of that one.
 secretKeyRefNameOverride: ""
 
-# WORKLOAD-MANAGEMENT, each incluster or kubeconfig; or single-kubeconfig. Roles are made only for what is incluster.
+# How to reach the workload cluster, a hyphen, and how to reach the management cluster: each is incluster or kubeconfig.
+# single-kubeconfig uses one kubeconfig for both. Roles are made only for a cluster that is incluster.
 clusterAPIMode: incluster-incluster
-# Mounted at the folder of the next path. Cluster API's own CLUSTER-kubeconfig will do.
+# A Secret of kubeconfigs, mounted at the folder of the next path. Cluster API's own CLUSTER-kubeconfig will do.
 clusterAPIKubeconfigSecret: ""
 clusterAPIWorkloadKubeconfigPath: /etc/kubernetes/value
 clusterAPICloudConfigPath: /etc/kubernetes/mgmt-kubeconfig
@@ -58,7 +59,11 @@ grpcExpander:
 # Plan and report beside another autoscaler. The roles then allow no write, and the priority ConfigMap is left to it.
 dryRun: false
 
-# Flags, as NAME: VALUE. All from the first _ is dropped, so that startup-taint_1 and startup-taint_2 repeat a flag.
+# A PersistentVolumeClaim of yours, for one replica. If it is set, trimtab records a trace for `trimtab simulate` on it,
+# as /var/lib/trimtab/recording.jsonl.
+recordingClaim: ""
+
+# Flags, as NAME: VALUE. To repeat a flag, add a suffix that begins with _, as in startup-taint_1 and startup-taint_2.
 extraArgs: {}
 # More arguments, word for word.
 customArgs: []
@@ -109,10 +114,11 @@ podDisruptionBudget:
   # minAvailable, if set, takes its place.
   maxUnavailable: 1
 
+# The memory is sized for 5,000 nodes. There is no limit, since a controller that is killed in a burst scales nothing.
 resources:
   requests:
     cpu: 100m
-    memory: 300Mi
+    memory: 600Mi
 priorityClassName: system-cluster-critical
 affinity: {}
 nodeSelector: {}

@@ -106,6 +106,22 @@ def test_values_become_variables_and_volumes():
     assert (container["image"], pod["imagePullSecrets"]) == ("my-registry/trimtab:v2", [{"name": "pull"}])
 
 
+def test_a_recording_goes_to_a_claim_that_the_pod_can_write_to_and_hand_over():
+    objects = render(recordingClaim="history")
+    pod = pod_of(objects)
+    [volume], [mount] = pod["volumes"], pod["containers"][0]["volumeMounts"]
+    assert volume == {"name": mount["name"], "persistentVolumeClaim": {"claimName": "history"}}
+    assert (options_of(objects)["record"].rpartition("/")[0], mount.get("readOnly")) == (mount["mountPath"], None)
+    assert pod["securityContext"] == pod_of(render())["securityContext"] | {"fsGroup": 65532}
+    assert objects["Deployment"]["spec"]["strategy"]["rollingUpdate"]["maxSurge"] == 0
+
+
+def test_a_recording_keeps_the_users_own_group_and_strategy():
+    objects = render(recordingClaim="history", securityContext={"fsGroup": 7}, updateStrategy={"type": "Recreate"})
+    assert pod_of(objects)["securityContext"]["fsGroup"] == 7
+    assert objects["Deployment"]["spec"]["strategy"] == {"type": "Recreate"}
+
+
 def test_a_secret_of_ones_own_replaces_the_charts():
     objects = render(secretKeyRefNameOverride="mine")
     references = [each["valueFrom"]["secretKeyRef"]["name"] for each in pod_of(objects)["containers"][0]["env"][1:]]

@@ -63,6 +63,9 @@ metadata:
 - {{ print "--grpc-expander-url=" . | quote }}
 - --grpc-expander-cert=/etc/trimtab/expander-tls/ca.crt
 {{- end }}
+{{- if .Values.recordingClaim }}
+- --record=/var/lib/trimtab/recording.jsonl
+{{- end }}
 {{- range $key, $value := .Values.extraArgs }}
 {{- $flag := splitList "_" $key | first | print "--" }}
 - {{ kindIs "invalid" $value | ternary $flag (print $flag "=" (include "trimtab.text" $value)) | quote }}

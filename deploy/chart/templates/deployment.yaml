@@ -11,6 +11,16 @@
 {{- $mounts = append $mounts (dict "name" $name "mountPath" $volume.mountPath "readOnly" (ne $name "tmp")) }}
 {{- end }}
 
+{{- $security := .Values.securityContext | default dict }}
+{{- $strategy := .Values.updateStrategy }}
+{{- with .Values.recordingClaim }}
+{{- $volumes = append $volumes (dict "name" "recording" "persistentVolumeClaim" (dict "claimName" .)) }}
+{{- $mounts = append $mounts (dict "name" "recording" "mountPath" "/var/lib/trimtab") }}
+{{- /* A new volume belongs to root, and may attach to only one node, so the old pod must go first. */}}
+{{- $security = merge (deepCopy $security) (dict "fsGroup" 65532) }}
+{{- $strategy = $strategy | default (dict "rollingUpdate" (dict "maxSurge" 0 "maxUnavailable" 1)) }}
+{{- end }}
+
 {{- $aws := eq .Values.cloudProvider "aws" }}
 {{- $env := list }}
 {{- with and $aws .Values.awsRegion }}
@@ -45,7 +55,7 @@ kind: Deployment
 spec:
   replicas: {{ .Values.replicaCount }}
   revisionHistoryLimit: {{ .Values.revisionHistoryLimit }}
-  {{- with .Values.updateStrategy }}
+  {{- with $strategy }}
   strategy:
     {{- toYaml . | nindent 4 }}
   {{- end }}
@@ -60,8 +70,8 @@ spec:
       {{- include "trimtab.fields" (dict "labels" $labels "annotations" $annotations) | nindent 6 }}
     spec:
       serviceAccountName: {{ include "trimtab.account" . | quote }}
-      {{- $pod := pick .Values "affinity" "dnsConfig" "dnsPolicy" "hostNetwork" "initContainers" "nodeSelector" "priorityClassName" "securityContext" "tolerations" "topologySpreadConstraints" }}
-      {{- include "trimtab.fields" (merge $pod (dict "volumes" $volumes "imagePullSecrets" $pullSecrets)) | nindent 6 }}
+      {{- $pod := pick .Values "affinity" "dnsConfig" "dnsPolicy" "hostNetwork" "initContainers" "nodeSelector" "priorityClassName" "tolerations" "topologySpreadConstraints" }}
+      {{- include "trimtab.fields" (merge $pod (dict "securityContext" $security "volumes" $volumes "imagePullSecrets" $pullSecrets)) | nindent 6 }}
       containers:
         - name: {{ include "trimtab.name" . | quote }}
           image: {{ printf "%s:%s" .Values.image.repository (include "trimtab.text" (.Values.image.tag | default .Chart.AppVersion)) | quote }}
