@@ -4,7 +4,7 @@ import numpy as np
 
 from trimtab.fit.board import NO_DOMAIN, PLENTY, UNCERTAIN
 from trimtab.fit.domains import Count, no_topology
-from trimtab.fit.rule import Gate, Rule
+from trimtab.fit.rule import Gate, Rule, Screen
 from trimtab.model.node import HOSTNAME
 from trimtab.model.pod import Shape
 from trimtab.model.reasons import Reason, Why
@@ -56,6 +56,9 @@ class AntiAffinity(Rule):
         room = np.where((domains != NO_DOMAIN) & _repels_itself(shape, term), 1, PLENTY)
         barred = (count.around(rows) > 0) | ((domains == UNCERTAIN) & count.by_domain.any())
         return np.where(barred, 0, room)
+
+    def screens(self, shape: Shape) -> list[Screen] | None:
+        return None if self.board.shares_hostnames else [self._count(term).is_clear for term in self._terms(shape)]
 
     def refusal(self, shape: Shape, row: int) -> Reason:
         term = next(term for term in self._terms(shape) if not self._room(shape, term, np.array([row]))[0])

@@ -6,8 +6,8 @@ had just been added.
 """
 
 import heapq
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +44,20 @@ class Placement(NamedTuple):
     def pairs(self) -> Iterator[tuple[int, int]]:
         return zip(self.rows.tolist(), self.counts.tolist(), strict=True)
 
+    def joined(self, other: "Placement") -> "Placement":
+        """A row may then come more than once."""
+        return Placement(np.concatenate([self.rows, other.rows]), np.concatenate([self.counts, other.counts]))
+
+    def by_row(self, rows: int) -> Ints:
+        return np.bincount(self.rows, self.counts, rows).astype(np.int64)
+
+
+def one_pod(row: int) -> Placement:
+    return Placement(rows_of([row]), rows_of([1]))
+
+
+_NOWHERE = Placement(rows_of([]), rows_of([]))
+
 
 class Board:
     def __init__(self, snapshot: Snapshot, models: Sequence[Model]) -> None:
@@ -57,11 +71,11 @@ class Board:
         self.doubts: dict[Shape, str] = {}
         """What could not be evaluated for a shape on some node of the cluster."""
         self._free: dict[str, Ints] = {}
-        self._model_marks: dict[Mark, list[int]] | None = None
-        self._born_with: dict[Mark, Ints | None] = {}
-        self._placed: dict[Mark, list[Placement]] = {}
+        self._born_with: dict[Mark, Placement] = {}
+        self._placed: dict[Mark, Placement] = {}
         self._values: dict[str, tuple[Ints, dict[str | None, int]]] = {}
         self._domains: dict[str, Ints] = {}
+        self._domain_counts: dict[str, int] = {}
         self._undo: list[Callable[[], object]] = []
 
     def host(self, row: int) -> Host:
@@ -78,32 +92,34 @@ class Board:
 
     def tally(self, mark: Mark) -> Ints:
         """How many pods bear the mark on each row."""
-        if mark not in self._born_with:
-            self._born_with[mark] = self._first_tally(mark)
-        born = self._born_with[mark]
-        counts = np.zeros(len(self.source), np.int64) if born is None else born[self.source]
-        for rows, placed in self._placed.get(mark, ()):
-            counts[rows] += placed
-        return counts
+        return self.bearers(mark).by_row(len(self.source))
 
-    def _first_tally(self, mark: Mark) -> Ints | None:
-        census = self.snapshot.census
-        if self._model_marks is None:
-            self._model_marks, known = {}, {}
-            for row in range(self.first_model, len(self.hosts)):
-                for key, pod in self.hosts[row].pods.items():
-                    if key not in known:
-                        known[key] = census.marks_of(pod)
-                    for each in known[key]:
-                        self._model_marks.setdefault(each, []).append(row)
-        if mark not in census.where and mark not in self._model_marks:
-            return None
-        counts = np.bincount(rows_of(self._model_marks.get(mark, [])), minlength=len(self.hosts))
-        rows = self.snapshot.nodes.rows
-        for node, count in census.where.get(mark, {}).items():
-            if node in rows:
-                counts[rows[node]] = count
-        return counts
+    def bearers(self, mark: Mark) -> Placement:
+        """Where the pods that bear the mark are. The cost grows with them, and not with the cluster."""
+        if (found := self._born_with.get(mark)) is None:
+            rows = self.snapshot.nodes.rows
+            nodes: Mapping[str, int] = self.snapshot.census.where.get(mark, {})
+            if not nodes.keys() <= rows.keys():  # Pods can be heard of before their node.
+                nodes = {node: count for node, count in nodes.items() if node in rows}
+            found = Placement(rows_of([rows[node] for node in nodes]), rows_of([*nodes.values()]))
+            self._born_with[mark] = found
+        if mark in self._model_marks:
+            counts = np.bincount(self._model_marks[mark], minlength=len(self.hosts))[self.source[self.first_model :]]
+            found = found.joined(Placement(np.flatnonzero(counts) + self.first_model, counts[counts > 0]))
+        return found.joined(self._placed[mark]) if mark in self._placed else found
+
+    @cached_property
+    def _model_marks(self) -> dict[Mark, list[int]]:
+        """A model's row once for each of its pods that bears the mark."""
+        rows: dict[Mark, list[int]] = {}
+        marks: dict[str, list[Mark]] = {}
+        for row in range(self.first_model, len(self.hosts)):
+            for key, pod in self.hosts[row].pods.items():
+                if key not in marks:
+                    marks[key] = self.snapshot.census.marks_of(pod)
+                for mark in marks[key]:
+                    rows.setdefault(mark, []).append(row)
+        return rows
 
     def domains(self, key: str) -> Ints:
         """For each row, a number for its value of the label, or NO_DOMAIN or UNCERTAIN."""
@@ -117,8 +133,12 @@ class Board:
                 domains[new] = len(numbers) + new
             for model in np.flatnonzero(by_source == UNCERTAIN).tolist():
                 self._guess_zones(domains, model, key, numbers)
-            self._domains[key] = domains
+            self._domains[key], self._domain_counts[key] = domains, int(domains.max(initial=0)) + 1
         return self._domains[key]
+
+    def domain_count(self, key: str) -> int:
+        self.domains(key)
+        return self._domain_counts[key]
 
     @cached_property
     def shares_hostnames(self) -> bool:
@@ -149,19 +169,30 @@ class Board:
                 domains[row] = numbers.setdefault(zone, len(numbers))
 
     def take(self, demand: dict[str, int], marks: Sequence[Mark], placement: Placement) -> None:
-        def shift(sign: int) -> None:
-            for resource, amount in demand.items():
-                self.free(resource)[placement.rows] -= sign * amount * placement.counts
-
-        def give_back() -> None:
-            shift(-1)
-            for mark in marks:
-                self._placed[mark].pop()
-
-        shift(1)
+        self._shift(demand, placement.rows, -placement.counts)
+        self.on_undo(partial(self._shift, demand, placement.rows, placement.counts))
         for mark in marks:
-            self._placed.setdefault(mark, []).append(placement)
-        self.on_undo(give_back)
+            self._mark(mark, placement)
+
+    def take_one(self, demand: dict[str, int], marks: Sequence[Mark], row: int) -> None:
+        """`take` for a single pod, where arrays would cost more than the work."""
+        self._shift(demand, row, -1)
+        self.on_undo(partial(self._shift, demand, row, 1))
+        for mark in marks:
+            self._mark(mark, one_pod(row))
+
+    def _shift(self, demand: dict[str, int], rows: Ints | int, pods: Ints | int) -> None:
+        for resource, amount in demand.items():
+            self.free(resource)[rows] += amount * pods
+
+    def _mark(self, mark: Mark, placement: Placement) -> None:
+        before = self._placed.get(mark, _NOWHERE)
+        self._placed[mark] = placement if before is _NOWHERE else before.joined(placement)
+        self.on_undo(partial(self._unmark, mark, len(before.rows)))
+
+    def _unmark(self, mark: Mark, kept: int) -> None:
+        rows, counts = self._placed[mark]
+        self._placed[mark] = Placement(rows[:kept], counts[:kept])
 
     def add_nodes(self, models: Ints) -> Ints:
         """One fresh copy of each model row given. Returns the new rows."""

@@ -12,21 +12,26 @@ from trimtab.state.table import Ints, Mask
 class Count:
     """The pods that bear one mark, by the domains of one label."""
 
-    def __init__(self, board: Board, mark: Mark, key: str, counted: Mask | None = None) -> None:
-        self._board = board
-        self._tally = board.tally(mark)
+    def __init__(self, board: Board, mark: Mark, key: str, eligible: Mask | None = None) -> None:
+        """Pods count if their row is present and `eligible`."""
+        self._board, self._bearers = board, board.bearers(mark)
         self.domains = board.domains(key)
-        self.counted = (board.present if counted is None else counted) & (self.domains >= 0)
-        """The rows whose pods count."""
-        bearing = np.flatnonzero(self.counted & (self._tally > 0))
-        # Two spare places at the end, which the negative numbers of rows with no domain fall on.
-        self.by_domain: Ints = np.zeros(self.domains.max(initial=0) + 3, np.int64)
-        np.add.at(self.by_domain, self.domains[bearing], self._tally[bearing])
+        rows, counts = self._bearers
+        counted = board.present[rows] if eligible is None else board.present[rows] & eligible[rows]
+        self.by_domain: Ints = np.zeros(board.domain_count(key) + 2, np.int64)
+        np.add.at(self.by_domain, self.domains[rows], counts * counted)
+        self.by_domain[-2:] = 0  # Two spare places, which the negative numbers of rows with no domain fall on.
+
+    def is_clear(self, row: int) -> bool:
+        """Has the domain of this row, which is present, none of the pods?"""
+        return not self.by_domain.item(self.domains.item(row))
 
     def around(self, rows: Ints) -> Ints:
         """In each row's domain. A model would bring its own pods."""
         domains = self.domains[rows]
-        return self.by_domain[domains] + self._tally[rows] * (~self._board.present[rows] & (domains >= 0))
+        absent = ~self._board.present[rows] & (domains >= 0)
+        own = self._bearers.by_row(len(self.domains))[rows] * absent if absent.any() else 0
+        return self.by_domain[domains] + own
 
 
 def no_topology(board: Board, key: str, row: int) -> Reason:

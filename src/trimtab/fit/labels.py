@@ -9,7 +9,6 @@ from msgspec import Struct
 from trimtab.model.node import Node, Possible
 from trimtab.model.selector import NAME_FIELD, Requirement, Selector
 from trimtab.model.storage import Terms
-from trimtab.state.host import Host
 from trimtab.state.table import Mask, NodeTable
 
 
@@ -18,10 +17,7 @@ class Label(Struct, frozen=True):
 
     key: str
 
-    def __call__(self, host: Host) -> Possible:
-        return self.of(host.node)
-
-    def of(self, node: Node) -> Possible:
+    def __call__(self, node: Node) -> Possible:
         return (node.key,) if self.key == NAME_FIELD else node.possible(self.key)
 
 
@@ -40,7 +36,7 @@ def selected(wanted: Iterable[Terms], nodes: NodeTable) -> Mask:
 
 
 def _first_unmet(selector: Selector, node: Node) -> Requirement | None:
-    return next((each for each in selector if not all(map(each.allows, Label(each.key).of(node)))), None)
+    return next((each for each in selector if not all(map(each.allows, Label(each.key)(node)))), None)
 
 
 def unmet(wanted: Iterable[Terms], node: Node) -> Requirement | None:
@@ -55,13 +51,13 @@ def unmet(wanted: Iterable[Terms], node: Node) -> Requirement | None:
 def may_meet(wanted: Iterable[Terms], node: Node) -> bool:
     """Could the node turn out to match, however its uncertain labels fall?"""
     return all(
-        any(all(any(map(each.allows, Label(each.key).of(node))) for each in term) for term in terms or ((),))
+        any(all(any(map(each.allows, Label(each.key)(node))) for each in term) for term in terms or ((),))
         for terms in wanted
     )
 
 
 def instead(key: str, node: Node) -> str:
-    values = Label(key).of(node)
+    values = Label(key)(node)
     if key == NAME_FIELD:
         return "this is another node"
     if values == (None,):

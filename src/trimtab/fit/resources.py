@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from msgspec import Struct
 
-from trimtab.fit.rule import Rule
+from trimtab.fit.rule import Rule, Screen
 from trimtab.model.pod import Shape
 from trimtab.model.quantity import LARGEST
 from trimtab.model.reasons import Amount, Reason, Why
@@ -46,6 +46,11 @@ class Resources(Rule):
             most = np.minimum(most, self._free(shape, resource, rows) // amount)
         return np.maximum(most, 0)
 
+    def screens(self, shape: Shape) -> list[Screen] | None:
+        """Whoever screens rows has compared the demand with what is free, and as a rule that is all."""
+        plain = shape.constraints.preempts and not any(map(self.board.snapshot.vendors.views, shape.demand))
+        return [] if plain else None
+
     def refusal(self, shape: Shape, row: int) -> Reason:
         """Names the resource that is furthest off: a missing GPU says more than a slight lack of memory."""
         demand = shape.demand
@@ -69,6 +74,4 @@ class Resources(Rule):
         return free if shape.constraints.preempts else free - self._column(_Expendable(resource), rows)
 
     def _column(self, read: Callable[[Host], int], rows: Ints) -> Ints:
-        columns = [table.coded(read) for table in self.board.tables]
-        amounts: Ints = np.concatenate([np.array(list(each.codes), np.int64)[each.data] for each in columns])
-        return amounts[self.board.source[rows]]
+        return np.concatenate([table.amounts(read) for table in self.board.tables])[self.board.source[rows]]

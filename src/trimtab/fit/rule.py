@@ -1,5 +1,6 @@
 """What a scheduling rule looks like. Each trial makes its own instance of every rule."""
 
+from collections.abc import Callable
 from typing import ClassVar, Protocol
 
 from trimtab.fit.board import Board, Placement
@@ -7,6 +8,9 @@ from trimtab.model.node import Node
 from trimtab.model.pod import Shape
 from trimtab.model.reasons import Reason
 from trimtab.state.table import Ints, Mask, NodeTable
+
+Screen = Callable[[int], bool]
+"""Would this row, a node of the cluster that is present, take one more pod?"""
 
 
 class NodeRule(Protocol):
@@ -57,6 +61,12 @@ class Rule:
     def refusal(self, shape: Shape, row: int) -> Reason:
         """For a row with no room."""
         raise NotImplementedError
+
+    def screens(self, shape: Shape) -> list[Screen] | None:
+        """The rule for the very next pod, to be asked row by row. None if only `room` can tell.
+
+        Scale-down places thousands of pods singly, and each nearly always fits on one of the first rows tried."""
+        return None
 
     def gates(self, shape: Shape) -> list[Gate]:
         """The limits that rows share while pods are placed on several of them."""

@@ -7,7 +7,6 @@ from trimtab.model.node import Node
 from trimtab.model.pod import Shape
 from trimtab.model.reasons import Reason, Why
 from trimtab.model.taint import CORDON_TAINT, Taint
-from trimtab.state.host import Host
 from trimtab.state.table import Mask, NodeTable
 
 
@@ -17,12 +16,8 @@ class Barrier:
     why: Why
     taints: Callable[[Node], tuple[Taint, ...]]
 
-    def __call__(self, host: Host) -> tuple[Taint, ...]:
-        """The column."""
-        return self.taints(host.node)
-
     def allows(self, shape: Shape, nodes: NodeTable) -> Mask:
-        return nodes.coded(self).where(lambda taints: _untolerated(shape, taints) is None)
+        return nodes.coded(self.taints).where(lambda taints: _untolerated(shape, taints) is None)
 
     def refusal(self, shape: Shape, node: Node) -> Reason | None:
         taint = _untolerated(shape, self.taints(node))

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from trimtab.fit import claim_state, selection, taints
 from trimtab.fit.anti_affinity import AntiAffinity, ExistingAntiAffinity
 from trimtab.fit.attach_limits import AttachLimit
-from trimtab.fit.board import PLENTY, Board, Placement, rows_of
+from trimtab.fit.board import PLENTY, Board, Placement, one_pod, rows_of
 from trimtab.fit.dealing import deal
 from trimtab.fit.device_claims import DeviceClaims
 from trimtab.fit.exclusive_volumes import ExclusiveVolumes
@@ -20,7 +20,7 @@ from trimtab.fit.migrated_volumes import MigratedVolumes
 from trimtab.fit.pod_affinity import PodAffinity
 from trimtab.fit.ports import HostPorts
 from trimtab.fit.resources import Resources
-from trimtab.fit.rule import Gate, NodeRule, Rule
+from trimtab.fit.rule import Gate, NodeRule, Rule, Screen
 from trimtab.fit.spread import TopologySpread
 from trimtab.fit.volume_provisioning import VolumeProvisioning
 from trimtab.model.node import Node
@@ -107,6 +107,22 @@ class Trial(Board):
             count = count - 1 if singly else 0
         return Placement(rows[counts > 0], counts[counts > 0])
 
+    def screens(self, shape: Shape) -> list[Screen] | None:
+        """What a row must pass to take the next pod, once `allows` and its free resources do. None if only `place` can
+        tell, as it must for any row that pods are nominated to."""
+        screens: list[Screen] = []
+        for rule in self._active(shape):
+            if (own := rule.screens(shape)) is None:
+                return None
+            screens += own
+        return screens
+
+    def place_one(self, shape: Shape, row: int) -> None:
+        """On a row that has passed the screens."""
+        for rule in self._active(shape):
+            rule.take(shape, one_pod(row))
+        self.take_one(shape.demand, shape.marks, row)
+
     def refusal(self, shape: Shape, row: int) -> Reason | None:
         return next((reason for _, reason in self.refusals(shape, row)), None)
 
@@ -137,7 +153,8 @@ class Trial(Board):
             rules = self._rules_for[shape] = [rule for rule in self._rules if rule.applies(shape)]
         return rules
 
-    def _allows(self, shape: Shape) -> Mask:
+    def allows(self, shape: Shape) -> Mask:
+        """By source row, under the rules that look at the node alone. Shapes that they treat alike share one."""
         own = shape.constraints
         key = own.selector, own.affinity, own.tolerations, own.unknown, shape.storage, shape.claims
         if (allowed := self._allowed.get(key)) is None:
@@ -146,7 +163,7 @@ class Trial(Board):
         return allowed
 
     def _room(self, shape: Shape, rows: Ints, most: Ints, *, standing: bool) -> Ints:
-        rules, most = self._active(shape), most * self._allows(shape)[self.source[rows]]
+        rules, most = self._active(shape), most * self.allows(shape)[self.source[rows]]
         room = _by_rules(rules, shape, rows, most, standing=standing)
         # The scheduler tries a node both with and without the pods nominated to it.
         for index in np.flatnonzero(np.isin(rows, list(self._awaited)) & (room > 0)) if self._awaited else ():
@@ -177,7 +194,7 @@ class Trial(Board):
                 storage = shape.storage and Storage(exclusive=shape.storage.exclusive, disks=shape.storage.disks)
                 matched = self.snapshot.census.matched_by(pod, nominated=True)
                 held = replace(shape, matched=matched, storage=storage, claims=None)
-                self._take(held, Placement(rows_of([row]), rows_of([1])))
+                self._take(held, one_pod(row))
             yield
 
 

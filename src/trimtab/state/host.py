@@ -7,10 +7,11 @@ from trimtab.model.dra import DeviceSlice
 from trimtab.model.node import Node
 from trimtab.model.pod import Pod, Role
 from trimtab.model.storage import AttachLimits
+from trimtab.state.memo import Memo
 
 
 class Host:
-    __slots__ = ("expendable", "node", "nominated", "pods", "requested", "workloads")
+    __slots__ = ("expendable", "memo", "node", "nominated", "pods", "requested", "terminating", "workloads")
 
     def __init__(self, node: Node, pods: Iterable[Pod] = ()) -> None:
         self.node = node
@@ -18,10 +19,13 @@ class Host:
         self.requested: Counter[str] = Counter()
         self.workloads = 0
         """How many of the pods are there for their own sake, and not the node's."""
+        self.terminating = 0
         self.nominated: dict[str, Pod] = {}
         """Pods that wait for others to be preempted here."""
         self.expendable: dict[str, Pod] = {}
         """Pods that take no room, since they would be preempted."""
+        self.memo = Memo()
+        """Emptied for each snapshot in which the node or any of its pods has changed."""
         for pod in pods:
             self.add(pod)
 
@@ -34,6 +38,7 @@ class Host:
 
     def _count(self, pod: Pod, sign: int) -> None:
         self.workloads += sign * (pod.role is Role.WORKLOAD)
+        self.terminating += sign * (pod.deleted is not None)
         for resource, amount in pod.shape.demand.items():
             self.requested[resource] += sign * amount
 

@@ -1,17 +1,20 @@
 """Nodes as columns of integers, so that a rule tests a whole cluster in one array operation.
 
-A column is made when first asked for. After that only the rows of nodes that changed are worked out again.
-Labels and taints are coded by distinct value, so a test on them runs once for each value, not each node.
+A column is made when first asked for. After that only the rows that changed are worked out again. Labels and taints
+are coded by distinct value, so a test on them runs once for each value, not each node.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, Generic, TypeVar
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
+from trimtab.model.node import Node
 from trimtab.model.quantity import LARGEST
 from trimtab.state.host import Host
+from trimtab.state.memo import Memo
 
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
@@ -32,10 +35,12 @@ class Column:
 
 
 class CodedColumn(Column, Generic[T]):
-    def __init__(self, value_of: Callable[[Host], T], hosts: Sequence[Host]) -> None:
+    """It reads the node alone, so pods may come and go at no cost to it."""
+
+    def __init__(self, value_of: Callable[[Node], T], hosts: Sequence[Host]) -> None:
         codes: dict[T, int] = {}
         self.codes = codes
-        super().__init__(lambda host: codes.setdefault(value_of(host), len(codes)), hosts)
+        super().__init__(lambda host: codes.setdefault(value_of(host.node), len(codes)), hosts)
 
     def worn_out(self) -> bool:
         # The values of departed nodes would otherwise pile up for ever.
@@ -45,21 +50,34 @@ class CodedColumn(Column, Generic[T]):
         return np.fromiter(map(test, self.codes), np.bool_, len(self.codes))[self.data]
 
 
+class _Free(Struct, frozen=True):
+    resource: str
+
+    def __call__(self, host: Host) -> int:
+        return max(host.free(self.resource), -LARGEST)
+
+
 class NodeTable:
+    """What reads a column also names it, so equal questions must be equal callables."""
+
     def __init__(self, hosts: Sequence[Host] = ()) -> None:
         self.hosts = list(hosts)
         self.rows = {host.node.key: row for row, host in enumerate(self.hosts)}
+        self._nodes = {host.node.key: host.node for host in self.hosts}
+        """As the columns last saw them."""
         self._columns: dict[Hashable, Any] = {}
 
     def free(self, resource: str) -> Ints:
-        if resource not in self._columns:
-            self._columns[resource] = Column(lambda host: max(host.free(resource), -LARGEST), self.hosts)
-        column: Column = self._columns[resource]
+        return self.amounts(_Free(resource))
+
+    def amounts(self, read: Callable[[Host], int]) -> Ints:
+        if read not in self._columns:
+            self._columns[read] = Column(read, self.hosts)
+        column: Column = self._columns[read]
         column.idle = 0
         return column.data
 
-    def coded(self, value_of: Callable[[Host], T]) -> CodedColumn[T]:
-        """`value_of` names the column, so equal questions must be equal callables."""
+    def coded(self, value_of: Callable[[Node], T]) -> CodedColumn[T]:
         if value_of not in self._columns:
             self._columns[value_of] = CodedColumn(value_of, self.hosts)
         column: CodedColumn[T] = self._columns[value_of]
@@ -71,16 +89,27 @@ class NodeTable:
         self._columns = {key: column for key, column in self._columns.items() if not column.worn_out()}
         changed = sorted(changed)
         if any((name in hosts) != (name in self.rows) for name in changed):
-            names = sorted(hosts)
-            old_rows = [self.rows.get(name, len(self.rows)) for name in names]
-            for column in self._columns.values():
-                column.data = np.append(column.data, 0)[old_rows]
-            self.hosts = [hosts[name] for name in names]
-            self.rows = {name: row for row, name in enumerate(names)}
-        fresh = [hosts[name] for name in changed if name in hosts]
-        rows = [self.rows[host.node.key] for host in fresh]
-        for row, host in zip(rows, fresh, strict=True):
-            self.hosts[row] = host
+            self._renumber(hosts)
+        touched = [self.rows[name] for name in changed if name in hosts]
+        renewed = []
+        for name in changed:
+            if host := hosts.get(name):
+                self.hosts[self.rows[name]] = host
+                host.memo = Memo()
+                if self._nodes.get(name) is not host.node:
+                    self._nodes[name] = host.node
+                    renewed.append(self.rows[name])
+            else:
+                self._nodes.pop(name, None)
         for column in self._columns.values():
-            column.data[rows] = [column.read(host) for host in fresh]
+            rows = renewed if isinstance(column, CodedColumn) else touched
+            column.data[rows] = [column.read(self.hosts[row]) for row in rows]
             column.idle += 1
+
+    def _renumber(self, hosts: dict[str, Host]) -> None:
+        names = sorted(hosts)
+        old_rows = np.array([self.rows.get(name, len(self.rows)) for name in names], np.int64)
+        for column in self._columns.values():
+            column.data = np.append(column.data, 0)[old_rows]
+        self.hosts = [hosts[name] for name in names]
+        self.rows = {name: row for row, name in enumerate(names)}

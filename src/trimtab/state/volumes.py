@@ -1,7 +1,7 @@
 """What a pod's volume claims ask of a node, by the reasoning of the scheduler's volume plugins."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -65,30 +65,34 @@ class Volumes:
             in_tree=tuple(in_tree),
             unbound=tuple(each for _, each in sorted(waiting, key=lambda pair: pair[0]) if each != _ANYWHERE),
             exclusive=tuple(exclusive),
-            disks=tuple(sorted(disk if named else replace(disk, handle="") for disk, named in self.disks(pod).items())),
+            disks=tuple(sorted(self._as_others_see(disk, claim, pod) for disk, claim in self.disks(pod).items())),
         )
 
-    def disks(self, pod: Pod) -> dict[Disk, bool]:
-        """What the pod attaches, and whether any other pod may have each."""
-        found = dict.fromkeys(pod.shape.constraints.disks, True)
+    def disks(self, pod: Pod) -> dict[Disk, str]:
+        """What the pod attaches, each with the claim that it comes through, if any."""
+        found = dict.fromkeys(pod.shape.constraints.disks, "")
         for ref in pod.volumes:
             if (claim := self.claims.get(pod.volume_claim(ref))) and (disk := self._disk(claim)):
-                found[disk] = self._is_shared(claim.key, pod) or self._handles[disk.handle] > 1
+                found[disk] = claim.key
         return found
 
-    @cached_property
-    def attached_to(self) -> Mapping[str, set[Disk]]:
-        """By node. A disk stays attached for a while after its pod has gone."""
-        disks = defaultdict(set)
-        for each in self.attachments.values():
+    def attached_to(self, node: str) -> Iterator[Disk]:
+        """A disk stays attached for a while after its pod has gone."""
+        for each in self._attachments_by_node.get(node, ()):
             volume = self.volumes.get(each.volume)
             if volume and volume.disk and volume.translated is None:
-                disks[each.node].add(Disk(each.driver, volume.disk.handle))
-        return dict(disks)
+                yield Disk(each.driver, volume.disk.handle)
+
+    @cached_property
+    def _attachments_by_node(self) -> Mapping[str, list[Attachment]]:
+        by_node = defaultdict(list)
+        for each in self.attachments.values():
+            by_node[each.node].append(each)
+        return by_node
 
     @cached_property
     def _handles(self) -> Counter[str]:
-        return Counter(volume.disk.handle for volume in self.volumes.values() if volume.disk)
+        return Counter([volume.disk.handle for volume in self.volumes.values() if volume.disk])
 
     @cached_property
     def _by_claim(self) -> Mapping[str, list[Volume]]:
@@ -98,6 +102,11 @@ class Volumes:
             if not volume.deleted and (volume.claim or volume.available):
                 volumes[volume.claim].append(volume)
         return dict(volumes)
+
+    def _as_others_see(self, disk: Disk, claim: str, pod: Pod) -> Disk:
+        """A disk that no other pod may have needs no name, and so replicas keep one shape."""
+        shared = not claim or self._is_shared(claim, pod) or self._handles[disk.handle] > 1
+        return disk if shared else Disk(disk.driver, "")
 
     def _is_shared(self, claim: str, pod: Pod) -> bool:
         return any(key != pod.key for key in self.users.get(claim, ()))

@@ -14,6 +14,7 @@ from trimtab.model.reasons import Reason, Why
 from trimtab.model.topology import PodSelector
 from trimtab.plan.down.blockers import Evictions, displaced
 from trimtab.plan.down.candidates import shortlist
+from trimtab.plan.down.destinations import Destinations
 from trimtab.plan.down.evacuation import Evacuation
 from trimtab.plan.down.timers import Timers
 from trimtab.plan.headroom.spare import Spare
@@ -41,7 +42,6 @@ class Shrink:
         self.needed = {seat.node: Why.AWAITED(seat.pods[0]) for seat in self._seated} | growth.muster.held
         self._uprooted: set[PodSelector] = set()
         self._usable = sum(member.usable for member in self._fleet.members)
-        self._destinations = rows_of([])
         self.timers = Timers(self._memory, policy, now, (each.group.name for each in growth.scale_up))
         self.due: list[ScaleDown] = []
         self.kept: list[Kept] = []
@@ -55,7 +55,7 @@ class Shrink:
         rows = {member.row for member, _ in candidates}.union(evacuations)
         others = [member for member in self._fleet.members if member.row not in rows]
         preferred = [*others, *(member for member, _ in reversed(candidates))]
-        self._destinations = rows_of([member.row for member in preferred if member.usable])
+        self._destinations = Destinations(self._trial, rows_of([member.row for member in preferred if member.usable]))
         self._reserve_for_drains()
         seats = {pod: s.node for s in self._seated if not s.upcoming for pod in s.pods} if evacuations else {}
         verdicts = [(each.member, self._evacuate(each, seats)) for each in evacuations.values()]
@@ -129,7 +129,6 @@ class Shrink:
         self._evictions.promise(pods)
         self._outlook.totals.take(member)
         self._going[group.name] += member.instance not in self._memory.removals
-        self._destinations = self._destinations[self._destinations != member.row]
 
     def _move_unless_just_tried(self, member: Member, pods: Sequence[Pod]) -> list[Move] | Reason:
         """A failure stands for a while, unless the node's pods or the number of nodes have changed."""
@@ -160,13 +159,12 @@ class Shrink:
         for pod in sorted(pods, key=lambda pod: [-pod.shape.demand.get(name, 0) for name in (CPU, MEMORY)]):
             waiting[self._snapshot.shape_of(pod)].append(pod)
         samples = {shape: alike[0] for shape, alike in waiting.items()}
-        rows = self._destinations[self._destinations != member.row]
         checkpoint, moves, moved = self._trial.checkpoint(), list[Move](), -1
         self._trial.remove_node(member.row)
         # A pod may have had to wait for one that it is drawn to.
         while waiting and moved != (moved := len(moves)):
             for shape, alike in waiting.items():
-                targets = self._spare.move(shape, len(alike), rows)
+                targets = self._spare.move(shape, len(alike), self._destinations)
                 moves += [Move(alike.pop(0).key, self._fleet.members[row].name) for row in targets]
                 if alike and not is_coupled(shape):
                     moved = len(moves)

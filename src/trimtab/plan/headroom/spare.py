@@ -16,6 +16,7 @@ from trimtab.model.plan import ScaleUp, Unplaced, buffer_of
 from trimtab.model.pod import Shape
 from trimtab.model.quantity import CPU, MEMORY
 from trimtab.model.reasons import Reason, Why
+from trimtab.plan.down.destinations import Destinations
 from trimtab.plan.headroom.making_way import make_way
 from trimtab.plan.outlook import Outlook
 from trimtab.plan.up.backlog import Batch
@@ -59,13 +60,14 @@ class Spare:
         members, tainting = self._outlook.fleet.members, self._outlook.policy.max_bulk_soft_taint_count
         return rows_of([row for row in self._holders.tolist() if tainting and members[row].group])
 
-    def move(self, shape: Shape, count: int, rows: Ints) -> list[int]:
+    def move(self, shape: Shape, count: int, destinations: Destinations) -> list[int]:
         """Place evicted pods in the trial. Where they could take spare room, that is as the scheduler would."""
         if not len(self._holders):
-            return self._trial.place(shape, count, rows).each_pod()
+            return destinations.place(shape, count)
+        rows = destinations.present()
         holding, shielded = np.isin(rows, self._holders), np.isin(rows, self.shielded)
         targets = self._spread(shape, count, rows[holding & ~shielded])
-        targets += self._trial.place(shape, count - len(targets), rows[~holding]).each_pod()
+        targets += destinations.place(shape, count - len(targets), set(self._holders.tolist()))
         return targets + self._spread(shape, count - len(targets), rows[shielded])
 
     def objection(self) -> Reason | None:

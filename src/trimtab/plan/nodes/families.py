@@ -6,15 +6,15 @@ A label can be derived, but only some tool puts it on a node, and a node bought 
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
+import numpy as np
 from msgspec import Struct
 
 from trimtab.accelerators.equipment import Equipment, equipment
 from trimtab.model.frozen import FrozenMap, Labels
 from trimtab.model.group import Machine, NodeGroup
 from trimtab.model.lesson import Lesson, Shelf
-from trimtab.model.node import Possible
+from trimtab.model.node import Node, Possible
 from trimtab.model.policy import Policy
-from trimtab.state.host import Host
 from trimtab.state.snapshot import Snapshot
 
 ALL = "all"
@@ -26,9 +26,8 @@ class _Telling(Struct, frozen=True):
 
     keys: frozenset[str]
 
-    def __call__(self, host: Host) -> frozenset[tuple[str, str]]:
-        labels = host.node.labels
-        return frozenset((key, labels[key]) for key in self.keys if key in labels)
+    def __call__(self, node: Node) -> frozenset[tuple[str, str]]:
+        return frozenset((key, node.labels[key]) for key in self.keys.intersection(node.labels))
 
 
 class Families:
@@ -38,7 +37,7 @@ class Families:
         keys = vendors.late_labels | vendors.strategy_labels
         column = snapshot.nodes.coded(_Telling(keys))
         values = list(column.codes)
-        shown = {pair for code in set(column.data.tolist()) for pair in values[code]}
+        shown = {pair for code in np.flatnonzero(np.bincount(column.data)) for pair in values[code]}
         shown |= {(key, each.labels[key]) for each in lessons.values() for key in keys.intersection(each.labels)}
         strategies = [(key, value) for key, value in shown if key in vendors.strategy_labels]
         self._settings = {key: value for key, value in strategies if sum(key == k for k, _ in strategies) == 1}
