@@ -99,6 +99,8 @@ class Why(Enum):
     UNREADY_WAITING = "NotUnreadyLongEnough", "it is unready and unneeded, and due for removal in {}"
     COOLDOWN = "Cooldown", "removals pause for another {} after {}"
 
+    __hash__ = object.__hash__  # Enum's own is written in Python, and a plan can hold a reason for each pod and group.
+
     @property
     def code(self) -> str:
         return self.value[0]
