@@ -1,11 +1,11 @@
 import sys
 
-from bench import affinity, binding, explaining, fallback, packing, refresh, replay, speed, start, trace
+from bench import affinity, binding, explaining, fallback, observing, packing, refresh, replay, speed, start, trace
 from trimtab.report.terminal import columns
 
 BENCHMARKS = {
     each.__name__.removeprefix("bench."): each
-    for each in (start, trace, affinity, fallback, packing, binding, replay, refresh, explaining, speed)
+    for each in (start, trace, affinity, fallback, packing, binding, replay, refresh, explaining, observing, speed)
 }
 
 if unknown := [name for name in sys.argv[1:] if name not in BENCHMARKS]:

@@ -216,7 +216,9 @@ class Controller:
         except Exception as error:
             # A crash would only meet the same objects again, and would leave drains half done meanwhile.
             if repr(error) != self._fault:
-                turn.notices.append(Holding(f"the planner failed; please report this: {traceback.format_exc()}"))
+                turn.notices.append(
+                    Holding(f"the planner failed; please report this: {traceback.format_exc()}", bug=True)
+                )
             self._fault = repr(error)
             removals.cancel_all("the planner failed")
             self._let_go(turn)

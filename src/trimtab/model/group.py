@@ -125,6 +125,10 @@ class NodeGroup(Struct, frozen=True):
         return INSTANCE_TYPE not in self.machines[0].labels
 
 
+LEFT_ALONE = "it is in no managed node group, so it is left alone"
+"""The message of an `Oddity` that reports leave out, since they list the node among those that are kept."""
+
+
 class Oddity(Struct, frozen=True):
     """Something that is skipped, to be reported once."""
 

@@ -78,6 +78,8 @@ class Holding(Struct, frozen=True):
     """No decision is made while what it would rest on is known to be stale."""
 
     cause: str
+    bug: bool = False
+    """The planner itself failed, rather than something that it reads."""
 
 
 Notice = (

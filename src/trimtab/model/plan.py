@@ -1,7 +1,7 @@
 """One decision: what to buy, what to remove, and why not the rest."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum
 
 from msgspec import Struct
@@ -45,11 +45,20 @@ def hourly_cost(group: NodeGroup, change: int) -> float:
     return (max(group.size + change - group.reserved, 0) - max(group.size - group.reserved, 0)) * group.price.hourly
 
 
+def hourly_bill(groups: Iterable[NodeGroup]) -> float:
+    """What they cost at their present sizes."""
+    return sum(-hourly_cost(group, -group.size) for group in groups)
+
+
 class ScaleUp(Struct, frozen=True):
     group: NodeGroup
     nodes: Sequence[Sequence[str]]
     """The pods of each new node."""
     bookings: Sequence[Booking]
+
+    @property
+    def pods(self) -> list[str]:
+        return [pod for node in self.nodes for pod in node]
 
     @property
     def hourly_cost(self) -> float:
@@ -185,6 +194,10 @@ class Plan(Struct, frozen=True, kw_only=True):
         return sorted(
             self.scale_up, key=lambda each: (any(m.devices for m in each.group.machines), each.group.price.hourly)
         )
+
+    @property
+    def unplaced_count(self) -> int:
+        return sum(len(each.pods) for each in self.unplaced)
 
     @property
     def hourly_saving(self) -> float:

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from trimtab.accelerators.vendors import Vendors, unknown_maker
-from trimtab.model.group import Instance, NodeGroup, Oddity
+from trimtab.model.group import LEFT_ALONE, Instance, NodeGroup, Oddity
 from trimtab.model.lesson import Lesson, Lessons
 from trimtab.model.memory import Memory
 from trimtab.model.node import ZONE, Node
@@ -223,7 +223,7 @@ def _node_oddities(members: list[Member], listed_since: float) -> list[Oddity]:
         elif not node.provider_id:
             message = "it has no providerID, so it is left alone"
         elif node.created < listed_since:  # A younger one may be missing from the last listing.
-            message = "it is in no managed node group, so it is left alone"
+            message = LEFT_ALONE
         else:
             continue
         found.append(Oddity(f"node {node.key}", message))
