@@ -7,7 +7,7 @@ import pytest
 from tests.aws.groups import NO_SPOT, edit_groups, only_group
 from tests.builders import ROOT
 from trimtab.cloud.aws.own_writes import OwnWrites
-from trimtab.cloud.aws.shields import NOTE
+from trimtab.cloud.aws.protection import NOTE
 from trimtab.model.errors import Refused, TryLater, Unreachable
 from trimtab.sim.cluster import SimCluster
 

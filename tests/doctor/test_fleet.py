@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from tests.builders import GPU, NOW, TAG, group, node, pod, store_of
 from trimtab.accelerators.vendors import vendors_with
-from trimtab.cloud.aws.commands import Commands
-from trimtab.cloud.aws.way_back import way_back
+from trimtab.cloud.aws.checks.commands import Commands
+from trimtab.cloud.aws.checks.way_back import way_back
 from trimtab.files.prices import read_prices
 from trimtab.model.group import Device, Instance, Listing, Price
 from trimtab.model.memory import Memory

@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from tests.builders import GPU, TAG, group
-from trimtab.cloud.aws.check_groups import check_discovery, check_listing, check_processes, check_tags
-from trimtab.cloud.aws.commands import Commands
+from trimtab.cloud.aws.checks.commands import Commands
+from trimtab.cloud.aws.checks.groups import check_discovery, check_listing, check_processes, check_tags
 from trimtab.cloud.aws.discovery import parse_discovery
 from trimtab.model.group import Listing, Oddity
 

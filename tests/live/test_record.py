@@ -5,7 +5,7 @@ import math
 
 from tests.rig.waiting import wait_for
 from trimtab.cli.main import main
-from trimtab.files.traces import read_trace
+from trimtab.files.traces.read import read_trace
 
 
 def test_a_recording_survives_a_kill_holds_no_secret_and_replays(rig, tmp_path, capsys):

@@ -4,7 +4,7 @@ from tests.builders import GPU, NOW, node
 from tests.doctor.test_fleet import surveyed
 from tests.explain.cases import explain
 from trimtab.accelerators.vendors import bundled_vendors
-from trimtab.cloud.described import completed
+from trimtab.cloud.described import complete_group
 from trimtab.cloud.prices import PriceList
 from trimtab.model.policy import Policy
 from trimtab.plan.checks.templates import check_templates
@@ -15,7 +15,7 @@ STATED = {"resources": {"cpu": 8, "memory": "14Gi", "pods": 50}, "labels": {"tea
 
 def test_explain_names_the_provider_as_the_source_of_each_value():
     made = node_group("metal", size=0, taints=[f"{GPU}:NoSchedule"], **STATED | {"resources": {"cpu": 8, GPU: 1}})
-    made = completed(made, bundled_vendors(), PriceList())
+    made = complete_group(made, bundled_vendors(), PriceList())
     assert {each["source"] for each in explain("group", "metal", [made])["template"]["values"]} == {"provider"}
 
 

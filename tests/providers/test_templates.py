@@ -14,7 +14,7 @@ from trimtab.accelerators.vendors import bundled_vendors
 from trimtab.cloud.clusterapi.annotations import PRICE, Template, declare
 from trimtab.cloud.clusterapi.discovery import parse_discovery
 from trimtab.cloud.clusterapi.wire import InfrastructureStatus, Scalable, decode
-from trimtab.cloud.described import completed
+from trimtab.cloud.described import complete_group
 from trimtab.cloud.prices import PriceList, PriceRow
 from trimtab.cloud.soundness import flaws
 from trimtab.model.errors import BadInput
@@ -35,7 +35,9 @@ def described(stated=(), *, annotations=(), template=None, environment=None, pri
     metadata = {"name": "gpu", "namespace": "fleet", "annotations": stated | dict(annotations)}
     raw = json.dumps({"kind": "MachineDeployment", "metadata": metadata, "spec": {"template": template or {}}})
     reader = Template(decode(raw.encode(), Scalable), parse_discovery((), environment or {}))
-    return completed(reader.describe(InfrastructureStatus()), bundled_vendors(), PriceList(prices)), reader.problems
+    return complete_group(
+        reader.describe(InfrastructureStatus()), bundled_vendors(), PriceList(prices)
+    ), reader.problems
 
 
 def next_node(group, **flags):
@@ -141,7 +143,7 @@ def test_doctors_command_adds_to_what_is_declared():
 
 def offering(**resources):
     made = node_group("gpu", size=0, max_size=9, resources={"cpu": 4, "memory": "16Gi"} | resources)
-    return completed(made, bundled_vendors(), PriceList())
+    return complete_group(made, bundled_vendors(), PriceList())
 
 
 DEVICES = [

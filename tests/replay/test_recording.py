@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from tests.builders import GPU, ROOT, apart, daemon_set, group, node, pod
 from tests.report.conftest import watch  # noqa: F401
-from trimtab.files import recorder
-from trimtab.files.traces import read_trace
+from trimtab.files.traces import recorder
+from trimtab.files.traces.read import read_trace
 from trimtab.model.errors import BadInput
 from trimtab.model.frozen import FrozenMap
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from tests.builders import DATA, GPU, needs_data
 from trimtab.cloud.prices import PriceList
-from trimtab.files.node_list import read_node_list
-from trimtab.files.traces import read_trace
+from trimtab.files.traces.alibaba import read_node_list
+from trimtab.files.traces.read import read_trace
 from trimtab.model.errors import BadInput
 from trimtab.model.quantity import GIB
 

@@ -100,11 +100,11 @@ class Aws:
     def list_groups(self):
         found = {asg["AutoScalingGroupName"]: asg for asg in self._session.groups(AutoScalingGroupNames=self._names)}
         found = self._sizing.own_writes.newest(found)
-        self._sizing.lift_shields()
+        self._sizing.lift_protection()
         return Listing(tuple(self._progress.apply(asg["group"], asg, (), []) for asg in found.values()))
 
     def terminate(self, group, instance, force=False):
         self._sizing.terminate(group, instance, lambda asg: asg["group"].min_size, force)
 
     def close(self):
-        self._sizing.lift_shields(patience=0)
+        self._sizing.lift_protection(patience=0)

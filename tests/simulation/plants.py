@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from trimtab.cloud.aws.own_writes import OwnWrites
+from trimtab.cloud.aws.protection import Protections
 from trimtab.cloud.aws.session import Session
-from trimtab.cloud.aws.shields import Shields
 from trimtab.cloud.aws.sizing import Sizing
 from trimtab.control import resizes
 from trimtab.control.clock import SteadyClock
@@ -86,7 +86,7 @@ PLANTS = {
     "never gives up on an instance": Plant("leaks", 42, overdue.give_up, "GiveUp(group, doomed,", "GiveUp(group, [],"),
     "leaves the taints of a crashed process": Plant("marks", 63, planner.plan, "_leftovers(outlook)", "[]"),
     "leaves the protection of a crashed process": Plant(
-        "marks", 62, Shields._read, "if self._notebook and", "if False and"
+        "marks", 62, Protections._read, "if self._notebook and", "if False and"
     ),
     "keeps lifting protection that it may not lift": Plant(
         "writes cease", 5821, Sizing._lift, "suppress(NotFound, Forbidden)", "suppress(NotFound)"
@@ -98,10 +98,10 @@ PLANTS = {
         "purchases", 9635, resizes.listed, " and name not in behind", ""
     ),
     "withdraws a launch without protecting the busy nodes": Plant(
-        "undrained", 399, Sizing._withdraw, "self._shield(asg)", "True"
+        "undrained", 399, Sizing._withdraw, "self._protect_running(asg)", "True"
     ),
     "takes a person's protection for its own": Plant(
-        "unmanaged", 55, Sizing._shield, """ if not each.get("ProtectedFromScaleIn")""", ""
+        "unmanaged", 55, Sizing._protect_running, """ if not each.get("ProtectedFromScaleIn")""", ""
     ),
     "writes to AWS without asking the Lease": Plant("lease", 342, Session.write, "self._before_write()", "pass"),
     "holds the Lease for longer than it is good": Plant(

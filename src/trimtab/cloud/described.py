@@ -56,7 +56,7 @@ def parse_taint(text: str) -> Taint:
     return Taint(match[1], cast(Effect, match[3]), match[2] or "")
 
 
-def completed(group: NodeGroup, vendors: Vendors, prices: PriceList) -> NodeGroup:
+def complete_group(group: NodeGroup, vendors: Vendors, prices: PriceList) -> NodeGroup:
     """With what trimtab knows and the provider does not: which resources are accelerators, and the user's prices."""
     [machine] = group.machines
     owned = {name: machine.allocatable[name] for name in vendors.devices_in(machine.allocatable)}

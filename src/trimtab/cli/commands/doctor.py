@@ -10,13 +10,13 @@ from trimtab.cli.flags.flag import Options, policy_from
 from trimtab.cli.flags.tables import CLUSTER
 from trimtab.cli.wiring.cloud import connect_cloud
 from trimtab.cli.wiring.cluster import connect_cluster, find_cluster, followed
-from trimtab.cloud.aws import check_access as aws
 from trimtab.cloud.aws.asg import tags_of
-from trimtab.cloud.aws.check_groups import Groups, check_discovery, check_listing, check_processes, check_tags
-from trimtab.cloud.aws.commands import Commands
+from trimtab.cloud.aws.checks import access as aws
+from trimtab.cloud.aws.checks.commands import Commands
+from trimtab.cloud.aws.checks.groups import Groups, check_discovery, check_listing, check_processes, check_tags
+from trimtab.cloud.aws.checks.way_back import way_back
 from trimtab.cloud.aws.discovery import parse_discovery
 from trimtab.cloud.aws.session import Session
-from trimtab.cloud.aws.way_back import way_back
 from trimtab.files.vendors import read_vendors
 from trimtab.kube import check_access as kube
 from trimtab.kube.api import Api

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from trimtab.cli.commands.variants import Setups, choices
 from trimtab.cli.flags.flag import Options
-from trimtab.files.node_list import GPU_MODEL
 from trimtab.files.text import name_of
-from trimtab.files.traces import read_trace, without_models
+from trimtab.files.traces.alibaba import GPU_MODEL, without_models
+from trimtab.files.traces.read import read_trace
 from trimtab.model.duration import format_duration
 from trimtab.model.errors import BadInput, TrimtabError
 from trimtab.report.simulate.document import Variant, comparison_document

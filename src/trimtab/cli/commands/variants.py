@@ -20,9 +20,9 @@ from trimtab.cloud.aws.discovery import parse_discovery
 from trimtab.cloud.prices import PriceList
 from trimtab.files.documents import read_documents
 from trimtab.files.groups.whole_catalog import catalog_groups, caveats
-from trimtab.files.node_list import read_node_list
 from trimtab.files.prices import read_prices
 from trimtab.files.scene import Scene
+from trimtab.files.traces.alibaba import read_node_list
 from trimtab.fit.trial import node_refusal
 from trimtab.model.advice import ADVISED
 from trimtab.model.controls import Priorities

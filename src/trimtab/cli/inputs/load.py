@@ -12,7 +12,7 @@ from trimtab.cloud.aws.discovery import parse_discovery
 from trimtab.cloud.aws.groups import names_of
 from trimtab.cloud.prices import PriceList
 from trimtab.files.documents import read_documents
-from trimtab.files.groups.shortlist import cheapest_of_each_size, of_use
+from trimtab.files.groups.shortlist import cheapest_of_each_size, useful_types
 from trimtab.files.groups.whole_catalog import catalog_groups
 from trimtab.files.prices import read_prices
 from trimtab.files.scene import Scene
@@ -92,7 +92,7 @@ def _shortlist(catalog: Catalog, prices: PriceList, snapshot: Snapshot, policy: 
     if yet_to_be_made or not shapes or policy.expander != ("cheapest",):
         return catalog
     daemons = (each.pod.shape for each in snapshot.daemon_sets)
-    return cheapest_of_each_size(of_use(catalog, snapshot.vendors, shapes), prices, [*shapes, *daemons])
+    return cheapest_of_each_size(useful_types(catalog, snapshot.vendors, shapes), prices, [*shapes, *daemons])
 
 
 def _merged(listings: list[Listing]) -> Listing:

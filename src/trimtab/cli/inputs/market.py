@@ -2,7 +2,7 @@
 
 from trimtab.cloud.aws.catalog import Catalog
 from trimtab.cloud.prices import PriceList
-from trimtab.files.groups.shortlist import of_use
+from trimtab.files.groups.shortlist import useful_types
 from trimtab.files.groups.whole_catalog import catalog_groups
 from trimtab.model.group import NodeGroup
 from trimtab.model.pod import Shape
@@ -18,7 +18,7 @@ def on_offer(catalog: Catalog, prices: PriceList, snapshot: Snapshot, shape: Sha
     cpu, memory = shape.demand.get(CPU, 0), shape.demand.get(MEMORY, 0)
     large = {
         name: kind
-        for name, kind in of_use(catalog, vendors, [shape]).items()
+        for name, kind in useful_types(catalog, vendors, [shape]).items()
         if kind.vcpus * 1000 >= cpu and kind.memory_mib * MIB >= memory
     }
     return catalog_groups(large, prices, vendors, {shape: 1}, lambda _: None)

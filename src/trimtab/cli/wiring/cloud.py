@@ -8,7 +8,7 @@ from functools import partial
 from trimtab.cli.flags.flag import Options
 from trimtab.cli.wiring import grpc
 from trimtab.cli.wiring.plugins import find_plugin
-from trimtab.cloud.described import completed
+from trimtab.cloud.described import complete_group
 from trimtab.cloud.guard import Guard
 from trimtab.cloud.prices import PriceList
 from trimtab.files.prices import read_prices
@@ -37,7 +37,7 @@ def connect_cloud(
         flags = {field: options[field] for field in ("cloud_config", "node_group_auto_discovery", "nodes")}
         return _DESCRIBED.get(name, _plugin)(options, Settings(**flags, before_write=may_write))
 
-    complete = partial(completed, vendors=read_vendors(options["accelerators"]), prices=prices)
+    complete = partial(complete_group, vendors=read_vendors(options["accelerators"]), prices=prices)
     return guard(make, complete=complete)
 
 

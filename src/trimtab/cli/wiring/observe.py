@@ -17,7 +17,7 @@ from trimtab.cli.inputs.market import on_offer
 from trimtab.cloud.aws.catalog import load_catalog
 from trimtab.control.controller import Controller, Step
 from trimtab.files.prices import read_prices
-from trimtab.files.recorder import Recorder
+from trimtab.files.traces.recorder import Recorder
 from trimtab.kube.api import Api
 from trimtab.kube.events import EventQueue, write_events
 from trimtab.kube.throttle import Throttle

@@ -43,7 +43,7 @@ class AwsProvider:
 
     def list_groups(self) -> Listing:
         found = self._sizing.own_writes.newest(self._discover())
-        self._sizing.lift_shields()
+        self._sizing.lift_protection()
         self._recipes.forget_all_but(found)
         zones = {zone for asg in found.values() for zone in asg["AvailabilityZones"]}
         with ThreadPoolExecutor(_WORKERS, "lookups") as pool:
@@ -63,7 +63,7 @@ class AwsProvider:
         self._sizing.terminate(group, instance, lambda asg: self._bounds(asg)[0], force)
 
     def close(self) -> None:
-        self._sizing.lift_shields(patience=0)
+        self._sizing.lift_protection(patience=0)
 
     def _discover(self) -> dict[str, Json]:
         found, names = [], sorted(self._discovery.named)

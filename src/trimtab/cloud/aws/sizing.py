@@ -12,9 +12,9 @@ from trimtab.cloud.aws.activities import READ_LAG
 from trimtab.cloud.aws.asg import Json, live_instances
 from trimtab.cloud.aws.own_writes import OwnWrites
 from trimtab.cloud.aws.progress import Progress
+from trimtab.cloud.aws.protection import Protection, Protections
 from trimtab.cloud.aws.recipes import degraded
 from trimtab.cloud.aws.session import Session
-from trimtab.cloud.aws.shields import Shield, Shields
 from trimtab.cloud.aws.units import Units
 from trimtab.cloud.writes import nothing_written
 from trimtab.model.errors import Forbidden, NotFound, Refused, TrimtabError, TryLater
@@ -30,8 +30,8 @@ class Sizing:
         self, session: Session, progress: Progress, units: Callable[[Json], Units], notebook: Notebook | None
     ) -> None:
         self._session, self._progress, self._units = session, progress, units
-        self._shields = Shields(session, notebook)
-        self._lifted: dict[str, Shield] = {}
+        self._protections = Protections(session, notebook)
+        self._lifted: dict[str, Protection] = {}
         self.own_writes = OwnWrites(session.clock)
         self._locks: dict[str, threading.Lock] = {}
         self.oddities: list[Oddity] = []
@@ -68,34 +68,34 @@ class Sizing:
                     ShouldDecrementDesiredCapacity=shrink,
                 )
 
-    def lift_shields(self, *, patience: float = READ_LAG) -> None:
+    def lift_protection(self, *, patience: float = READ_LAG) -> None:
         """Undo our protection wherever AWS has had time to show a late launch, and has no instance left to end."""
         with suppress(TrimtabError):  # The next listing tries again.
-            for group in self._shields.all():
+            for group in self._protections.all():
                 with self._lock(group), suppress(TrimtabError):
-                    shield = self._shields.all().get(group)
-                    if shield and self._session.clock() >= shield.since + patience:
-                        self._lift(group, shield)
+                    protection = self._protections.all().get(group)
+                    if protection and self._session.clock() >= protection.since + patience:
+                        self._lift(group, protection)
 
-    def _lift(self, group: str, shield: Shield) -> None:
+    def _lift(self, group: str, protection: Protection) -> None:
         with suppress(NotFound, Forbidden):  # A crash may have left a note of what AWS then refused.
             asg = self._read(group)
             live, units = live_instances(asg).values(), self._units(asg)
             if units.size < len(live):
                 stuck = all(each.get("ProtectedFromScaleIn") for each in live)
-                if not (stuck and self._session.clock() > shield.since + _HOLD):
+                if not (stuck and self._session.clock() > protection.since + _HOLD):
                     return
                 # AWS has none that it may end. If we lowered the size, a protected instance slipped in, and is kept.
                 # If someone else did, we must not defy them for ever.
                 if self.own_writes.may_have_set(group, units.desired):
                     self._set_desired(group, units.desired, min(units.held, asg["MaxSize"]))
             states = {each["InstanceId"]: each["LifecycleState"] for each in asg["Instances"]}
-            running = (each for each in shield.instances if states.get(each) in ("InService", "Standby"))
+            running = (each for each in protection.instances if states.get(each) in ("InService", "Standby"))
             try:
                 self._protect(group, sorted(running), False)
             finally:
-                self._lifted[group] = Shield(self._session.clock(), shield.instances)
-        self._shields.set(group, None)
+                self._lifted[group] = Protection(self._session.clock(), protection.instances)
+        self._protections.set(group, None)
 
     def _withdraw(self, asg: Json, expected: int, size: int) -> None:
         group = asg["AutoScalingGroupName"]
@@ -103,21 +103,21 @@ class Sizing:
             with suppress(Forbidden):  # The listing reports it.
                 if self._progress.launching(asg):
                     raise TryLater(f"group {group} is launching an instance")
-            shielded = self._shield(asg)
+            protected = self._protect_running(asg)
         _, units = self._read_expecting(group, expected, size)
         desired = units.desired_for(size)
         self._set_desired(group, units.desired, desired)
         if size == len(units.weights):
             self._progress.start_over(group)
-        if not shielded:
+        if not protected:
             # AWS takes some seconds to choose a victim. Keeping an instance that slipped in leaves it none to choose.
             with suppress(TrimtabError):
                 after = self._units(self._read(group))
                 if after.desired == desired and len(after.weights) > size:
                     self._set_desired(group, desired, after.held)
 
-    def _shield(self, asg: Json) -> bool:
-        group, before = asg["AutoScalingGroupName"], self._shields.all().get(asg["AutoScalingGroupName"])
+    def _protect_running(self, asg: Json) -> bool:
+        group, before = asg["AutoScalingGroupName"], self._protections.all().get(asg["AutoScalingGroupName"])
         in_service = {name: each for name, each in live_instances(asg).items() if each["LifecycleState"] == "InService"}
         exposed = {name for name, each in in_service.items() if not each.get("ProtectedFromScaleIn")}
         if (lifted := self._lifted.get(group)) and self._session.clock() < lifted.since + READ_LAG:
@@ -125,12 +125,12 @@ class Sizing:
         if exposed or before:
             # Noted first, since a call with no answer may still have taken effect.
             ours = frozenset(exposed).union(before.instances if before else ())
-            self._shields.set(group, Shield(self._session.clock(), ours))
+            self._protections.set(group, Protection(self._session.clock(), ours))
         try:
             self._protect(group, sorted(exposed), True)
         except Forbidden as error:
             if not before:
-                self._shields.set(group, None)
+                self._protections.set(group, None)
             loss = "an instance that launches just as unfilled capacity is withdrawn may make AWS end a busy node"
             self.oddities = [degraded(group, error, loss)]
             return False

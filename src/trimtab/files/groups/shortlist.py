@@ -13,7 +13,7 @@ from trimtab.files.groups.whole_catalog import needs_setup
 from trimtab.model.pod import Shape
 
 
-def of_use(catalog: Catalog, vendors: Vendors, shapes: Collection[Shape]) -> Catalog:
+def useful_types(catalog: Catalog, vendors: Vendors, shapes: Collection[Shape]) -> Catalog:
     """Where every pod needs an accelerator, the types that have one."""
     if shapes and all(shape.claims or vendors.devices_in(shape.demand) for shape in shapes):
         return {name: kind for name, kind in catalog.items() if kind.devices} or catalog

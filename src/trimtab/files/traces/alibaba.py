@@ -2,14 +2,17 @@
 
 from collections import Counter
 
+from msgspec.structs import replace
+
 from trimtab.cloud.aws.estimate import estimate_machine
 from trimtab.cloud.prices import PriceList
 from trimtab.files.tables import Table
 from trimtab.model.errors import BadInput
-from trimtab.model.frozen import FrozenMap
+from trimtab.model.frozen import FrozenMap, intern
 from trimtab.model.group import Device, Machine, NodeGroup
 from trimtab.model.node import INSTANCE_TYPE
 from trimtab.model.quantity import CPU, GIB, MEMORY, MIB, PODS
+from trimtab.model.trace import Task, Trace
 
 NODE_LIST = ("sn", "cpu_milli", "memory_mib", "gpu")
 GPU = "nvidia.com/gpu"
@@ -36,3 +39,17 @@ def _group(model: str, gpus: int, cpu: int, memory_mib: int, count: int, prices:
     machine = Machine(name, capacity, capacity, FrozenMap({INSTANCE_TYPE: name}), devices)
     price = prices.price([name], (), "on-demand", lambda _: estimate_machine(machine))
     return NodeGroup(name, (machine,), price, max_size=count, labels=FrozenMap({GPU_MODEL: model} if gpus else {}))
+
+
+def without_models(trace: Trace) -> Trace:
+    """With no pod asking for a model of GPU by Alibaba's name for it."""
+
+    def freed(task: Task) -> Task:
+        shape = task.pod.shape
+        if all(test.key != GPU_MODEL for test in shape.constraints.selector):
+            return task
+        rest = tuple(test for test in shape.constraints.selector if test.key != GPU_MODEL)
+        shape = intern(replace(shape, constraints=replace(shape.constraints, selector=rest)))
+        return replace(task, pod=replace(task.pod, shape=shape))
+
+    return replace(trace, tasks=list(map(freed, trace.tasks)))

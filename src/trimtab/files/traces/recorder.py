@@ -9,7 +9,7 @@ from io import FileIO
 import msgspec
 import structlog
 
-from trimtab.files.recording import HEADER, Frame, RecordedGroup, RecordedPod
+from trimtab.files.traces.recording import HEADER, Frame, RecordedGroup, RecordedPod
 from trimtab.model.errors import BadInput
 from trimtab.model.node import NEW_NODE
 from trimtab.model.objects import DaemonSet

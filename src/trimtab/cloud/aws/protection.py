@@ -14,7 +14,7 @@ from trimtab.model.notebook import Notebook
 NOTE = "trimtab-protected"
 
 
-class Shield(NamedTuple):
+class Protection(NamedTuple):
     since: float
     instances: frozenset[str]
     """A person's own protection is never among them."""
@@ -25,30 +25,30 @@ class _Note(msgspec.Struct):
     groups: dict[str, list[str]]
 
 
-class Shields:
+class Protections:
     """By group. Without a notebook, or the right to use it, they are kept in memory only."""
 
     def __init__(self, session: Session, notebook: Notebook | None) -> None:
         self._session, self._notebook, self._lock = session, notebook, threading.RLock()
-        self._shields: dict[str, Shield] | None = None
+        self._protections: dict[str, Protection] | None = None
 
-    def all(self) -> dict[str, Shield]:
+    def all(self) -> dict[str, Protection]:
         with self._lock:
             # A standby must not read it yet: the leader may go on to change it.
-            if self._shields is None and self._session.may_write():
-                self._shields = {
-                    name: Shield(self._session.clock(), frozenset(ids)) for name, ids in self._read().items()
+            if self._protections is None and self._session.may_write():
+                self._protections = {
+                    name: Protection(self._session.clock(), frozenset(ids)) for name, ids in self._read().items()
                 }
-            return self._shields or {}
+            return self._protections or {}
 
-    def set(self, group: str, shield: Shield | None) -> None:
+    def set(self, group: str, protection: Protection | None) -> None:
         with self._lock:
-            shields = {name: each for name, each in (self.all() | {group: shield}).items() if each}
-            groups = {name: sorted(each.instances) for name, each in shields.items()}
+            protections = {name: each for name, each in (self.all() | {group: protection}).items() if each}
+            groups = {name: sorted(each.instances) for name, each in protections.items()}
             if self._notebook:
                 with suppress(Forbidden, NotFound):
                     self._notebook.write_note(NOTE, msgspec.json.encode(_Note(1, groups)).decode() if groups else "")
-            self._shields = shields
+            self._protections = protections
 
     def _read(self) -> dict[str, list[str]]:
         with suppress(Forbidden, NotFound, msgspec.DecodeError, RecursionError):

@@ -10,7 +10,7 @@ from typing import Any
 from botocore.exceptions import ClientError
 
 from trimtab.cloud.aws.asg import Json, tags_of
-from trimtab.cloud.aws.check_groups import Groups
+from trimtab.cloud.aws.checks.groups import Groups
 from trimtab.cloud.aws.price_calls import on_demand_price, spot_prices
 from trimtab.cloud.aws.recipes import Denial
 from trimtab.cloud.aws.session import Session, iam_name

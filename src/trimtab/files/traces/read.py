@@ -9,13 +9,13 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from trimtab.files.node_list import GPU, GPU_MODEL, NODE_LIST
-from trimtab.files.recording import read_recording
 from trimtab.files.tables import Row, Table
 from trimtab.files.text import name_of, read_text
+from trimtab.files.traces.alibaba import GPU, GPU_MODEL, NODE_LIST
+from trimtab.files.traces.recording import read_recording
 from trimtab.model.duration import parse_duration
 from trimtab.model.errors import BadInput
-from trimtab.model.frozen import FrozenMap, intern
+from trimtab.model.frozen import FrozenMap
 from trimtab.model.pod import Constraints, Owner, Pod, Shape
 from trimtab.model.quantity import CPU, LARGEST, MEMORY, MIB, PODS, parse_amount
 from trimtab.model.selector import Requirement, Selector
@@ -49,20 +49,6 @@ def read_trace(path: str) -> Trace:
     if re.fullmatch(r"(grand )?totals?|sum", rows[-1].text("name").lower()):
         raise rows[-1].wrong("this looks like a row of totals; delete it, or give the pod another name")
     return _alibaba(rows) if table.layout == _ALIBABA else _own(table, rows)
-
-
-def without_models(trace: Trace) -> Trace:
-    """With no pod asking for a model of GPU by Alibaba's name for it."""
-
-    def freed(task: Task) -> Task:
-        shape = task.pod.shape
-        if all(test.key != GPU_MODEL for test in shape.constraints.selector):
-            return task
-        rest = tuple(test for test in shape.constraints.selector if test.key != GPU_MODEL)
-        shape = intern(replace(shape, constraints=replace(shape.constraints, selector=rest)))
-        return replace(task, pod=replace(task.pod, shape=shape))
-
-    return replace(trace, tasks=list(map(freed, trace.tasks)))
 
 
 def _own(table: Table, rows: list[Row]) -> Trace:

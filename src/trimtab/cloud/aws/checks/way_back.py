@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from trimtab.accelerators.vendors import Vendors
 from trimtab.cloud.aws.asg import tags_of
-from trimtab.cloud.aws.check_groups import Groups
-from trimtab.cloud.aws.commands import Commands, template_tags
+from trimtab.cloud.aws.checks.commands import Commands, template_tags
+from trimtab.cloud.aws.checks.groups import Groups
 from trimtab.cloud.aws.tags import read_tags
 from trimtab.model.finding import WayBack
 from trimtab.model.node import ARCH, HOSTNAME, INSTANCE_TYPE, OS

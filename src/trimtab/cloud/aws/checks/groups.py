@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import get_args
 
 from trimtab.cloud.aws.asg import Json, rebalances, suspended, tags_of
-from trimtab.cloud.aws.commands import Commands
+from trimtab.cloud.aws.checks.commands import Commands
 from trimtab.cloud.aws.discovery import Discovery
 from trimtab.cloud.aws.listed import REBALANCES
 from trimtab.cloud.aws.tags import PREFIX, read_tags

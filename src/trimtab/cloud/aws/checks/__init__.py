@@ -1,0 +1,1 @@
+"""What `doctor` checks in an AWS account, and the commands that it offers to mend it."""
