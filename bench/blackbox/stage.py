@@ -1,5 +1,6 @@
 """One autoscaler, running against one fresh cluster and cloud, and watched throughout."""
 
+import gc
 import tempfile
 import threading
 import time
@@ -57,11 +58,22 @@ def staged(command: Sequence[str], server: Server, nodes: int) -> Iterator[Stage
     ):
         deadlines = Deadlines(autoscaler, cluster.kube)
         with (
+            _frozen_heap(),
             repeating(deadlines.probe, _LOOK_EVERY),
             repeating(deadlines.read_lease, _LOOK_EVERY),
             repeating(autoscaler.peak_mib, _LOOK_EVERY),
         ):
             yield Stage(population, cluster, cloud, autoscaler, deadlines)
+
+
+@contextmanager
+def _frozen_heap() -> Iterator[None]:
+    """Or this process's own pauses, to look through a million pods for garbage, would count against the autoscaler."""
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
 
 
 @contextmanager

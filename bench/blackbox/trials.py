@@ -7,6 +7,7 @@ import time
 from collections import deque
 from contextlib import AbstractContextManager
 
+from bench.blackbox.autoscaler import Loops
 from bench.blackbox.objects.item import Change
 from bench.blackbox.objects.nodes import Node
 from bench.blackbox.objects.pods import Phase, Pod
@@ -32,17 +33,15 @@ def quiet(stage: Stage, seconds: float) -> Numbers:
     autoscaler, instances = stage.autoscaler, stage.cloud.instances
     with _everyday_changes(stage):
         # From the end of one loop to the end of another, so that the window holds whole intervals.
-        first = autoscaler.loops().done
-        before = stage.wait_for(lambda: (now := autoscaler.loops()).done > first and now, "a loop", every=0.5)
+        before = _next_loop(stage)
         began, cpu = time.monotonic(), autoscaler.cpu_seconds()
-        time.sleep(seconds - 1)
-        last = autoscaler.loops().done
-        after = stage.wait_for(lambda: (now := autoscaler.loops()).done > last and now, "a loop", every=0.5)
+        time.sleep(max(seconds - 1, 0))
+        after = _next_loop(stage)
         intervals, cpu = (time.monotonic() - began) / SCAN_INTERVAL, autoscaler.cpu_seconds() - cpu
     return {
-        "loop": (after.seconds - before.seconds) / (after.done - before.done),
+        "loop_ms": 1000 * (after.seconds - before.seconds) / (after.done - before.done),
         "loops": (after.done - before.done) / intervals,
-        "interval_cpu": cpu / intervals,
+        "interval_cpu_ms": 1000 * cpu / intervals,
         "unneeded": after.unneeded_nodes,
         "quiet_bought": stage.cloud.instances - instances,
     }
@@ -55,15 +54,15 @@ def relist(stage: Stage) -> Numbers:
     return {"peak": stage.autoscaler.peak_mib()}
 
 
-def events(stage: Stage, share: float) -> Numbers:
+def events(stage: Stage, pods: int) -> Numbers:
     """A watch keeps its order, so the call that the last pod leads to shows that all before it were read."""
     population, wanted = stage.population, stage.cloud.instances + 1
-    changes = [*population.change(math.ceil(share * len(population.pods))), Change(population.marker())]
+    changes = [*population.change(pods), Change(population.marker())]
     cpu = stage.autoscaler.cpu_seconds()
     began = stage.cluster.apply(changes)
     seconds = stage.await_instances(wanted) - began
     cpu = stage.autoscaler.cpu_seconds() - cpu
-    return {"events": len(changes), "event_rate": len(changes) / seconds, "events_per_cpu": len(changes) / cpu}
+    return {"event_rate": len(changes) / seconds, "events_per_cpu": len(changes) / cpu}
 
 
 def reaction(stage: Stage, samples: int) -> Numbers:
@@ -98,14 +97,18 @@ def flood(stage: Stage) -> Numbers:
     needed = population.nodes_needed(80 * replicas, _FLOOD_MILLICORES)
     began = stage.cluster.apply([change for workload in workloads for change in population.pending(workload)])
     seconds = stage.await_instances(had + needed) - began
-    loops = stage.autoscaler.loops().done
-    stage.wait_for(lambda: stage.autoscaler.loops().done > loops, "a loop", every=0.5)
+    _next_loop(stage)
     excess = stage.cloud.instances - had - needed
     return {"flood": seconds, "flood_excess": excess, "flood_peak": stage.autoscaler.peak_mib()}
 
 
 def deadlines(stage: Stage) -> Numbers:
     return {"lease_gap": stage.deadlines.longest_gap, "health": stage.deadlines.slowest_answer}
+
+
+def _next_loop(stage: Stage) -> Loops:
+    done = stage.autoscaler.loops().done
+    return stage.wait_for(lambda: now if (now := stage.autoscaler.loops()).done > done else None, "a loop", every=0.5)
 
 
 def _everyday_changes(stage: Stage) -> AbstractContextManager[None]:

@@ -3,8 +3,7 @@
 import base64
 import secrets
 import threading
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -13,6 +12,7 @@ import yaml
 
 from tests.rig import tools
 from tests.rig.certificates import write_certificates
+from tests.rig.environment import isolated
 from tests.rig.kube import Kube
 from tests.rig.kubeconfigs import write_kubeconfig
 from tests.rig.ports import LOOPBACK, NO_TLS, free_port
@@ -50,12 +50,14 @@ class ControlPlane:
         components: Sequence[str] = (SCHEDULER, CONTROLLERS),
         api_server_flags: Sequence[str] = (),
         scheduler_config: Path | None = None,
+        env: Mapping[str, str] | None = None,
     ) -> None:
         tools.require(tools.KUBERNETES)
         self._directory = directory
         self._components = (ETCD, API_SERVER, *components)
         self._api_server_flags = api_server_flags
         self._scheduler_config = scheduler_config
+        self._env = isolated(**env or {})
         self._port = free_port()
         self.etcd_url = f"http://{LOOPBACK}:{free_port()}"
         self._admin_token = secrets.token_hex(16)
@@ -95,9 +97,8 @@ class ControlPlane:
         for name in names or self._components:
             if name in self._running:
                 continue
-            self._running[name] = Child([tools.binary(name), *flags[name]()], self._directory / f"{name}.log")
-            if name == ETCD:
-                self._running[name].wait_until(partial(_answers, self.etcd_url))
+            command = [tools.binary(name), *flags[name]()]
+            self._running[name] = Child(command, self._directory / f"{name}.log", self._env)
             if name == API_SERVER:
                 self._running[name].wait_until(self._is_ready)
                 self.serving.set()
@@ -211,10 +212,3 @@ class ControlPlane:
             "--leader-elect=false",
             "--secure-port=0",
         ]
-
-
-def _answers(etcd_url: str) -> bool:
-    try:
-        return httpx2.get(f"{etcd_url}/health", trust_env=False, verify=NO_TLS).is_success
-    except httpx2.TransportError:
-        return False

@@ -84,6 +84,8 @@ def _metadata(workload: Workload, phase: Phase, bare: Json) -> Json:
     if workload.style is Style.STATEFUL:
         own = {"apps.kubernetes.io/pod-index": "<suffix>", "statefulset.kubernetes.io/pod-name": about["name"]}
         bare = bare | {"labels": bare["labels"] | own}
+    if workload.sidecar and phase in (Phase.RUNNING, Phase.TERMINATING):
+        bare = bare | {"annotations": bare["annotations"] | {"cni.projectcalico.org/podIP": "<ip>/32"}}
     return about | bare | {"ownerReferences": owned_by(workload.kind, workload.owner)}
 
 

@@ -72,8 +72,8 @@ class Population:
                 changes += [Change(new._replace(phase=phase)) for phase in (Phase.CREATED, Phase.BOUND)]
             else:
                 new = old._replace(restarts=old.restarts + 1)
-            changes.append(Change(new))
             self.pods[index] = new
+            changes.append(Change(self.pods[index]))
         return changes
 
     def heartbeats(self, count: int) -> list[Change]:

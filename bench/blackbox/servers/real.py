@@ -4,65 +4,60 @@ Objects and their changes go straight into etcd, which is many times faster than
 The API server reads them from there as it would the writes of another API server.
 """
 
+import os
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 
-import httpx2
-import msgspec
-
-from bench.blackbox.objects.item import Change, Item, Json
+from bench.blackbox.objects.item import Change, Item
+from bench.blackbox.servers.etcd import Write, connected, transactions
 from tests.rig import rbac
 from tests.rig.control_plane import API_SERVER, ETCD, ControlPlane
-from tests.rig.ports import NO_TLS
 from tests.rig.waiting import wait_for
 
-_WRITES_PER_REQUEST = 64
 _FOLDERS = {"nodes": "minions"}
 
 
 class Real:
     flags: Sequence[str] = ()
 
-    def __init__(self, directory: Path, control_plane: ControlPlane, etcd: httpx2.Client) -> None:
-        self._etcd = etcd
+    def __init__(self, directory: Path, control_plane: ControlPlane, commit: Callable[[bytes], object]) -> None:
+        self._control_plane, self._commit = control_plane, commit
         self.kube = control_plane.kube
-        self.kubeconfig = directory / "autoscaler.kubeconfig"
+        rbac.create_account(self.kube)
+        token = rbac.request_token(self.kube, 24 * 3600)
+        self.kubeconfig = control_plane.write_kubeconfig(directory / "autoscaler.kubeconfig", token)
 
     def apply(self, changes: Sequence[Change]) -> float:
-        requests = list(_requests(changes))
-        began = time.monotonic()
-        for request in requests:
-            self.send(request)
-        return began
+        return self._send(map(_write, changes))
 
     def apply_unseen(self, change: Change) -> None:
-        """A value that it cannot decode has the API server drop its cache of pods, and all who watch it."""
-        key = b"/registry/pods/default/unreadable"
-        self.send(_transaction([{"request_put": {"key": key, "value": b"?"}}]))
-        self.send(_transaction([{"request_delete_range": {"key": key}}, _operation(change)]))
+        """A value that it cannot decode stalls the API server's watch on etcd, and the compaction overtakes that watch.
+        It then drops its cache of pods, as after an outage, while Leases are served as ever."""
+        key = "/registry/pods/default/unreadable"
+        self._send([(key, b"?"), (key, None), _write(change)])
+        self._control_plane.compact_etcd()
 
-    def send(self, request: bytes) -> None:
-        self._etcd.post("/v3/kv/txn", content=request).raise_for_status()
+    def _send(self, writes: Iterable[Write]) -> float:
+        encoded, began = list(transactions(writes)), time.monotonic()
+        for each in encoded:
+            self._commit(each)
+        return began
 
 
 @contextmanager
 def real(directory: Path, items: Iterable[Item]) -> Iterator[Real]:
-    control_plane = ControlPlane(directory, components=())
-    try:
-        with httpx2.Client(base_url=control_plane.etcd_url, trust_env=False, timeout=120, verify=NO_TLS) as etcd:
-            cluster = Real(directory, control_plane, etcd)
-            control_plane.start(ETCD)
-            for request in _requests(map(Change, items)):
-                cluster.send(request)
+    # Go's collector would let the API server grow to twice what it holds, which in a relist is two copies of each pod.
+    limit = {"GOMEMLIMIT": str(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 55 // 100)}
+    with closing(ControlPlane(directory, components=(), env=limit)) as control_plane:
+        control_plane.start(ETCD)
+        with connected(control_plane.etcd_url) as commit:
+            for each in transactions(_write(Change(item)) for item in items):
+                commit(each)
             control_plane.start(API_SERVER)
             _await_cache(control_plane)
-            rbac.create_account(control_plane.kube)
-            control_plane.write_kubeconfig(cluster.kubeconfig, rbac.request_token(control_plane.kube, 24 * 3600))
-            yield cluster
-    finally:
-        control_plane.close()
+            yield Real(directory, control_plane, commit)
 
 
 def _await_cache(control_plane: ControlPlane) -> None:
@@ -78,25 +73,7 @@ def _await_cache(control_plane: ControlPlane) -> None:
     wait_for(is_filled, "the API server to read the pods", timeout=1200)
 
 
-def _requests(changes: Iterable[Change]) -> Iterator[bytes]:
-    """A transaction may write a key only once."""
-    batch: dict[tuple[str, str], Json] = {}
-    for change in changes:
-        key = change.item.resource.plural, change.item.key
-        if key in batch or len(batch) == _WRITES_PER_REQUEST:
-            yield _transaction(list(batch.values()))
-            batch = {}
-        batch[key] = _operation(change)
-    yield _transaction(list(batch.values()))
-
-
-def _operation(change: Change) -> Json:
+def _write(change: Change) -> Write:
     item, plural = change.item, change.item.resource.plural
-    key = f"/registry/{_FOLDERS.get(plural, plural)}/{item.key}".encode()
-    if change.deleted:
-        return {"request_delete_range": {"key": key}}
-    return {"request_put": {"key": key, "value": item.resource.typed(item.json(0))}}
-
-
-def _transaction(operations: list[Json]) -> bytes:
-    return msgspec.json.encode({"success": operations})
+    value = None if change.deleted else item.resource.typed(item.json(0))
+    return f"/registry/{_FOLDERS.get(plural, plural)}/{item.key}", value

@@ -1,7 +1,7 @@
 """An API server that only lists, watches and stores, for sizes and rates that the real one cannot reach here.
 
-Like the real one it speaks TLS, pages its lists and sends each object as one HTTP chunk. Unlike it, it speaks only JSON
-and HTTP/1.1, compresses nothing, checks nothing and ignores selectors.
+Like the real one it speaks TLS, pages and compresses its lists, and sends each event as one HTTP chunk. Unlike it, it
+speaks only JSON and HTTP/1.1, checks nothing and ignores selectors.
 """
 
 import base64
@@ -10,9 +10,10 @@ import json
 import re
 import ssl
 import threading
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl
@@ -80,10 +81,8 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def handle(self) -> None:
-        try:
+        with suppress(OSError):  # The client has gone.
             super().handle()
-        except OSError:
-            return  # The client has gone.
 
     def log_message(self, *_: object) -> None:
         pass
@@ -108,8 +107,12 @@ class _Handler(BaseHTTPRequestHandler):
             return self._get(history, f"{namespace}/{name}".removeprefix("/"))
         if plural == "configmaps":  # Each is asked for by name, and no one who asks that way has any.
             history = History()
-        watching = options.get("watch") in ("true", "1")
-        return self._stream(_watch(history, options) if watching else self._list(history, resource, options))
+        if options.get("watch") in ("true", "1"):
+            return self._stream(_watch(history, options))
+        page = self._list(history, resource, options)
+        if "gzip" in self.headers.get("Accept-Encoding", ""):
+            return self._stream(_compressed(page), {"Content-Encoding": "gzip"})
+        return self._stream(page)
 
     do_POST = do_PUT = do_PATCH = do_DELETE = do_GET
 
@@ -144,19 +147,19 @@ class _Handler(BaseHTTPRequestHandler):
         yield [b"]}\n"]
 
     def _reply(self, code: int, body: bytes) -> None:
-        self._begin(code, "Content-Length", str(len(body)))
+        self._begin(code, {"Content-Length": str(len(body))})
         self.wfile.write(body)
 
-    def _stream(self, batches: Iterable[Sequence[bytes]]) -> None:
-        self._begin(200, "Transfer-Encoding", "chunked")
+    def _stream(self, batches: Iterable[Sequence[bytes]], headers: dict[str, str] | None = None) -> None:
+        self._begin(200, {"Transfer-Encoding": "chunked"} | (headers or {}))
         for chunks in batches:
-            self.wfile.write(b"".join(b"%x\r\n%s\r\n" % (len(chunk), chunk) for chunk in chunks))
+            self.wfile.write(b"".join(b"%x\r\n%s\r\n" % (len(chunk), chunk) for chunk in chunks if chunk))
         self.wfile.write(b"0\r\n\r\n")
 
-    def _begin(self, code: int, header: str, value: str) -> None:
+    def _begin(self, code: int, headers: dict[str, str]) -> None:
         self.send_response(code)
-        self.send_header("Content-Type", "application/json")
-        self.send_header(header, value)
+        for name, value in ({"Content-Type": "application/json"} | headers).items():
+            self.send_header(name, value)
         self.end_headers()
 
 
@@ -169,6 +172,12 @@ def _watch(history: History, options: dict[str, str]) -> Iterator[Sequence[bytes
         yield from history.follow(version, float(options.get("timeoutSeconds", 1800)))
     except Expired:
         yield [_error(410, "Expired")]
+
+
+def _compressed(batches: Iterable[Sequence[bytes]]) -> Iterator[Sequence[bytes]]:
+    gzip = zlib.compressobj(level=1, wbits=31)
+    yield from ([gzip.compress(b"".join(batch))] for batch in batches)
+    yield [gzip.flush()]
 
 
 def _error(code: int, reason: str) -> bytes:
