@@ -24,6 +24,8 @@ class Health(Enum):
     SUSPENDED = "suspended"
     LEAVING = "leaving"
 
+    __hash__ = object.__hash__  # Enum's own is written in Python.
+
 
 class GroupView(Struct, frozen=True):
     """A group as the plan saw it."""

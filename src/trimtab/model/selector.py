@@ -60,3 +60,15 @@ def equal_to(labels: Mapping[str, str]) -> Selector:
 
 def selects(selector: Selector, labels: Mapping[str, str]) -> bool:
     return all(requirement.allows(labels.get(requirement.key)) for requirement in selector)
+
+
+Anchor = tuple[str, str] | None
+"""A label by which to index a selector, or None for one that requires no particular label."""
+
+
+def anchors(selector: Selector) -> set[Anchor]:
+    """Whatever the selector selects has exactly one of these."""
+    for test in selector:
+        if test.operator == "In":
+            return {(test.key, value) for value in test.values}
+    return {None}

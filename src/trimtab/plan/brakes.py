@@ -15,17 +15,18 @@ from trimtab.state.snapshot import Snapshot
 
 class Brakes:
     def __init__(self, fleet: Fleet, snapshot: Snapshot, policy: Policy, now: float) -> None:
-        self.census = Counter(member.health for member in fleet.members)
+        ailing = [member.health for member in fleet.unusual if member.health is not Health.READY]
+        self.census = Counter({Health.READY: len(fleet.members) - len(ailing)}) + Counter(ailing)
         self.unread = dict(snapshot.cloud.unread)
         """Why nothing is sure of these groups."""
         self.pauses = snapshot.controls.in_force(now)
         self._paused = {(pause.direction, pause.group): _paused(pause, now) for pause in self.pauses}
         self.halt: Reason | None = None
         # So many unready nodes point to the network or the control plane, which scaling would not mend.
-        ours = self.census - Counter(member.health for member in fleet.members if member.host.node.foreign)
+        ours = self.census - Counter(member.health for member in fleet.unusual if member.host.node.foreign)
         if too_many_unready(ours, policy):
             self.halt = Why.CLUSTER_UNHEALTHY(ours[Health.UNREADY], ours.total())
-        elif not (policy.scale_up_from_zero or any(member.usable for member in fleet.members)):
+        elif not (policy.scale_up_from_zero or fleet.usable.any()):
             self.halt = Why.NO_READY_NODE()
 
     def paused(self, direction: Direction, group: NodeGroup) -> Reason | None:

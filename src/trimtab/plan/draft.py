@@ -59,7 +59,7 @@ class Drafts:
         waiting = [*backlog.batches, *(batch for gang in gangs for batch in gang.batches)]
         misfits = find_misfits(snapshot, fleet, [*waiting, *self.buffers.batches.values()], self.memory, policy, now)
         totals, ranks = (
-            Totals(fleet, snapshot.vendors, policy, self.quotas.caps),
+            Totals(fleet, snapshot, policy, self.quotas.caps),
             self.ranking.ranks if self.ranking else {},
         )
         outlook = Outlook(

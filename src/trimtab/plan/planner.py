@@ -94,7 +94,7 @@ def _abandoned(outlook: Outlook) -> list[GiveUp]:
 def _leftovers(outlook: Outlook) -> list[ScaleDown]:
     return [
         ScaleDown(member.host.node, member.group, member.instance, [])
-        for member in outlook.fleet.members
+        for member in outlook.fleet.unusual
         if member.group and member.health is not Health.LEAVING and member.host.node.marked_for_removal
     ]
 
@@ -106,5 +106,6 @@ def _candidates(outlook: Outlook, shrink: Shrink, spare: Spare) -> list[Candidat
     if len(spare.shielded) and any(m.host.workloads for m in members if m.name in unneeded or m.instance in removals):
         shielded += spare.shielded.tolist()
     wanted = {members[row].name: 0.0 for row in shielded} | unneeded if outlook.policy.max_bulk_soft_taint_count else {}
-    nodes = (each.host.node for each in members if each.group and each.health is not Health.LEAVING)
-    return [Candidate(node, wanted.get(node.key)) for node in nodes if node.key in wanted or node.candidate_taint]
+    tainted = (member.name for member in outlook.fleet.unusual if member.host.node.candidate_taint)
+    concerned = (members[outlook.snapshot.nodes.rows[name]] for name in sorted({*wanted, *tainted}))
+    return [Candidate(m.host.node, wanted.get(m.name)) for m in concerned if m.group and m.health is not Health.LEAVING]

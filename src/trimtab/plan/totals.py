@@ -4,36 +4,42 @@ They go by capacity, and count unmanaged nodes and those on their way. Arrays ar
 """
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from trimtab.accelerators.vendors import Vendors
 from trimtab.fit.board import PLENTY, rows_of
 from trimtab.model.frozen import FrozenMap, Resources
+from trimtab.model.node import Node
 from trimtab.model.plan import Health
 from trimtab.model.policy import Bounds, Policy
 from trimtab.model.quantity import CPU, MEMORY, MIB
 from trimtab.model.reasons import Amount, Reason, Why
 from trimtab.plan.headroom.quotas import Cap
-from trimtab.plan.nodes.fleet import Fleet, Member, Pool
+from trimtab.plan.nodes.fleet import Fleet, Pool
+from trimtab.plan.nodes.members import Member, Roll
+from trimtab.state.snapshot import Snapshot
 from trimtab.state.table import Ints
 
 
 class Totals:
-    def __init__(self, fleet: Fleet, vendors: Vendors, policy: Policy, caps: Sequence[Cap]) -> None:
+    def __init__(self, fleet: Fleet, snapshot: Snapshot, policy: Policy, caps: Sequence[Cap]) -> None:
         self._caps = caps
-        self._fleet, self._vendors, self._kinds = fleet, vendors, [each.kind for each in policy.gpu_total]
-        self._pools = {pool.group.name: pool for pool in fleet.pools}
+        self._fleet, self._vendors, self._kinds = fleet, snapshot.vendors, [each.kind for each in policy.gpu_total]
         self._totals = [
             ("--max-nodes-total", "nodes", Bounds(0, policy.max_nodes_total or PLENTY), 1),
             ("--cores-total", "cores", policy.cores_total, 1000),
             ("--memory-total", "GiB of memory", policy.memory_total, 1024),
             *(("--gpu-total", each.kind, each, 1) for each in policy.gpu_total),
         ]
-        self.of_new = self._array([self._of_new(pool) for pool in fleet.pools], [cap.of_new for cap in caps])
+        of_new = {pool.roll: self._of_new(pool) for pool in fleet.pools}
+        self.of_new = np.column_stack([self._table([*of_new.values()]), *(rows_of(cap.of_new) for cap in caps)])
         """By group."""
-        self.of_member = self._array([self._of(member) for member in fleet.members], [cap.of_member for cap in caps])
+        of_member = np.zeros((len(fleet.members), len(self._totals)), np.int64)
+        for roll in (roll for roll in fleet.rolls if roll.members):
+            count = partial(self._of_roll, roll, of_new.get(roll))
+            of_member[roll.rows] = snapshot.memo.of(("totals", roll), (of_new.get(roll), self._kinds), count)
+        self.of_member = np.column_stack([of_member, *(rows_of(cap.of_member) for cap in caps)])
         """By row."""
         unseen = np.array([len(pool.unregistered) + pool.unfilled for pool in fleet.pools], np.int64)
         self._used = self.of_member.sum(axis=0) + unseen @ self.of_new
@@ -68,8 +74,8 @@ class Totals:
 
     @cached_property
     def _staying(self) -> Ints:
-        rows = [member.row for member in self._fleet.members if member.health is not Health.LEAVING]
-        staying: Ints = self.of_member[rows].sum(axis=0)
+        leaving = [member.row for member in self._fleet.unusual if member.health is Health.LEAVING]
+        staying: Ints = self.of_member.sum(axis=0) - self.of_member[leaving].sum(axis=0)
         return staying
 
     def _of_new(self, pool: Pool) -> list[int]:
@@ -84,17 +90,19 @@ class Totals:
         devices = pool.most_devices(self._vendors)
         return [1, cpu, memory // MIB, *(devices * (self._vendors.kind_of(node.labels) == k) for k in self._kinds)]
 
-    def _of(self, member: Member) -> list[int]:
-        node = member.host.node
+    def _of_roll(self, roll: Roll, of_new: list[int] | None) -> Ints:
+        return self._table([self._of(member.host.node, of_new) for member in roll.members])
+
+    def _of(self, node: Node, of_new: list[int] | None) -> list[int]:
         if node.labels.get("type") == "virtual-kubelet":
             return [1] + [0] * (len(self._totals) - 1)
         plain = [1, node.capacity.get(CPU, 0), node.capacity.get(MEMORY, 0) // MIB]
         if not self._kinds:
             return plain
         kind, devices = self._vendors.kind_of(node.labels), self._vendors.count(node.allocatable)
-        if member.group and not (kind and devices):  # They may be yet to appear, or be published as slices.
-            return plain + self._of_new(self._pools[member.group.name])[len(plain) :]
+        if of_new and not (kind and devices):  # They may be yet to appear, or be published as slices.
+            return plain + of_new[len(plain) :]
         return plain + [devices * (kind == each) for each in self._kinds]
 
-    def _array(self, rows: list[list[int]], caps: list[list[int]]) -> Ints:
-        return np.column_stack([np.array(rows, np.int64).reshape(len(rows), len(self._totals)), *map(rows_of, caps)])
+    def _table(self, rows: list[list[int]]) -> Ints:
+        return np.array(rows, np.int64).reshape(len(rows), len(self._totals))

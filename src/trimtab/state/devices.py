@@ -37,6 +37,8 @@ class Devices:
 
     def unnamed(self, host: Host) -> tuple[DeviceSlice, ...]:
         """A node's slices as another like it would offer them: all free, but for what its daemons hold."""
+        if host.node.key not in self.by_node:
+            return ()
         daemons = [pod for pod in host.pods.values() if pod.claims and pod.role is not Role.WORKLOAD]
         claims = (self.claims.get(f"{pod.namespace}/{ref.claim}") for pod in daemons for ref in pod.claims)
         held = {device for claim in claims if claim for device in claim.devices}
@@ -45,7 +47,7 @@ class Devices:
             free = tuple(device for device in each.devices if (each.driver, each.pool, device.name) not in held)
             return replace(each, pool=f"(like) {each.pool}", node="", devices=free)
 
-        return tuple(map(like, self.by_node.get(host.node.key, ())))
+        return tuple(map(like, self.by_node[host.node.key]))
 
     def resolve(self, pod: Pod, *, moving: bool) -> Claims:
         """When a pod is moved, a claim that only its node's pods use is freed and allocated afresh."""

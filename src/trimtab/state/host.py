@@ -52,6 +52,10 @@ class Host:
     def sorted_pods(self) -> list[Pod]:
         return [self.pods[key] for key in sorted(self.pods)]
 
+    def residents(self) -> tuple[Pod, ...]:
+        """Its daemons and static pods."""
+        return tuple(pod for pod in self.sorted_pods() if pod.role is not Role.WORKLOAD and pod.deleted is None)
+
 
 class Model(Host):
     """A node that does not exist yet, with what the cluster's other objects will come to say of it."""

@@ -17,6 +17,7 @@ from trimtab.model.pod import Pod, Shape
 from trimtab.model.profile import Profile
 from trimtab.state.census import Census
 from trimtab.state.devices import Devices
+from trimtab.state.host import Host
 from trimtab.state.memo import Memo
 from trimtab.state.owners import Owners
 from trimtab.state.table import NodeTable
@@ -51,6 +52,11 @@ class Snapshot:
     def all(self, kind: type[K]) -> Mapping[str, K]:
         """By key, in no fixed order."""
         return self.objects[kind]
+
+    def hardware(self, hosts: list[Host]) -> object:
+        """For a memo: it is the same for as long as these nodes and their devices are, whatever their pods do."""
+        slices = self.devices.by_node
+        return hosts, [host.node for host in hosts], slices and [slices.get(h.node.key) for h in hosts], self.vendors
 
     def shape_of(self, pod: Pod) -> Shape:
         """All that the scheduler would go by. For a pod that has a node, that is of its replacement."""

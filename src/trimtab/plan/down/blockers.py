@@ -10,6 +10,7 @@ from trimtab.model.policy import Policy
 from trimtab.model.reasons import Reason, Why
 from trimtab.model.taint import CORDON_TAINT, REMOVAL_TAINT, Taint
 from trimtab.model.workload import ReplicaSet, ReplicationController
+from trimtab.plan.down.budgets import Coverage
 from trimtab.state.owners import Owners
 
 _REMOVAL, _CORDON = Taint(REMOVAL_TAINT, "NoSchedule"), Taint(CORDON_TAINT, "NoSchedule")
@@ -40,9 +41,7 @@ class Evictions:
 
     def __init__(self, budgets: Sequence[Budget], owners: Owners, policy: Policy, now: float) -> None:
         self._owners, self._policy, self._now = owners, policy, now
-        self._budgets: dict[str, list[Budget]] = {}
-        for budget in budgets:
-            self._budgets.setdefault(budget.key.partition("/")[0], []).append(budget)
+        self._covering = Coverage(budgets).of
         self._promised: Counter[str] = Counter()
 
     def blocker(self, pods: Sequence[Pod]) -> Reason | None:
@@ -74,18 +73,15 @@ class Evictions:
         for pod in sorted(pods, key=lambda pod: pod.key):
             if pod.owner is None or pod.role is Role.MIRROR or pod.deleted is not None or pod.priority < cutoff:
                 continue
-            if self._owners.has_lost(pod):
-                return Why.CONTROLLER_GONE(pod.key, pod.owner.kind, pod.owner.name)
             owner = self._owners.of(pod)
-            if isinstance(owner, ReplicaSet | ReplicationController) and owner.replicas < least:
+            if owner is None and self._owners.has_lost(pod):
+                return Why.CONTROLLER_GONE(pod.key, pod.owner.kind, pod.owner.name)
+            if least and isinstance(owner, ReplicaSet | ReplicationController) and owner.replicas < least:
                 return Why.FEW_REPLICAS(owner.key, least)
         return None
 
     def promise(self, pods: Iterable[Pod]) -> None:
-        self._promised.update(b.key for pod in pods if pod.deleted is None for b in self._covering(pod))
-
-    def _covering(self, pod: Pod) -> list[Budget]:
-        return [budget for budget in self._budgets.get(pod.namespace, ()) if budget.covers(pod)]
+        self._promised.update([b.key for pod in pods if pod.deleted is None for b in self._covering(pod)])
 
     def _protection(self, pod: Pod, *, has_budget: bool) -> Reason | None:
         policy = self._policy

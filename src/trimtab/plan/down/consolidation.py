@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from trimtab.model.memory import Memory, Replacement, Settling
 from trimtab.model.node import ARCH, OS, Node
-from trimtab.model.plan import Health, hourly_cost
+from trimtab.model.plan import Health, hourly_bill, hourly_cost
 from trimtab.model.pod import Pod
 from trimtab.model.selector import equal_to
 from trimtab.plan.down.bargains import promising
@@ -20,7 +20,7 @@ from trimtab.plan.down.blockers import Evictions, displaced, undisruptable
 from trimtab.plan.down.evacuation import Evacuation
 from trimtab.plan.down.scale_down import Shrink
 from trimtab.plan.draft import Draft, Drafts
-from trimtab.plan.nodes.fleet import Member
+from trimtab.plan.nodes.members import Member
 from trimtab.plan.up.balance import similar
 
 SEARCH_EVERY = 300
@@ -37,7 +37,6 @@ class Consolidation:
 
     def __init__(self, drafts: Drafts) -> None:
         self._drafts, self._policy, self._now = drafts, drafts.policy, drafts.now
-        self._members = [member for member in drafts.fleet.members if member.group]
         self._changes: dict[str, object] = {}
         self.replacement = drafts.memory.replacement
         self._allowed = self._policy.consolidate and self._is_open(self._now)
@@ -69,8 +68,10 @@ class Consolidation:
 
     def _left(self) -> list[Member]:
         """The nodes that the replacement has yet to remove."""
-        names = self.replacement.nodes if self.replacement else ()
-        return [each for each in self._members if each.name in names and each.listed and not each.listed.leaving]
+        rows, members = self._drafts.snapshot.nodes.rows, self._drafts.fleet.members
+        names = sorted(self.replacement.nodes) if self.replacement else ()
+        there = (members[rows[name]] for name in names if name in rows)
+        return [each for each in there if each.listed and not each.listed.leaving]
 
     def _is_time(self) -> bool:
         memory, fleet = self._drafts.memory, self._drafts.fleet
@@ -96,7 +97,8 @@ class Consolidation:
             return None
         evictions = Evictions(drafts.snapshot.budgets, drafts.snapshot.owners, self._policy, now)
         spoken_for = {*shrink.timers.unneeded_since, *shrink.needed, *passed_over}
-        able = (self._evacuation(m) for m in self._members if m.name not in spoken_for and m.row not in drafts.leaving)
+        managed = (member for member in drafts.fleet.members if member.group)
+        able = (self._evacuation(m) for m in managed if m.name not in spoken_for and m.row not in drafts.leaving)
         nodes = [each for each in able if each.pods and self._may_go(each, evictions, shrink)]
         found = []
         for chosen in promising(nodes, drafts.fleet.pools):
@@ -120,7 +122,7 @@ class Consolidation:
         return last if last and last.workload == workload and cost > 0.99 * last.cost else Settling(workload, cost, 0)
 
     def _cost(self) -> float:
-        return -sum(hourly_cost(pool.group, -pool.group.size) for pool in self._drafts.fleet.pools)
+        return hourly_bill(pool.group for pool in self._drafts.fleet.pools)
 
     def _evacuation(self, member: Member) -> Evacuation:
         assert member.group

@@ -15,7 +15,8 @@ from trimtab.model.pod import Pod
 from trimtab.model.policy import Policy
 from trimtab.plan.brakes import Brakes
 from trimtab.plan.down.blockers import Evictions, displaced
-from trimtab.plan.nodes.fleet import Fleet, Member
+from trimtab.plan.nodes.fleet import Fleet
+from trimtab.plan.nodes.members import Member
 from trimtab.state.snapshot import Snapshot
 
 DAY = 24 * 3600
@@ -36,7 +37,7 @@ def evacuations(
     evictions = Evictions(snapshot.budgets, snapshot.owners, policy, now)
     allowance = policy.max_broken_node_drains - sum(now < at + DAY for at in memory.broken_drains)
     found = {}
-    for member in fleet.members:
+    for member in fleet.unusual:
         group, node = member.group, member.host.node
         if not (group and member.listed and (member.listed.interruption or member.health is Health.NO_DEVICES)):
             continue

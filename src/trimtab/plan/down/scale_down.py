@@ -3,6 +3,9 @@ it is removed once that has held for long enough without a break."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from operator import attrgetter
+
+import numpy as np
 
 from trimtab.fit.board import rows_of
 from trimtab.model.group import NodeGroup
@@ -18,7 +21,7 @@ from trimtab.plan.down.destinations import Destinations
 from trimtab.plan.down.evacuation import Evacuation
 from trimtab.plan.down.timers import Timers
 from trimtab.plan.headroom.spare import Spare
-from trimtab.plan.nodes.fleet import Member
+from trimtab.plan.nodes.members import Member
 from trimtab.plan.outlook import Outlook
 from trimtab.plan.up.coupling import is_coupled
 from trimtab.plan.up.scale_up import Growth
@@ -33,15 +36,16 @@ class Shrink:
         self._snapshot, self._fleet, self._memory = outlook.snapshot, outlook.fleet, outlook.memory
         self._policy, self._now = policy, now = outlook.policy, outlook.now
         self._evictions = Evictions(self._snapshot.budgets, self._snapshot.owners, policy, now)
+        removals = self._memory.removals
         self._going = Counter(
             pool.group.name
-            for pool in self._fleet.pools
+            for pool in (self._fleet.pools if removals else ())
             for instance in pool.group.instances
-            if instance.id in self._memory.removals and not instance.leaving
+            if instance.id in removals and not instance.leaving
         )
         self.needed = {seat.node: Why.AWAITED(seat.pods[0]) for seat in self._seated} | growth.muster.held
         self._uprooted: set[PodSelector] = set()
-        self._usable = sum(member.usable for member in self._fleet.members)
+        self._usable = int(self._fleet.usable.sum())
         self.timers = Timers(self._memory, policy, now, (each.group.name for each in growth.scale_up))
         self.due: list[ScaleDown] = []
         self.kept: list[Kept] = []
@@ -51,21 +55,23 @@ class Shrink:
     def run(self) -> None:
         evacuations = self._outlook.evacuations
         candidates, self.kept = shortlist(self._outlook, self.timers)
-        # Pods go to nodes that stay anyway, and then to the candidates least likely to go.
-        rows = {member.row for member, _ in candidates}.union(evacuations)
-        others = [member for member in self._fleet.members if member.row not in rows]
-        preferred = [*others, *(member for member, _ in reversed(candidates))]
-        self._destinations = Destinations(self._trial, rows_of([member.row for member in preferred if member.usable]))
+        self._destinations = self._preferred([member for member, _ in candidates])
         self._reserve_for_drains()
         seats = {pod: s.node for s in self._seated if not s.upcoming for pod in s.pods} if evacuations else {}
         verdicts = [(each.member, self._evacuate(each, seats)) for each in evacuations.values()]
         verdicts += [(member, self._consider(member, group)) for member, group in candidates]
         self.kept += [Kept(member.name, reason) for member, reason in verdicts if reason]
-        self.kept.sort(key=lambda kept: kept.node)
+        self.kept.sort(key=attrgetter("node"))
+
+    def _preferred(self, candidates: Sequence[Member]) -> Destinations:
+        """Pods go to nodes that stay anyway, and then to the candidates least likely to go."""
+        last, first = [member.row for member in reversed(candidates) if member.usable], self._fleet.usable
+        first[[*last, *self._outlook.evacuations]] = False
+        return Destinations(self._trial, np.concatenate([np.flatnonzero(first), rows_of(last)]))
 
     def _reserve_for_drains(self) -> None:
         """Drains under way have first call on room and on budgets."""
-        for member in self._fleet.members if self._memory.removals else ():
+        for member in self._fleet.unusual:
             removal = self._memory.removals.get(member.instance)
             if not (removal and member.group and removal.phase in DRAINING) or member.row in self._outlook.evacuations:
                 continue
@@ -120,9 +126,9 @@ class Shrink:
         )
 
     def over_budget(self) -> Reason | None:
-        managed = [member for member in self._fleet.members if member.group]
-        out = len(self.due) + sum(member.health in (Health.LEAVING, Health.UNREADY) for member in managed)
-        most = self._policy.consolidation_budget.of(len(managed))
+        censuses = [pool.census for pool in self._fleet.pools]
+        out = len(self.due) + sum(each[Health.LEAVING] + each[Health.UNREADY] for each in censuses)
+        most = self._policy.consolidation_budget.of(sum(each.total() for each in censuses))
         return Why.DISRUPTED(most) if out >= most else None
 
     def _take(self, member: Member, group: NodeGroup, pods: Sequence[Pod]) -> None:
@@ -144,7 +150,7 @@ class Shrink:
     def _tie(self, pods: Sequence[Pod]) -> Reason | None:
         """Removals run in any order, so no pod's place may depend on a pod that another removal moves."""
         relied_on = set(self._trial.relied_on)
-        for pod in pods if relied_on or self._uprooted else ():
+        for pod in pods if relied_on else [pod for pod in pods if pod.shape.constraints.attracted]:
             drawn_to = {term.pods for term in pod.shape.constraints.attracted}
             if drawn_to & self._uprooted or relied_on.intersection(self._snapshot.census.matched_by(pod)):
                 return Why.TIED(pod.key)

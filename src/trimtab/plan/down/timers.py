@@ -8,7 +8,7 @@ from trimtab.model.memory import Memory
 from trimtab.model.plan import Health
 from trimtab.model.policy import Policy
 from trimtab.model.reasons import Reason, Span, Why
-from trimtab.plan.nodes.fleet import Member
+from trimtab.plan.nodes.members import Member
 
 _Wait = tuple[float, str]
 """Until when, and after what."""

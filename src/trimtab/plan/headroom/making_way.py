@@ -8,7 +8,7 @@ import numpy as np
 from trimtab.fit.board import rows_of
 from trimtab.model.plan import Health
 from trimtab.model.reasons import Why
-from trimtab.plan.nodes.fleet import Member
+from trimtab.plan.nodes.members import Member
 from trimtab.plan.outlook import Outlook
 from trimtab.plan.up.backlog import Batch
 from trimtab.plan.up.coupling import on_one_host

@@ -12,7 +12,8 @@ from trimtab.model.plan import Health
 from trimtab.model.policy import Policy
 from trimtab.model.quantity import format_amount
 from trimtab.model.selector import selects
-from trimtab.plan.nodes.fleet import Fleet, Member, Pool
+from trimtab.plan.nodes.fleet import Fleet, Pool
+from trimtab.plan.nodes.members import Member
 from trimtab.state.snapshot import Snapshot
 
 _NODES = "nodes"

@@ -3,47 +3,56 @@
 A pod that waits for one of these would otherwise be bought a second node.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
-from trimtab.model.group import Instance, NodeGroup
+from msgspec.structs import replace
+
+from trimtab.model.group import NodeGroup
 from trimtab.model.lesson import Lesson, Shelf
 from trimtab.model.memory import Memory
 from trimtab.model.node import Node
+from trimtab.model.plan import Health
 from trimtab.model.policy import Policy
 from trimtab.plan.nodes.families import Families
 from trimtab.plan.nodes.health import drivers_of, machine_of
-from trimtab.plan.nodes.learning import School, is_typical, still_true
-from trimtab.state.host import Host
+from trimtab.plan.nodes.learning import School, still_true
+from trimtab.plan.nodes.members import Member, Roll, is_typical
 from trimtab.state.snapshot import Snapshot
 
 
 def study(
-    snapshot: Snapshot,
-    groups: Mapping[str, NodeGroup],
-    ready: Mapping[str, Sequence[tuple[Host, Instance | None]]],
-    memory: Memory,
-    policy: Policy,
-    now: float,
-) -> tuple[Shelf, dict[str, str]]:
-    """The lessons, and by node what it still waits for. A group's older nodes show what the young ones should come to
-    have, and the young ones that have it all teach too."""
+    snapshot: Snapshot, rolls: Mapping[str | None, Roll], memory: Memory, policy: Policy, now: float
+) -> tuple[Shelf, dict[str | None, Roll]]:
+    """The lessons, and the rolls with every node that still waits for something as starting. A group's older nodes show
+    what the young ones should come to have, and the young ones that have it all teach too."""
+    groups = {roll.group.name: roll.group for roll in rolls.values() if roll.group}
     stored = still_true(memory.lessons, groups, policy, now)
     families = Families(snapshot, groups, stored, policy)
     school = School(snapshot, families.known, {each.reason.facts[0] for each in memory.misfits.values()}, policy, now)
-    lessons, waits = dict(stored), dict[str, str]()
-    for name, nodes in ready.items():
-        group, before = groups[name], stored.get(name, {})
+    lessons, rolls = dict(stored), dict(rolls)
+    for name, group in groups.items():
+        if not (roll := rolls[name]).members:
+            continue
         born = now - policy.for_group(group).max_node_startup_time
-        typical = [host for host, instance in nodes if is_typical(host.node, instance, policy)]
+        typical, before = roll.typical, stored.get(name, {})
         lessons[name] = school.learn(group, [host for host in typical if host.node.created <= born], before)
-        if young := [h.node for h, listed in nodes if h.node.created > born and not (listed and listed.outdated)]:
-            waits |= {n.key: why for n in young if (why := _awaited(n, group, lessons[name], families, snapshot))}
-            typical = [host for host in typical if host.node.key not in waits]
+        if young := [each for each in roll.ready if each.host.node.created > born and not _is_outdated(each)]:
+            waits = {each: _awaited(each.host.node, group, lessons[name], families, snapshot) for each in young}
+            members = [
+                replace(m, health=Health.STARTING, trouble=waits[m]) if waits.get(m) else m for m in roll.members
+            ]
+            if any(waits.values()):
+                rolls[name] = Roll(group, members, policy)
+            typical = rolls[name].typical
             lessons[name] = school.learn(group, typical, before)
         if not lessons[name]:
-            outdated = [h for h, listed in nodes if listed and listed.outdated and is_typical(h.node, None, policy)]
+            outdated = [m.host for m in roll.ready if _is_outdated(m) and is_typical(m.host.node, None, policy)]
             lessons[name] = school.stand_ins(group, typical, outdated)
-    return lessons, waits
+    return lessons, rolls
+
+
+def _is_outdated(member: Member) -> bool:
+    return member.listed is not None and member.listed.outdated
 
 
 def _awaited(

@@ -4,51 +4,29 @@ A node is on its way when a group's size promises it and it is not yet usable. T
 and the cluster, never from memory, so a restart cannot forget it.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
+from operator import attrgetter
+
+import numpy as np
 
 from trimtab.accelerators.vendors import Vendors, unknown_maker
-from trimtab.model.group import LEFT_ALONE, Instance, NodeGroup, Oddity
+from trimtab.model.group import LEFT_ALONE, NodeGroup, Oddity
 from trimtab.model.lesson import Lesson, Lessons
 from trimtab.model.memory import Memory
-from trimtab.model.node import ZONE, Node
 from trimtab.model.plan import GroupView, Health
 from trimtab.model.policy import Policy
 from trimtab.plan.nodes.arrivals import study
 from trimtab.plan.nodes.families import Families
-from trimtab.plan.nodes.health import Expectation, too_many_unready
+from trimtab.plan.nodes.health import too_many_unready
+from trimtab.plan.nodes.members import Member, Roll, call_rolls
 from trimtab.plan.nodes.offers import disproved, sources
 from trimtab.plan.nodes.templates import build_template
-from trimtab.state.host import Host, Model
+from trimtab.state.host import Model
 from trimtab.state.snapshot import Snapshot
-
-
-@dataclass(slots=True)
-class Member:
-    """A node of the cluster, managed or not."""
-
-    row: int
-    host: Host
-    health: Health
-    trouble: str = ""
-    group: NodeGroup | None = None
-    listed: Instance | None = None
-    """What the cloud says of it."""
-    twinned: bool = False
-    """Another Node names the same instance, so this one's pods may not be all that runs on it."""
-
-    @property
-    def instance(self) -> str:
-        return self.listed.id if self.listed else ""
-
-    @property
-    def name(self) -> str:
-        return self.host.node.key
-
-    @property
-    def usable(self) -> bool:
-        return self.health in (Health.READY, Health.NO_DEVICES)
+from trimtab.state.table import Mask
 
 
 @dataclass(slots=True)
@@ -56,16 +34,29 @@ class Pool:
     """A group and what has become of its promises."""
 
     group: NodeGroup
-    members: list[Member]
+    roll: Roll
     lessons: Mapping[str, Lesson]
     """By instance type."""
     template: Model
     has_devices: bool
-    unregistered: list[str]
-    unfilled: int
-    """Counted in the group's size, but not launched."""
     overdue: list[str] = field(default_factory=list)
     unfilled_overdue: bool = False
+
+    @property
+    def members(self) -> Sequence[Member]:
+        return self.roll.members
+
+    @property
+    def census(self) -> Counter[Health]:
+        return self.roll.census
+
+    @property
+    def unregistered(self) -> list[str]:
+        return self.roll.unregistered
+
+    @property
+    def unfilled(self) -> int:
+        return self.roll.unfilled
 
     @property
     def unseen(self) -> int:
@@ -74,15 +65,11 @@ class Pool:
 
     @property
     def starting(self) -> list[Member]:
-        return [member for member in self.members if member.health is Health.STARTING]
+        return [member for member in self.roll.unusual if member.health is Health.STARTING]
 
     @property
     def upcoming(self) -> int:
         return self.unseen + len(self.starting)
-
-    @property
-    def census(self) -> Counter[Health]:
-        return Counter(member.health for member in self.members) if self.members else Counter()
 
     @property
     def sources(self) -> Mapping[str, str]:
@@ -106,7 +93,7 @@ class Pool:
             unregistered=len(self.unregistered) - len(self.overdue),
             long_unregistered=len(self.overdue),
             healthy=not too_many_unready(census, policy),
-            members=[member.name for member in self.members],
+            members=self.roll.names,
             drivers=tuple(sorted({each.driver for each in self.template.slices})),
         )
 
@@ -115,6 +102,9 @@ class Pool:
 class Fleet:
     members: list[Member]
     """By row."""
+    unusual: list[Member]
+    """Those that any step but scale-down's search need look at: as a rule, few."""
+    rolls: list[Roll]
     pools: list[Pool]
     """By name."""
     oddities: list[Oddity]
@@ -122,66 +112,37 @@ class Fleet:
     assumed: list[str]
     """Labels that a pending pod selects on, and that new nodes are merely taken to get."""
 
+    @property
+    def usable(self) -> Mask:
+        """By row."""
+        usable = np.ones(len(self.members), np.bool_)
+        usable[[member.row for member in self.unusual if not member.usable]] = False
+        return usable
+
 
 def survey(snapshot: Snapshot, memory: Memory, policy: Policy, now: float) -> Fleet:
     groups = {group.name: group for group in sorted(snapshot.cloud.groups, key=lambda group: group.name)}
-    members = _members(snapshot, groups.values(), memory, policy, now)
-    by_group: dict[str, list[Member]] = defaultdict(list)
-    for member in members:
-        if member.group:
-            by_group[member.group.name].append(member)
-    ready = {
-        name: [(each.host, each.listed) for each in own if each.health is Health.READY]
-        for name, own in by_group.items()
-    }
-    lessons, waits = study(snapshot, groups, ready, memory, policy, now)
-    for row, trouble in ((snapshot.nodes.rows[node], trouble) for node, trouble in waits.items()):
-        members[row].health, members[row].trouble = Health.STARTING, trouble
+    lessons, rolls = study(snapshot, call_rolls(snapshot, [*groups.values()], memory, policy, now), memory, policy, now)
     families = Families(snapshot, groups, lessons, policy)
     pools = [
-        _pool(group, by_group[name], lessons.get(name, {}), families, snapshot, policy)
-        for name, group in groups.items()
+        _pool(group, rolls[name], lessons.get(name, {}), families, snapshot, policy) for name, group in groups.items()
     ]
+    every_roll = [*rolls.values()]
+    members = snapshot.memo.of("members", every_roll, lambda: _by_row(roll.members for roll in every_roll))
+    unusual = _by_row(roll.unusual for roll in every_roll)
     listed_since = now - 2 * policy.scan_interval - 2
-    oddities = [*snapshot.cloud.oddities, *_node_oddities(members, listed_since), *_group_oddities(pools, snapshot)]
+    oddities = [*snapshot.cloud.oddities, *_node_oddities(unusual, listed_since), *_group_oddities(pools, snapshot)]
     stored = {(name, kind): lesson for name, own in lessons.items() for kind, lesson in own.items()}
-    return Fleet(members, pools, oddities, stored, families.assumed())
+    return Fleet(members, unusual, every_roll, pools, oddities, stored, families.assumed())
 
 
-def _members(
-    snapshot: Snapshot, groups: Collection[NodeGroup], memory: Memory, policy: Policy, now: float
-) -> list[Member]:
-    owners: dict[str, tuple[NodeGroup, Instance]] = {
-        instance.provider_id: (group, instance) for group in groups for instance in group.instances
-    }
-    expectations = {group.name: Expectation(group, snapshot, policy, now) for group in groups if group.instances}
-    unmanaged = Expectation(None, snapshot, policy, now)
-    claims = Counter(host.node.provider_id for host in snapshot.nodes.hosts)
-    members = []
-    for row, host in enumerate(snapshot.nodes.hosts):
-        node = host.node
-        group, instance = owners.get(node.provider_id, (None, None))
-        if node.fault:
-            health, trouble = Health.UNREADY, node.fault
-        elif node.deleted or _leaving(node, instance, memory, policy):
-            health, trouble = Health.LEAVING, ""
-        else:
-            health, trouble = (expectations[group.name] if group else unmanaged).judge(node)
-        members.append(
-            Member(row, host, health, trouble, group, instance, twinned=bool(instance) and claims[node.provider_id] > 1)
-        )
-    return members
-
-
-def _leaving(node: Node, instance: Instance | None, memory: Memory, policy: Policy) -> bool:
-    # A Node outlives its instance. And in a dry run, the taint is the live autoscaler's.
-    marked = node.marked_for_removal and (instance is None or policy.dry_run)
-    return marked or bool(instance and (instance.leaving or instance.id in memory.removals))
+def _by_row(lists: Iterable[Sequence[Member]]) -> list[Member]:
+    return sorted(chain.from_iterable(lists), key=attrgetter("row"))
 
 
 def _pool(
     group: NodeGroup,
-    members: list[Member],
+    roll: Roll,
     lessons: Mapping[str, Lesson],
     families: Families,
     snapshot: Snapshot,
@@ -192,20 +153,9 @@ def _pool(
         (group, lessons, families.basis, snapshot.daemon_sets, policy),
         lambda: build_template(group, lessons, families, snapshot, policy),
     )
-    staying = [m.host.node.labels.get(ZONE, "") for m in members if m.health is not Health.LEAVING]
-    template.zone_sizes = Counter(staying) if staying else {}
-    registered = {member.instance for member in members}
-    live = [instance.id for instance in group.instances if not instance.leaving]
-    return Pool(
-        group=group,
-        members=members,
-        lessons=lessons,
-        template=template,
-        has_devices=any(machine.devices for machine in group.machines)
-        or bool(snapshot.vendors.devices_in(template.node.allocatable)),
-        unregistered=sorted(instance for instance in live if instance not in registered),
-        unfilled=max(group.size - len(live), 0),
-    )
+    template.zone_sizes = roll.zone_sizes
+    has_devices = any(m.devices for m in group.machines) or snapshot.vendors.devices_in(template.node.allocatable)
+    return Pool(group, roll, lessons, template, bool(has_devices))
 
 
 def _node_oddities(members: list[Member], listed_since: float) -> list[Oddity]:

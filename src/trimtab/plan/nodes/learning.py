@@ -12,10 +12,9 @@ from itertools import chain
 from msgspec.structs import replace
 
 from trimtab.model.frozen import NO_RESOURCES, FrozenMap, Labels
-from trimtab.model.group import Instance, NodeGroup
+from trimtab.model.group import NodeGroup
 from trimtab.model.lesson import Lesson, Lessons, Shelf
 from trimtab.model.node import HOSTNAME, NEW_NODE, ZONE, Node
-from trimtab.model.pod import Role
 from trimtab.model.policy import Policy
 from trimtab.model.quantity import CPU, MEMORY
 from trimtab.model.taint import Taint
@@ -52,12 +51,6 @@ def still_true(lessons: Lessons, groups: Mapping[str, NodeGroup], policy: Policy
     return kept
 
 
-def is_typical(node: Node, instance: Instance | None, policy: Policy) -> bool:
-    """Is a ready node one like those that its group launches now, and staying?"""
-    going = node.marked_for_removal or (instance and (instance.outdated or instance.interruption))
-    return not going and (policy.scale_from_unschedulable or not node.cordoned)
-
-
 class School:
     def __init__(
         self, snapshot: Snapshot, families: tuple[str, ...], unhelpful: Collection[object], policy: Policy, now: float
@@ -68,10 +61,11 @@ class School:
 
     def learn(self, group: NodeGroup, typical: Iterable[Host], before: Mapping[str, Lesson]) -> dict[str, Lesson]:
         """By instance type."""
-        settled = (host for host in typical if host.node.ready_since <= self._now - SETTLE_TIME)
+        since = self._now - SETTLE_TIME
+        settled = [host for host in typical if host.node.ready_since <= since]
         return {**before, **self._taught_by(settled, group, before)}
 
-    def stand_ins(self, group: NodeGroup, unsettled: Iterable[Host], outdated: Iterable[Host]) -> dict[str, Lesson]:
+    def stand_ins(self, group: NodeGroup, unsettled: list[Host], outdated: Iterable[Host]) -> dict[str, Lesson]:
         """For a group that has no lesson, from nodes that cannot give one but know more than the instance type."""
         found = {}
         machines, vendors = {machine.name: machine for machine in group.machines}, self._snapshot.vendors
@@ -89,15 +83,21 @@ class School:
                 found.setdefault(kind, replace(lesson, taints=(), families=()))
         return {kind: replace(lesson, revision=STAND_IN, overrules="") for kind, lesson in found.items()}
 
-    def _taught_by(self, hosts: Iterable[Host], group: NodeGroup, before: Mapping[str, Lesson]) -> dict[str, Lesson]:
+    def _taught_by(self, hosts: list[Host], group: NodeGroup, before: Mapping[str, Lesson]) -> dict[str, Lesson]:
+        inputs = group, self._snapshot.hardware(hosts), {k: replace(each, orphaned=None) for k, each in before.items()}
+        juries = self._snapshot.memo.of(
+            ("juries", group.name, len(hosts)), inputs, lambda: self._juries(hosts, group, before)
+        )
+        return {kind: self._lesson(group, jury, before.get(kind)) for kind, jury in juries.items()}
+
+    def _juries(self, hosts: list[Host], group: NodeGroup, before: Mapping[str, Lesson]) -> dict[str, list[Host]]:
+        """The nodes that teach, by instance type."""
         juries: dict[str, list[Host]] = defaultdict(list)
         for host in sorted(hosts, key=lambda host: (-host.node.created, host.node.key)):
             kind = machine_of(host.node, group)
             if len(juries[kind]) < _JURY and self._is_sound(host, group, kind, before.get(kind)):
                 juries[kind].append(host)
-        return {
-            kind: self._lesson(group, self._complete(jury), before.get(kind)) for kind, jury in juries.items() if jury
-        }
+        return {kind: self._complete(jury) for kind, jury in juries.items() if jury}
 
     def _is_sound(self, host: Host, group: NodeGroup, kind: str, before: Lesson | None) -> bool:
         """A node with a failed device says nothing about the next one."""
@@ -144,12 +144,14 @@ class School:
             taints=self._common_taints(group, nodes, before),
             slices=snapshot.devices.unnamed(newest),
             limits=next(filter(None, (snapshot.volumes.limits.get(host.node.key) for host in jury)), None),
-            residents=tuple(p for p in newest.sorted_pods() if p.role is not Role.WORKLOAD and p.deleted is None),
+            residents=newest.memo.of("residents", None, newest.residents),
             families=self._families,
             overrules=declarations(group) if unhelpful else before.overrules if before else "",
         )
 
     def _common_taints(self, group: NodeGroup, nodes: Sequence[Node], before: Lesson | None) -> tuple[Taint, ...]:
+        if not nodes[0].taints:
+            return ()
         taints = set.intersection(*(set(node.taints) for node in nodes))
         # One that turns up after the start-up time was put there by hand, or by a fault.
         if before and nodes[0].created <= self._now - self._policy.for_group(group).max_node_startup_time:

@@ -15,13 +15,10 @@ from trimtab.model.frozen import FrozenMap
 from trimtab.model.group import NodeGroup, Price
 from trimtab.model.memory import Memory, Misfit
 from trimtab.model.node import HOSTNAME, NEW_NODE
-from trimtab.model.plan import Health
-from trimtab.model.pod import Role
 from trimtab.model.policy import Policy
 from trimtab.model.reasons import Why
 from trimtab.plan.nodes.fleet import Fleet, Pool
 from trimtab.plan.nodes.health import is_passing
-from trimtab.plan.nodes.learning import is_typical
 from trimtab.plan.up.backlog import Batch
 from trimtab.plan.up.coupling import on_one_host
 from trimtab.state.host import Host, Model
@@ -41,7 +38,7 @@ def find_misfits(
         if digest in waiting and name in pools and now < each.until and each.group == _description(pools[name].group)
     }
     earliest = min(batch.oldest for batch in batches)
-    newest = [(p, host) for p in fleet.pools if (host := _newest(p, policy)) and host.node.created >= earliest]
+    newest = [(p, host) for p in fleet.pools if (host := _newest(p)) and host.node.created >= earliest]
     if not newest:
         return misfits
     models = [model for pool, host in newest for model in (_emptied(host, snapshot, policy), pool.template)]
@@ -60,17 +57,15 @@ def find_misfits(
     return misfits
 
 
-def _newest(pool: Pool, policy: Policy) -> Host | None:
-    hosts = (m.host for m in pool.members if m.health is Health.READY and is_typical(m.host.node, m.listed, policy))
-    return max(hosts, key=lambda host: host.node.created, default=None)
+def _newest(pool: Pool) -> Host | None:
+    return max(pool.roll.typical, key=lambda host: host.node.created, default=None)
 
 
 def _emptied(host: Host, snapshot: Snapshot, policy: Policy) -> Model:
-    daemons = [pod for pod in host.sorted_pods() if pod.role is not Role.WORKLOAD and pod.deleted is None]
     taints = tuple(taint for taint in host.node.taints if not is_passing(taint, policy))
     labels = FrozenMap(host.node.labels | {HOSTNAME: NEW_NODE})
     node = replace(host.node, taints=taints, labels=labels, cordoned=False)
-    return Model(node, daemons, snapshot.devices.unnamed(host))
+    return Model(node, host.residents(), snapshot.devices.unnamed(host))
 
 
 def _description(group: NodeGroup) -> NodeGroup:

@@ -54,7 +54,7 @@ def give_up(pool: Pool, fleet: Fleet, memory: Memory, policy: Policy, now: float
     if (refused := memory.refused_removals.get(group.name)) and now < refused.until:
         doomed = []
     # A node with no providerID may be one of these instances, and may be running workloads.
-    if pool.overdue and any(not member.host.node.provider_id for member in fleet.members):
+    if pool.overdue and any(not member.host.node.provider_id for member in fleet.unusual):
         message = "some instances never became nodes, but stay while any node lacks a providerID"
         fleet.oddities.append(Oddity(f"group {group.name}", message))
         doomed = []
@@ -64,7 +64,7 @@ def give_up(pool: Pool, fleet: Fleet, memory: Memory, policy: Policy, now: float
 def note_stillborn(fleet: Fleet, memory: Memory, policy: Policy, now: float) -> Memory:
     """One node that never works is bad luck, and is replaced at once. Another pauses its group."""
     watched = memory.starting | memory.stillborn
-    broken = [m for m in fleet.members if m.name in watched and m.health in (Health.UNREADY, Health.NO_DEVICES)]
+    broken = [m for m in fleet.unusual if m.name in watched and m.health in (Health.UNREADY, Health.NO_DEVICES)]
     backoffs = dict(memory.backoffs)
     for member in broken:
         if member.group and member.name in memory.starting:
@@ -75,6 +75,6 @@ def note_stillborn(fleet: Fleet, memory: Memory, policy: Policy, now: float) -> 
     return replace(
         memory,
         backoffs=backoffs,
-        starting=frozenset(member.name for member in fleet.members if member.health is Health.STARTING),
+        starting=frozenset(member.name for member in fleet.unusual if member.health is Health.STARTING),
         stillborn=frozenset(member.name for member in broken),
     )

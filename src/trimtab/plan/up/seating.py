@@ -49,18 +49,14 @@ class Seating:
         self._fresh: dict[str, list[int]] = defaultdict(list)
         """By group, the rows that a booking may have been made for."""
 
-        existing, ready = [], Health.READY
-        for member in fleet.members:
-            if member.row in going:
+        for member in fleet.unusual:
+            if member.health is Health.LEAVING or (member.group and member.health is Health.STARTING):
                 trial.remove_node(member.row)
-            elif member.health is ready:
-                existing.append(member.row)
-                if member.group and not (member.host.workloads or member.host.nominated):
-                    self._fresh[member.group.name].append(member.row)
-            elif member.usable:
-                existing.append(member.row)
-            elif member.health is Health.LEAVING or (member.group and member.health is Health.STARTING):
-                trial.remove_node(member.row)
+        for row in going:
+            trial.remove_node(row)
+        for member in [each for each in fleet.members if not each.host.workloads]:
+            if member.group and member.health is Health.READY and not (member.host.nominated or member.row in going):
+                self._fresh[member.group.name].append(member.row)
         if with_upcoming:
             projections = trial.first_model + len(fleet.pools) + np.arange(len(starting), dtype=np.int64)
             unseen = np.repeat(self.templates, rows_of([pool.unseen for pool in fleet.pools]))
@@ -70,7 +66,9 @@ class Seating:
             for row, (pool, name) in zip(rows.tolist(), whose, strict=True):
                 self._upcoming[row] = Seat(pool.group.name, name, upcoming=True, has_devices=pool.has_devices)
                 self._fresh[pool.group.name].append(row)
-        self.rows = rows_of(existing + sorted(self._upcoming, key=lambda row: self._upcoming[row].has_devices))
+        existing = np.flatnonzero(fleet.usable & trial.present[: trial.first_model])
+        coming = rows_of(sorted(self._upcoming, key=lambda row: self._upcoming[row].has_devices))
+        self.rows: Ints = np.concatenate([existing, coming])
         """Where a pod may be seated, in order of preference."""
 
     def seat(self, bookings: Sequence[Booking], batches: Sequence[Batch]) -> tuple[Booking, ...]:

@@ -21,7 +21,7 @@ _MOST_PODS = 200
 def steer(snapshot: Snapshot, fleet: Fleet, seated: Sequence[Seated], policy: Policy, now: float) -> list[Steer]:
     """A node that has started is let go whatever the flags and the brakes say."""
     held = []
-    for member in (each for each in fleet.members if each.host.node.held):
+    for member in (each for each in fleet.unusual if each.host.node.held):
         if member.health is not Health.STARTING:
             held.append(member)
         elif now > member.host.node.created + policy.for_group(member.group).max_node_startup_time / 3:

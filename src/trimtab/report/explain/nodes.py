@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from trimtab.model.reasons import Why
 from trimtab.plan.down.blockers import Evictions, displaced
 from trimtab.plan.down.utilization import utilization
-from trimtab.plan.nodes.fleet import Member
+from trimtab.plan.nodes.members import Member
 from trimtab.report.explain.case import Case
 from trimtab.report.explain.document import explanation, search
 from trimtab.report.explain.folding import Cause, Json, cause_of, fold
