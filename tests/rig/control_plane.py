@@ -86,7 +86,7 @@ class ControlPlane:
             self.stop(name)
         self.kube.close()
 
-    def start(self, *names: str) -> None:
+    def start(self, *names: str, patience: float = 120) -> None:
         """Start each of these that is not running. By default, all components."""
         flags = {
             ETCD: self._for_etcd,
@@ -100,7 +100,7 @@ class ControlPlane:
             command = [tools.binary(name), *flags[name]()]
             self._running[name] = Child(command, self._directory / f"{name}.log", self._env)
             if name == API_SERVER:
-                self._running[name].wait_until(self._is_ready)
+                self._running[name].wait_until(self._is_ready, patience)
                 self.serving.set()
 
     def stop(self, name: str) -> None:

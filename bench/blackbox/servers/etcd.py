@@ -1,25 +1,15 @@
 """Writing to etcd. Over gRPC, because its JSON gateway would take minutes over a large cluster."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import grpc
 
-_WRITES_PER_TRANSACTION = 64
-Write = tuple[str, bytes | None]
-"""A key and its value. None deletes it."""
 
-
-def transactions(writes: Iterable[Write]) -> Iterator[bytes]:
-    """Encoded TxnRequests, none of which writes a key twice."""
-    batch: dict[str, bytes] = {}
-    for key, value in writes:
-        if key in batch or len(batch) == _WRITES_PER_TRANSACTION:
-            yield b"".join(batch.values())
-            batch = {}
-        named = _field(1, key.encode())
-        batch[key] = _field(2, _field(3, named) if value is None else _field(2, named + _field(2, value)))
-    yield b"".join(batch.values())
+def write(key: str, value: bytes | None) -> bytes:
+    """A transaction that sets the key, or with None deletes it. Several, joined, make one transaction too."""
+    named = _field(1, key.encode())
+    return _field(2, _field(3, named) if value is None else _field(2, named + _field(2, value)))
 
 
 @contextmanager
@@ -31,6 +21,7 @@ def connected(url: str) -> Iterator["grpc.UnaryUnaryMultiCallable[bytes, bytes]"
 
 
 def _field(number: int, content: bytes) -> bytes:
+    """As Protocol Buffers encodes bytes and embedded messages, which is all that these requests hold."""
     head, size = bytearray([number << 3 | 2]), len(content)
     while size > 127:
         head.append(size & 127 | 128)

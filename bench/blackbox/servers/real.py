@@ -4,6 +4,7 @@ Objects and their changes go straight into etcd, which is many times faster than
 The API server reads them from there as it would the writes of another API server.
 """
 
+import itertools
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,11 +12,15 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from bench.blackbox.objects.item import Change, Item
-from bench.blackbox.servers.etcd import Write, connected, transactions
+from bench.blackbox.servers import etcd
 from tests.rig import rbac
 from tests.rig.control_plane import API_SERVER, ETCD, ControlPlane
 from tests.rig.waiting import wait_for
 
+_SEEDS_PER_TRANSACTION = 64
+_PATIENCE = 900
+_FLAGS = ["--disable-admission-plugins=PodSecurity"]
+"""That plugin keeps a copy of its own of every pod."""
 _FOLDERS = {"nodes": "minions"}
 
 
@@ -36,11 +41,12 @@ class Real:
         """A value that it cannot decode stalls the API server's watch on etcd, and the compaction overtakes that watch.
         It then drops its cache of pods, as after an outage, while Leases are served as ever."""
         key = "/registry/pods/default/unreadable"
-        self._send([(key, b"?"), (key, None), _write(change)])
+        self._send([etcd.write(key, b"?"), etcd.write(key, None), _write(change)])
         self._control_plane.compact_etcd()
 
-    def _send(self, writes: Iterable[Write]) -> float:
-        encoded, began = list(transactions(writes)), time.monotonic()
+    def _send(self, writes: Iterable[bytes]) -> float:
+        """Each on its own, since events that shared a version would be lost to a watch that resumed among them."""
+        encoded, began = list(writes), time.monotonic()
         for each in encoded:
             self._commit(each)
         return began
@@ -50,12 +56,13 @@ class Real:
 def real(directory: Path, items: Iterable[Item]) -> Iterator[Real]:
     # Go's collector would let the API server grow to twice what it holds, which in a relist is two copies of each pod.
     limit = {"GOMEMLIMIT": str(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 55 // 100)}
-    with closing(ControlPlane(directory, components=(), env=limit)) as control_plane:
+    with closing(ControlPlane(directory, components=(), api_server_flags=_FLAGS, env=limit)) as control_plane:
         control_plane.start(ETCD)
-        with connected(control_plane.etcd_url) as commit:
-            for each in transactions(_write(Change(item)) for item in items):
-                commit(each)
-            control_plane.start(API_SERVER)
+        with etcd.connected(control_plane.etcd_url) as commit:
+            writes = (_write(Change(item)) for item in items)
+            while transaction := b"".join(itertools.islice(writes, _SEEDS_PER_TRANSACTION)):
+                commit(transaction)
+            control_plane.start(API_SERVER, patience=_PATIENCE)
             _await_cache(control_plane)
             yield Real(directory, control_plane, commit)
 
@@ -70,10 +77,10 @@ def _await_cache(control_plane: ControlPlane) -> None:
             return response.is_success
 
     wait_for(lambda: control_plane.kube.find(f"/api/v1/namespaces/{rbac.NAMESPACE}"), "the system namespaces")
-    wait_for(is_filled, "the API server to read the pods", timeout=1200)
+    wait_for(is_filled, "the API server to read the pods", timeout=_PATIENCE)
 
 
-def _write(change: Change) -> Write:
+def _write(change: Change) -> bytes:
     item, plural = change.item, change.item.resource.plural
     value = None if change.deleted else item.resource.typed(item.json(0))
-    return f"/registry/{_FOLDERS.get(plural, plural)}/{item.key}", value
+    return etcd.write(f"/registry/{_FOLDERS.get(plural, plural)}/{item.key}", value)
