@@ -8,7 +8,7 @@ from trimtab.fit.rule import Gate, Rule, Screen
 from trimtab.model.node import HOSTNAME
 from trimtab.model.pod import Shape
 from trimtab.model.reasons import Reason, Why
-from trimtab.model.topology import Term
+from trimtab.model.topology import Mark, Term
 from trimtab.state.table import Ints
 
 
@@ -39,8 +39,11 @@ class AntiAffinity(Rule):
     def _terms(self, shape: Shape) -> tuple[Term, ...]:
         return shape.constraints.repels
 
+    def _mark(self, term: Term) -> Mark:
+        return term.pods
+
     def _count(self, term: Term) -> Count:
-        return Count(self.board, term.pods, term.key)
+        return Count(self.board, self._mark(term), term.key)
 
     def applies(self, shape: Shape) -> bool:
         return bool(self._terms(shape))
@@ -58,7 +61,13 @@ class AntiAffinity(Rule):
         return np.where(barred, 0, room)
 
     def screens(self, shape: Shape) -> list[Screen] | None:
-        return None if self.board.shares_hostnames else [self._count(term).is_clear for term in self._terms(shape)]
+        return None if self.board.shares_hostnames else [self._screen(term) for term in self._terms(shape)]
+
+    def _screen(self, term: Term) -> Screen:
+        if term.key != HOSTNAME:
+            return self._count(term).is_clear
+        board, mark = self.board, self._mark(term)
+        return lambda row: not board.bears(mark, row) or board.domains(HOSTNAME)[row] == NO_DOMAIN
 
     def refusal(self, shape: Shape, row: int) -> Reason:
         term = next(term for term in self._terms(shape) if not self._room(shape, term, np.array([row]))[0])
@@ -82,8 +91,8 @@ class ExistingAntiAffinity(AntiAffinity):
     def _terms(self, shape: Shape) -> tuple[Term, ...]:
         return shape.repelled_by
 
-    def _count(self, term: Term) -> Count:
-        return Count(self.board, term, term.key)
+    def _mark(self, term: Term) -> Mark:
+        return term
 
     def gates(self, shape: Shape) -> list[Gate]:
         return []  # What a shape does to itself is in its own terms too.

@@ -91,6 +91,10 @@ class AttachLimit(Rule):
             self.board.take({self._driver(driver).resource: 1}, [], Placement(rows, once + each * placement.counts))
         self.board.take({}, [_attached(d.driver, d.handle) for d in _disks(shape) if d.handle], placement)
 
+    def take_one(self, shape: Shape, row: int) -> None:
+        disks = _disks(shape)
+        self.board.take_one({self._driver(disks[0].driver).resource: len(disks)}, (), row)
+
     def _room(self, shape: Shape, driver: str, rows: Ints) -> Ints:
         once, each = self._needs(shape, driver, rows)
         free = self._driver(driver).free(rows)

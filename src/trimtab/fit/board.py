@@ -73,7 +73,7 @@ class Board:
         self._free: dict[str, Ints] = {}
         self._born_with: dict[Mark, Placement] = {}
         self._placed: dict[Mark, Placement] = {}
-        self._values: dict[str, tuple[Ints, dict[str | None, int]]] = {}
+        self._values: dict[str, tuple[Ints, dict[Possible, int]]] = {}
         self._domains: dict[str, Ints] = {}
         self._domain_counts: dict[str, int] = {}
         self._undo: list[Callable[[], object]] = []
@@ -101,12 +101,17 @@ class Board:
             nodes: Mapping[str, int] = self.snapshot.census.where.get(mark, {})
             if not nodes.keys() <= rows.keys():  # Pods can be heard of before their node.
                 nodes = {node: count for node, count in nodes.items() if node in rows}
-            found = Placement(rows_of([rows[node] for node in nodes]), rows_of([*nodes.values()]))
+            found = Placement(rows_of([*map(rows.__getitem__, nodes)]), rows_of([*nodes.values()]))
             self._born_with[mark] = found
         if mark in self._model_marks:
             counts = np.bincount(self._model_marks[mark], minlength=len(self.hosts))[self.source[self.first_model :]]
             found = found.joined(Placement(np.flatnonzero(counts) + self.first_model, counts[counts > 0]))
         return found.joined(self._placed[mark]) if mark in self._placed else found
+
+    def bears(self, mark: Mark, row: int) -> bool:
+        """Does any pod on this node of the cluster?"""
+        born_with = self.hosts[row].node.key in self.snapshot.census.where.get(mark, ())
+        return born_with or (mark in self._placed and row in self._placed[mark].rows)
 
     @cached_property
     def _model_marks(self) -> dict[Mark, list[int]]:
@@ -128,8 +133,8 @@ class Board:
                 self._values[key] = self._number_values(key)
             by_source, numbers = self._values[key]
             domains = by_source[self.source]
-            if key == HOSTNAME and NEW_NODE in numbers:
-                new = np.flatnonzero(domains == numbers[NEW_NODE])
+            if key == HOSTNAME and (NEW_NODE,) in numbers:
+                new = np.flatnonzero(domains == numbers[NEW_NODE,])
                 domains[new] = len(numbers) + new
             for model in np.flatnonzero(by_source == UNCERTAIN).tolist():
                 self._guess_zones(domains, model, key, numbers)
@@ -146,18 +151,16 @@ class Board:
         named = self.domains(HOSTNAME)[: self.first_model]
         return bool(np.bincount(named[named >= 0]).max(initial=0) > 1)
 
-    def _number_values(self, key: str) -> tuple[Ints, dict[str | None, int]]:
-        numbers: dict[str | None, int] = {}
+    def _number_values(self, key: str) -> tuple[Ints, dict[Possible, int]]:
+        """The cluster's values keep their codes, and those that only models have come after."""
+        nodes, models = (table.coded(Label(key)) for table in self.tables)
+        numbers = dict(nodes.codes)
+        of_models = [UNCERTAIN if len(each) > 1 else numbers.setdefault(each, len(numbers)) for each in models.codes]
+        by_source = np.concatenate([nodes.data, rows_of(of_models)[models.data]])
+        by_source[by_source == numbers.get((None,), NO_DOMAIN)] = NO_DOMAIN
+        return by_source, numbers
 
-        def number(values: Possible) -> int:
-            if len(values) > 1:
-                return UNCERTAIN
-            return NO_DOMAIN if values[0] is None else numbers.setdefault(values[0], len(numbers))
-
-        columns = [table.coded(Label(key)) for table in self.tables]
-        return np.concatenate([rows_of([*map(number, each.codes)])[each.data] for each in columns]), numbers
-
-    def _guess_zones(self, domains: Ints, model: int, key: str, numbers: dict[str | None, int]) -> None:
+    def _guess_zones(self, domains: Ints, model: int, key: str, numbers: dict[Possible, int]) -> None:
         """A group that spans zones launches each node in the one where it has fewest."""
         host = self.hosts[model]
         zones = host.node.possible(key)
@@ -166,7 +169,7 @@ class Board:
             for row in np.flatnonzero(self.source == model)[1:].tolist():
                 size, zone = sizes[0]
                 heapq.heapreplace(sizes, (size + 1, zone))
-                domains[row] = numbers.setdefault(zone, len(numbers))
+                domains[row] = numbers.setdefault((zone,), len(numbers))
 
     def take(self, demand: dict[str, int], marks: Sequence[Mark], placement: Placement) -> None:
         self._shift(demand, placement.rows, -placement.counts)

@@ -83,5 +83,8 @@ class Rule:
         """Could the next pod change the room on other rows, in a way that gates do not follow?"""
         return False
 
+    def take_one(self, shape: Shape, row: int) -> None:
+        """`take`, for a pod that has passed the screens."""
+
     def take(self, shape: Shape, placement: Placement) -> None:
         """Record what the board's resources and marks do not."""

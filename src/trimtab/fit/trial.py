@@ -71,7 +71,8 @@ class Trial(Board):
         self._rules = [rule(self) for rule in RULES if rule.name not in snapshot.profile.rules_off]
         self._rules_for: dict[Shape, list[Rule]] = {}
         self._allowed: dict[tuple[object, ...], Mask] = {}
-        self._awaited = {row: host for row, host in enumerate(snapshot.nodes.hosts) if host.nominated}
+        self.awaited = {row: snapshot.nodes.hosts[row] for row in snapshot.nodes.with_nominations}
+        """The nodes that pods are nominated to, by row."""
 
     def room(self, shape: Shape, rows: Ints) -> Ints:
         """How many such pods each row could take, were it the only one to take any."""
@@ -120,7 +121,7 @@ class Trial(Board):
     def place_one(self, shape: Shape, row: int) -> None:
         """On a row that has passed the screens."""
         for rule in self._active(shape):
-            rule.take(shape, one_pod(row))
+            rule.take_one(shape, row)
         self.take_one(shape.demand, shape.marks, row)
 
     def refusal(self, shape: Shape, row: int) -> Reason | None:
@@ -166,7 +167,7 @@ class Trial(Board):
         rules, most = self._active(shape), most * self.allows(shape)[self.source[rows]]
         room = _by_rules(rules, shape, rows, most, standing=standing)
         # The scheduler tries a node both with and without the pods nominated to it.
-        for index in np.flatnonzero(np.isin(rows, list(self._awaited)) & (room > 0)) if self._awaited else ():
+        for index in np.flatnonzero(np.isin(rows, list(self.awaited)) & (room > 0)) if self.awaited else ():
             if ahead := self._nominated_ahead(shape, rows[index]):
                 minding = [rule for rule in rules if rule.minds_nominations(shape)]
                 with self._holding(ahead, rows[index]):
@@ -182,7 +183,7 @@ class Trial(Board):
             self.on_undo(self.relied_on.pop)
 
     def _nominated_ahead(self, shape: Shape, row: int) -> list[Pod]:
-        nominated = self._awaited[row].nominated if row in self._awaited else {}
+        nominated = self.awaited[row].nominated if row in self.awaited else {}
         return [pod for _, pod in sorted(nominated.items()) if pod.priority >= shape.priority]
 
     @contextmanager

@@ -54,6 +54,8 @@ class Store:
         """For each kind that has been listed or cannot be: why not."""
         self._pending: dict[Shape, dict[str, Pod]] = {}
         self._volume_users: dict[str, dict[str, Pod]] = {}
+        self._attachments: dict[str, dict[str, Attachment]] = {}
+        self._disk_volumes: dict[str, dict[str, Volume]] = {}
         self._claim_users: dict[str, dict[str, Pod]] = {}
         self._replicas: dict[tuple[str, Owner], dict[str, Pod]] = {}
         self._members: dict[str, dict[str, Pod]] = {}
@@ -134,7 +136,8 @@ class Store:
                 classes=self.all(StorageClass),
                 drivers=self.all(StorageDriver),
                 limits=self.all(AttachLimits),
-                attachments=self.all(Attachment),
+                attachments=self._attachments,
+                of_disk=self._disk_volumes,
                 users=self._volume_users,
             ),
             devices=Devices(
@@ -178,6 +181,10 @@ class Store:
                     self._census.note(each.pod.shape.constraints, sign)
                 elif isinstance(each, Workload) and each.template:
                     self._census.note(each.template.shape.constraints, sign)
+                elif isinstance(each, Attachment):
+                    _file(self._attachments, each.node, each, sign)
+                elif isinstance(each, Volume) and each.disk:
+                    _file(self._disk_volumes, each.disk.handle, each, sign)
 
     def _set_pod(self, old: Pod | None, new: Pod | None) -> None:
         if old is not None:
@@ -250,10 +257,10 @@ class Store:
             self._homeless.pop(home, None)
 
 
-def _file(index: dict[H, dict[str, Pod]], key: H, pod: Pod, sign: int) -> None:
+def _file(index: dict[H, dict[str, K]], under: H, value: K, sign: int) -> None:
     if sign > 0:
-        index.setdefault(key, {})[pod.key] = pod
+        index.setdefault(under, {})[value.key] = value
     else:
-        del index[key][pod.key]
-        if not index[key]:
-            del index[key]
+        del index[under][value.key]
+        if not index[under]:
+            del index[under]

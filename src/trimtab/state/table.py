@@ -54,7 +54,12 @@ class _Free(Struct, frozen=True):
     resource: str
 
     def __call__(self, host: Host) -> int:
-        return max(host.free(self.resource), -LARGEST)
+        free = host.free(self.resource)
+        return free if free > -LARGEST else -LARGEST
+
+
+def _nominations(host: Host) -> int:
+    return len(host.nominated)
 
 
 class NodeTable:
@@ -69,6 +74,10 @@ class NodeTable:
 
     def free(self, resource: str) -> Ints:
         return self.amounts(_Free(resource))
+
+    @property
+    def with_nominations(self) -> list[int]:
+        return list(np.flatnonzero(self.amounts(_nominations)).tolist())
 
     def amounts(self, read: Callable[[Host], int]) -> Ints:
         if read not in self._columns:

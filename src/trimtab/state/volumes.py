@@ -1,6 +1,6 @@
 """What a pod's volume claims ask of a node, by the reasoning of the scheduler's volume plugins."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -33,7 +33,10 @@ class Volumes:
     classes: Mapping[str, StorageClass]
     drivers: Mapping[str, StorageDriver]
     limits: Mapping[str, AttachLimits]
-    attachments: Mapping[str, Attachment]
+    attachments: Mapping[str, Mapping[str, Attachment]]
+    """By node."""
+    of_disk: Mapping[str, Mapping[str, Volume]]
+    """The volumes that name each handle."""
     users: Mapping[str, Mapping[str, Pod]]
     """By claim."""
 
@@ -78,21 +81,10 @@ class Volumes:
 
     def attached_to(self, node: str) -> Iterator[Disk]:
         """A disk stays attached for a while after its pod has gone."""
-        for each in self._attachments_by_node.get(node, ()):
+        for each in self.attachments.get(node, {}).values():
             volume = self.volumes.get(each.volume)
             if volume and volume.disk and volume.translated is None:
                 yield Disk(each.driver, volume.disk.handle)
-
-    @cached_property
-    def _attachments_by_node(self) -> Mapping[str, list[Attachment]]:
-        by_node = defaultdict(list)
-        for each in self.attachments.values():
-            by_node[each.node].append(each)
-        return by_node
-
-    @cached_property
-    def _handles(self) -> Counter[str]:
-        return Counter([volume.disk.handle for volume in self.volumes.values() if volume.disk])
 
     @cached_property
     def _by_claim(self) -> Mapping[str, list[Volume]]:
@@ -105,7 +97,7 @@ class Volumes:
 
     def _as_others_see(self, disk: Disk, claim: str, pod: Pod) -> Disk:
         """A disk that no other pod may have needs no name, and so replicas keep one shape."""
-        shared = not claim or self._is_shared(claim, pod) or self._handles[disk.handle] > 1
+        shared = not claim or self._is_shared(claim, pod) or len(self.of_disk.get(disk.handle, ())) > 1
         return disk if shared else Disk(disk.driver, "")
 
     def _is_shared(self, claim: str, pod: Pod) -> bool:

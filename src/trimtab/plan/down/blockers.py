@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from operator import attrgetter
 
 from trimtab.model.node import Node
 from trimtab.model.objects import Budget
-from trimtab.model.pod import Pod, Role
+from trimtab.model.pod import Constraints, Pod, Role
 from trimtab.model.policy import Policy
 from trimtab.model.reasons import Reason, Why
 from trimtab.model.taint import CORDON_TAINT, REMOVAL_TAINT, Taint
@@ -70,8 +72,8 @@ class Evictions:
         if not self._policy.skip_nodes_with_custom_controller_pods:
             return None
         least, cutoff = self._policy.min_replica_count, self._policy.expendable_pods_priority_cutoff
-        for pod in sorted(pods, key=lambda pod: pod.key):
-            if pod.owner is None or pod.role is Role.MIRROR or pod.deleted is not None or pod.priority < cutoff:
+        for pod in sorted(pods, key=attrgetter("key")):
+            if pod.owner is None or pod.deleted is not None or pod.priority < cutoff or pod.role is Role.MIRROR:
                 continue
             owner = self._owners.of(pod)
             if owner is None and self._owners.has_lost(pod):
@@ -97,10 +99,13 @@ class Evictions:
         if custom and policy.skip_nodes_with_custom_controller_pods:
             return Why.CUSTOM_CONTROLLER(pod.key, pod.owner.kind)
         young = self._now < pod.created + policy.blocking_system_pod_distruption_timeout
-        if policy.skip_nodes_with_system_pods and pod.namespace == "kube-system" and young and not has_budget:
+        if policy.skip_nodes_with_system_pods and young and pod.namespace == "kube-system" and not has_budget:
             return Why.SYSTEM_POD(pod.key)
         if policy.skip_nodes_with_local_storage and pod.local_volume:
             return Why.LOCAL_STORAGE(pod.key, pod.local_volume)
-        if any(each.tolerates(_REMOVAL) and each.tolerates(_CORDON) for each in pod.shape.constraints.tolerations):
-            return Why.RETURNS(pod.key)
-        return None
+        return Why.RETURNS(pod.key) if _would_return(pod.shape.constraints) else None
+
+
+@lru_cache(maxsize=1024)
+def _would_return(constraints: Constraints) -> bool:
+    return any(each.tolerates(_REMOVAL) and each.tolerates(_CORDON) for each in constraints.tolerations)

@@ -25,6 +25,8 @@ class _Search:
     def __init__(self, trial: Trial, rows: Ints, demand: Resources, allowed: Mask) -> None:
         self._trial, self._rows, self._allowed = trial, rows, allowed
         self._needs = [(trial.free(resource), amount) for resource, amount in demand.items()]
+        self._scalar_needs = [(free.data, amount) for free, amount in self._needs]
+        """The same as memory views, which give up one number at a time more quickly."""
         self._start = 0
         """There are none before this place in the order."""
 
@@ -37,9 +39,9 @@ class _Search:
     def first_from(self, start: int) -> int:
         """A place in the order, which is past its end if there is no such node."""
         rows, present, allowed, width = self._rows, self._trial.present, self._allowed, 4 * _BY_HAND
-        for place, row in enumerate(rows[start : start + _BY_HAND].tolist(), start):
-            for free, amount in self._needs:
-                if free.item(row) < amount:
+        for place, row in enumerate(rows.data[start : start + _BY_HAND], start):
+            for view, amount in self._scalar_needs:
+                if view[row] < amount:
                     break
             else:
                 if present[row] and allowed[row]:
@@ -88,9 +90,9 @@ class Destinations:
             search = self._searches[shape.demand, id(allowed)] = _Search(trial, self._rows, shape.demand, allowed)
         place = search.first()
         for _ in range(_BY_HAND):
-            if place == len(self._rows) or trial.hosts[row := self._rows.item(place)].nominated:
+            if place == len(self._rows) or (row := self._rows.item(place)) in trial.awaited:
                 break
-            if row not in avoided and all(screen(row) for screen in screens):
+            if row not in avoided and (not screens or all(screen(row) for screen in screens)):
                 return row
             place = search.first_from(place + 1)
         return None

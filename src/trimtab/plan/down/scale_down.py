@@ -2,7 +2,7 @@
 it is removed once that has held for long enough without a break."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from operator import attrgetter
 
 import numpy as np
@@ -161,32 +161,50 @@ class Shrink:
 
     def _move(self, member: Member, pods: Sequence[Pod]) -> list[Move] | Reason:
         """Take the node away and place all its pods elsewhere, or leave things as they were."""
-        waiting: dict[Shape, list[Pod]] = defaultdict(list)
-        for pod in sorted(pods, key=lambda pod: [-pod.shape.demand.get(name, 0) for name in (CPU, MEMORY)]):
-            waiting[self._snapshot.shape_of(pod)].append(pod)
-        samples = {shape: alike[0] for shape, alike in waiting.items()}
-        checkpoint, moves, moved = self._trial.checkpoint(), list[Move](), -1
+        alike: dict[Shape, list[Pod]] = defaultdict(list)
+        for pod in sorted(pods, key=_size, reverse=True):
+            alike[self._snapshot.shape_of(pod)].append(pod)
+        checkpoint = self._trial.checkpoint()
         self._trial.remove_node(member.row)
-        # A pod may have had to wait for one that it is drawn to.
-        while waiting and moved != (moved := len(moves)):
-            for shape, alike in waiting.items():
-                targets = self._spare.move(shape, len(alike), self._destinations)
-                moves += [Move(alike.pop(0).key, self._fleet.members[row].name) for row in targets]
-                if alike and not is_coupled(shape):
-                    moved = len(moves)
-                    break
-            waiting = {shape: alike for shape, alike in waiting.items() if alike}
-        # An error on any one node makes the scheduler give up on a pod, however well the others would do.
-        doubts = ((pod, shape.constraints.unknown or self._trial.doubts.get(shape)) for shape, pod in samples.items())
-        reason = next((Why.IMMOVABLE(pod.key, doubt) for pod, doubt in doubts if doubt), None)
-        reason = reason or next((Why.NO_PLACE(alike[0].key) for alike in waiting.values()), None)
-        if reason := reason or self._spare.objection():
+        moves, homeless = self._rehouse(alike)
+        if reason := self._doubt(alike) or (Why.NO_PLACE(homeless.key) if homeless else self._spare.objection()):
             self._trial.roll_back(checkpoint)
             return reason
-        self._uprooted.update(selector for shape in samples for selector in shape.matched)
+        self._uprooted.update(*(shape.matched for shape in alike))
+        destination = Why.DESTINATION(member.name)
         for move in moves:
-            self.needed.setdefault(move.to, Why.DESTINATION(member.name))
+            self.needed.setdefault(move.to, destination)
         return moves
+
+    def _rehouse(self, waiting: Mapping[Shape, list[Pod]]) -> tuple[list[Move], Pod | None]:
+        """The moves, and the first pod that is left without a place."""
+        moves, members = list[Move](), self._fleet.members
+        while waiting:
+            left, before = {}, len(moves)
+            for shape, pods in waiting.items():
+                rows = self._spare.move(shape, len(pods), self._destinations)
+                for pod, row in zip(pods, rows, strict=False):
+                    moves.append(Move(pod.key, members[row].name))
+                if len(rows) < len(pods):
+                    left[shape] = pods[len(rows) :]
+                    # A coupled pod gets another round, as it may have had to wait for one that it is drawn to.
+                    if not is_coupled(shape):
+                        return moves, next(iter(left.values()))[0]
+            if len(moves) == before:
+                return moves, next(iter(left.values()))[0]
+            waiting = left
+        return moves, None
+
+    def _doubt(self, alike: Mapping[Shape, list[Pod]]) -> Reason | None:
+        """An error on any one node makes the scheduler give up on a pod, however well the others would do."""
+        for shape, pods in alike.items():
+            if doubt := shape.constraints.unknown or self._trial.doubts.get(shape):
+                return Why.IMMOVABLE(pods[0].key, doubt)
+        return None
+
+
+def _size(pod: Pod) -> tuple[int, int]:
+    return pod.shape.demand.get(CPU, 0), pod.shape.demand.get(MEMORY, 0)
 
 
 def _grounds(member: Member, pods: Sequence[Pod]) -> Grounds:
