@@ -15,7 +15,8 @@ from tests.rig import tools
 from tests.rig.environment import isolated
 from trimtab.cli.commands.completion import complete
 from trimtab.cli.flags.tables import COMMANDS
-from trimtab.report.terminal import Terminal, folded
+from trimtab.report.terminal import Terminal
+from trimtab.report.words import folded
 
 EXAMPLE = "plan", "-f", ROOT / "examples"
 

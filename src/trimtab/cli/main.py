@@ -15,7 +15,8 @@ from trimtab.cli.flags.help import command_help, overview
 from trimtab.cli.flags.parse import parse, suggestion
 from trimtab.cli.flags.tables import AS_CLUSTER_AUTOSCALER
 from trimtab.model.errors import BadInput, TrimtabError
-from trimtab.report.terminal import Terminal, printable
+from trimtab.report.terminal import Terminal
+from trimtab.report.words import printable
 
 _HELP = {"-h", "-help", "--help"}
 

@@ -3,16 +3,16 @@
 import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from trimtab.model.finding import Check, Finding, WayBack
-from trimtab.report.terminal import counted, printable
+from trimtab.report import Json
+from trimtab.report.words import counted, printable
 
 _WIDTH = 80
 _SEVERITIES = ("error", "warning", "note")
 
 
-def checkup_document(checks: Sequence[Check], way_back: Sequence[WayBack]) -> dict[str, Any]:
+def checkup_document(checks: Sequence[Check], way_back: Sequence[WayBack]) -> Json:
     return {
         "version": 1,
         "checks": [{"name": check.name, "result": _result(check), "detail": check.detail} for check in checks],

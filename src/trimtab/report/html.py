@@ -4,7 +4,7 @@ import functools
 import secrets
 from typing import TYPE_CHECKING
 
-from trimtab.report.terminal import counted, per_hour, printable
+from trimtab.report.words import counted, per_hour, printable
 
 if TYPE_CHECKING:
     from jinja2 import Environment

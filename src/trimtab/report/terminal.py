@@ -1,66 +1,19 @@
-"""Small helpers for text that goes to a terminal."""
+"""Colour, wrapping and tables, as far as the stream that they go to allows."""
 
 import os
-import re
 import textwrap
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, Self, TextIO
 
+from trimtab.report.words import printable
+
 Tone = Literal["", "bold", "dim", "red", "green", "yellow", "cyan"]
 
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 _LEAST_ROOM = 24
-_REPLICA = re.compile(r"[0-9]{1,9}|[b-df-hj-np-tv-xz24-9]{5}")
-"""An ordinal, or the ending that Kubernetes generates."""
-_OFFER = re.compile(r"(a node offers (?:at most )?)([0-9]{4,})Mi$")
-
-
-def printable(text: str) -> str:
-    """Names come from users. Escaped, they cannot move the cursor or forge a line."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def some(names: Sequence[str], shown: int = 3) -> str:
-    if len(names) <= shown + 1:
-        return ", ".join(names)
-    return f"{', '.join(names[:shown])} and {len(names) - shown:,} more"
-
-
-def folded(names: Iterable[str], shown: int = 3) -> str:
-    """Replicas as one: web-0..5, or where their endings are random, web-x7k2p (+5 alike)."""
-    endings = defaultdict(list)
-    for name in names:
-        stem, dash, ending = name.rpartition("-")
-        replica = dash and _REPLICA.fullmatch(ending)
-        endings[stem + dash if replica else name].append(ending if replica else "")
-    parts = []
-    for stem, own in endings.items():
-        numbers = sorted(int(each) for each in own if each.isdigit() and each == str(int(each)))
-        if numbers[1:] and numbers[-1] - numbers[0] + 1 == len(numbers) == len(own):
-            parts.append((f"{stem}{numbers[0]}..{numbers[-1]}", len(own)))
-        elif len(own) < 3:
-            parts += [(stem + each, 1) for each in own]
-        else:
-            parts.append((f"{stem}{own[0]} (+{len(own) - 1:,} alike)", len(own)))
-    shown += len(parts) == shown + 1
-    more = sum(count for _, count in parts[shown:])
-    return ", ".join(text for text, _ in parts[:shown]) + f" and {more:,} more" * bool(more)
-
-
-def per_hour(dollars: float, *, estimated: bool = False) -> str:
-    return f"{'~' * estimated}${dollars:,.{3 if dollars < 10 else 2}f}/h"
-
-
-def in_gib(refusal: str) -> str:
-    """Requests are mostly in Gi, and offers in Mi. It rounds down, so that an offer never looks enough."""
-    return _OFFER.sub(lambda found: f"{found[1]}{int(found[2]) * 10 // 1024 / 10}Gi", refusal)
+"""The narrowest that a table's last column is wrapped to."""
 
 
 def columns(rows: Iterable[Sequence[str]], indent: str = "") -> list[str]:
@@ -83,7 +36,8 @@ class Terminal:
         with suppress(ValueError):
             width = max(int(env.get("COLUMNS", "")), 0)
         able = stream.isatty() and env.get("TERM") != "dumb"
-        return cls(width, not env.get("NO_COLOR") and (able or env.get("FORCE_COLOR", "") not in ("", "0")))
+        forced = env.get("FORCE_COLOR", "") not in ("", "0")
+        return cls(width, colour=(able or forced) and not env.get("NO_COLOR"))
 
     def paint(self, text: str, tone: Tone) -> str:
         text = printable(text)
@@ -103,10 +57,14 @@ class Terminal:
         self, rows: Iterable[Sequence[str]], indent: str = "", tones: Mapping[int, Tone] | None = None
     ) -> list[str]:
         """The last column wraps, beside the others or, if they leave it no room, below. `tones` is by column."""
-        cells, tones, lines = [[printable(cell) for cell in row] for row in rows], tones or {}, []
+        cells = [[printable(cell) for cell in row] for row in rows]
+        tones = tones or {}
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         margin = " " * (len(indent) + sum(widths[:-1]) + 2 * len(widths[:-1]))
-        beside = not (self.width and widths[1:]) or self.width - len(margin) >= _least_room(row[-1] for row in cells)
+        beside = True
+        if self.width and len(widths) > 1:
+            beside = self.width - len(margin) >= _least_room(row[-1] for row in cells)
+        lines = []
         for *first, last in cells:
             padded = (self.paint(c, tones.get(n, "")) + " " * (widths[n] - len(c) + 2) for n, c in enumerate(first))
             start = indent + "".join(padded)
@@ -118,4 +76,5 @@ class Terminal:
 
 
 def _least_room(cells: Iterable[str]) -> int:
+    """Enough for the longest word, which is never split."""
     return max(max(min(len(cell), _LEAST_ROOM), *map(len, cell.split(" "))) for cell in cells)

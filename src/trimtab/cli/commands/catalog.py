@@ -10,7 +10,8 @@ from trimtab.cloud.aws.catalog import BUNDLED, load_catalog, read_catalog, write
 from trimtab.cloud.aws.instance_types import InstanceType, decode_instance_type
 from trimtab.files.vendors import read_vendors
 from trimtab.model.errors import BadInput
-from trimtab.report.terminal import Terminal, counted, printable
+from trimtab.report.terminal import Terminal
+from trimtab.report.words import counted, printable
 
 
 def main(options: Options) -> int:

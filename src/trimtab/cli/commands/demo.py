@@ -6,7 +6,7 @@ import time
 from trimtab.cli.flags.flag import Options
 from trimtab.model import notices
 from trimtab.model.notices import Notice
-from trimtab.report.terminal import counted, per_hour, some
+from trimtab.report.words import counted, per_hour, some
 from trimtab.sim.demo import GROUPS, Scaled, demo_world, play
 from trimtab.sim.world import EPOCH, World
 

@@ -35,7 +35,7 @@ from trimtab.plan.checks.hazards import check_hazards
 from trimtab.plan.checks.templates import Declare, check_templates, known_resources, witnesses
 from trimtab.plan.nodes.fleet import Fleet, survey
 from trimtab.report.doctor import checkup_document, checkup_text
-from trimtab.report.terminal import counted
+from trimtab.report.words import counted
 from trimtab.state.store import Store
 
 _CHECKS = (

@@ -13,13 +13,14 @@ from trimtab.cli.inputs.load import Inputs, load_inputs
 from trimtab.cli.inputs.market import on_offer
 from trimtab.model.errors import BadInput
 from trimtab.model.pod import Pod
+from trimtab.report import Json
 from trimtab.report.explain.case import Case
-from trimtab.report.explain.folding import Json
 from trimtab.report.explain.groups import explain_group
 from trimtab.report.explain.nodes import explain_node
 from trimtab.report.explain.pods import explain_pod
 from trimtab.report.explain.text import explanation_text
-from trimtab.report.terminal import Terminal, some
+from trimtab.report.terminal import Terminal
+from trimtab.report.words import some
 
 _KINDS = {"pod": "pod", "po": "pod", "node": "node", "no": "node", "group": "group", "nodegroup": "group"}
 

@@ -8,7 +8,7 @@ from trimtab.cli.commands.brake import change_controls
 from trimtab.cli.flags.flag import Options
 from trimtab.model.controls import Controls, Reset
 from trimtab.model.errors import BadInput
-from trimtab.report.terminal import printable
+from trimtab.report.words import printable
 
 
 def main(options: Options) -> int:

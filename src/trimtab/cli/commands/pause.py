@@ -9,7 +9,7 @@ from trimtab.cli.flags.flag import Options
 from trimtab.kube.times import format_time
 from trimtab.model.controls import Controls, Pause
 from trimtab.model.duration import format_duration
-from trimtab.report.terminal import printable
+from trimtab.report.words import printable
 
 
 def main(options: Options) -> int:

@@ -15,7 +15,8 @@ from trimtab.model.errors import BadInput, TrimtabError
 from trimtab.report.simulate.document import Variant, comparison_document
 from trimtab.report.simulate.page import comparison_page
 from trimtab.report.simulate.scores import comparison_text
-from trimtab.report.terminal import Terminal, printable
+from trimtab.report.terminal import Terminal
+from trimtab.report.words import printable
 from trimtab.sim.replay import Replay
 
 

@@ -8,7 +8,7 @@ from trimtab.cli.flags.flag import Options
 from trimtab.cli.inputs.load import load_inputs
 from trimtab.kube.cel import matches
 from trimtab.plan.planner import plan
-from trimtab.report.terminal import counted, printable
+from trimtab.report.words import counted, printable
 from trimtab.snapshot.anonymous import anonymised
 from trimtab.snapshot.format import encode
 from trimtab.snapshot.situation import Situation

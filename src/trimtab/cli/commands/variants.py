@@ -32,7 +32,7 @@ from trimtab.model.group import NodeGroup
 from trimtab.model.objects import DaemonSet
 from trimtab.model.pod import Shape
 from trimtab.model.trace import Trace
-from trimtab.report.terminal import some
+from trimtab.report.words import some
 from trimtab.sim.boot import booted
 from trimtab.sim.replay import Setup
 

@@ -9,7 +9,7 @@ from trimtab.files.groups.whole_catalog import caveats
 from trimtab.model.plan import Plan
 from trimtab.model.quantity import MEMORY
 from trimtab.model.reasons import Amount, Why
-from trimtab.report.terminal import some
+from trimtab.report.words import some
 
 
 def assumed_by(plan: Plan, given: Inputs) -> Iterator[str]:

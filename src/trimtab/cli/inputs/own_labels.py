@@ -10,7 +10,7 @@ from trimtab.model.plan import Plan
 from trimtab.model.pod import Pod
 from trimtab.model.selector import Selector
 from trimtab.plan.planner import plan
-from trimtab.report.terminal import per_hour, some
+from trimtab.report.words import per_hour, some
 
 
 def without_own_labels(given: Inputs, decided: Plan) -> tuple[list[Oddity], list[str]]:

@@ -3,8 +3,8 @@
 import itertools
 from collections.abc import Iterable, Sequence
 
+from trimtab.report import Json
 from trimtab.report.explain.case import Case
-from trimtab.report.explain.folding import Json
 from trimtab.report.explain.search import Fix, Question, Search
 
 _MOST_PLANS = 60

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 from trimtab.model.reasons import Amount, Reason, Why
 from trimtab.model.selector import Requirement
-
-Json = dict[str, Any]
+from trimtab.report import Json
 
 
 class Cause(NamedTuple):

@@ -6,16 +6,17 @@ from dataclasses import dataclass
 from trimtab.model.plan import Plan
 from trimtab.model.reasons import Why
 from trimtab.plan.nodes.fleet import Pool
+from trimtab.report import Json
 from trimtab.report.explain.case import Case
 from trimtab.report.explain.document import explanation, search
-from trimtab.report.explain.folding import Cause, Json, cause_of, fold
+from trimtab.report.explain.folding import Cause, cause_of, fold
 from trimtab.report.explain.placing import Placing, price_of
 from trimtab.report.explain.pods import closed_groups
 from trimtab.report.explain.removing import COUNTING_DOWN, Removing
 from trimtab.report.explain.search import Change, Fix
 from trimtab.report.explain.settings import setting_changes
 from trimtab.report.explain.template import sourced, template_of
-from trimtab.report.terminal import counted, folded, per_hour, some
+from trimtab.report.words import counted, folded, per_hour, some
 
 _MOST_BATCHES = 20
 

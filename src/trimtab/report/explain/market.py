@@ -18,7 +18,7 @@ from trimtab.plan.nodes.families import ALL
 from trimtab.plan.up.coupling import on_one_host
 from trimtab.report.explain.case import Case
 from trimtab.report.explain.search import Change
-from trimtab.report.terminal import per_hour
+from trimtab.report.words import per_hour
 from trimtab.state.snapshot import Snapshot
 from trimtab.state.table import NodeTable
 

@@ -7,13 +7,14 @@ from trimtab.model.reasons import Why
 from trimtab.plan.down.blockers import Evictions, displaced
 from trimtab.plan.down.utilization import utilization
 from trimtab.plan.nodes.members import Member
+from trimtab.report import Json
 from trimtab.report.explain.case import Case
 from trimtab.report.explain.document import explanation, search
-from trimtab.report.explain.folding import Cause, Json, cause_of, fold
+from trimtab.report.explain.folding import Cause, cause_of, fold
 from trimtab.report.explain.placing import price_of
 from trimtab.report.explain.pods import other_nodes
 from trimtab.report.explain.removing import COUNTING_DOWN, Removing, why_kept
-from trimtab.report.terminal import counted, some
+from trimtab.report.words import counted, some
 
 
 def explain_node(case: Case, member: Member) -> Json:

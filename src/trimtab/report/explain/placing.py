@@ -21,7 +21,7 @@ from trimtab.report.explain.case import Case
 from trimtab.report.explain.market import Market, new_groups
 from trimtab.report.explain.search import Change
 from trimtab.report.explain.settings import flag, setting_changes, wait
-from trimtab.report.terminal import per_hour, some
+from trimtab.report.words import per_hour, some
 
 _RELAXED: dict[Why, tuple[str, dict[str, Any]]] = {
     Why.PORT: ("drop its host ports", {"ports": ()}),

@@ -10,14 +10,15 @@ from trimtab.model.quantity import PODS, format_amount
 from trimtab.model.reasons import Reason
 from trimtab.plan.draft import Drafts
 from trimtab.plan.up.limits import Limits
+from trimtab.report import Json
 from trimtab.report.explain.case import Case
 from trimtab.report.explain.document import explanation, search
-from trimtab.report.explain.folding import Cause, Json, cause_of, fold, passed_over
+from trimtab.report.explain.folding import Cause, cause_of, fold, passed_over
 from trimtab.report.explain.market import Market, objections
 from trimtab.report.explain.placing import Placing, placement, price_of, refused
 from trimtab.report.explain.removing import why_kept
 from trimtab.report.explain.template import sourced, template_of
-from trimtab.report.terminal import counted, folded
+from trimtab.report.words import counted, folded
 
 
 def explain_pod(case: Case, pod: Pod, market: Market | None) -> Json:

@@ -15,7 +15,7 @@ from trimtab.model.reasons import Reason, Why
 from trimtab.report.explain.case import Case
 from trimtab.report.explain.search import Change, Limit
 from trimtab.report.explain.settings import flag, setting_changes
-from trimtab.report.terminal import counted, some
+from trimtab.report.words import counted, some
 
 COUNTING_DOWN = (Why.WAITING, Why.UNREADY_WAITING)
 _EXCUSABLE = (Why.NOT_SAFE, Why.NO_CONTROLLER, Why.CUSTOM_CONTROLLER, Why.SYSTEM_POD, Why.LOCAL_STORAGE, Why.RETURNS)

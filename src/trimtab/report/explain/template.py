@@ -9,7 +9,8 @@ from trimtab.model.selector import Requirement
 from trimtab.model.taint import Taint
 from trimtab.plan.nodes.fleet import Pool
 from trimtab.plan.nodes.offers import newest
-from trimtab.report.explain.folding import Cause, Json
+from trimtab.report import Json
+from trimtab.report.explain.folding import Cause
 
 
 def template_of(pool: Pool, only: Container[str] | None = None) -> Json:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from trimtab.report.explain.folding import Json
-from trimtab.report.terminal import Terminal, Tone, counted, folded, in_gib
+from trimtab.report import Json
+from trimtab.report.terminal import Terminal, Tone
+from trimtab.report.words import counted, folded, in_gib
 
 _TONES: dict[str, Tone] = {"Unplaced": "red", "Blocked": "red", "Kept": "yellow", "NotPending": "yellow"}
 _HEADINGS = {

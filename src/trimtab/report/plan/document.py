@@ -4,15 +4,13 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import cache
-from typing import Any
 
 from trimtab.model.node import HOSTNAME
 from trimtab.model.plan import GroupView, Plan
 from trimtab.model.quantity import format_amount
 from trimtab.model.reasons import Amount, Reason, Why
 from trimtab.model.selector import Requirement
-
-Json = dict[str, Any]
+from trimtab.report import Json
 
 
 def plan_document(

@@ -4,8 +4,9 @@ import re
 from collections import defaultdict
 
 from trimtab.model.quantity import CPU, DISK, GIB, MEMORY, PODS, parse_resources
-from trimtab.report.plan.document import Json
-from trimtab.report.terminal import Terminal, counted, folded, in_gib, per_hour, some
+from trimtab.report import Json
+from trimtab.report.terminal import Terminal
+from trimtab.report.words import counted, folded, in_gib, per_hour, some
 
 _MOST_ROWS = 20
 _HOURS_A_MONTH = 730

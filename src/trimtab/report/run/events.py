@@ -21,7 +21,7 @@ from trimtab.model.taint import REMOVAL_TAINT
 from trimtab.report.run.failures import abandoned_evictions, nodes_not_delivered
 from trimtab.report.run.hints import Hints
 from trimtab.report.run.refusals import Refusals
-from trimtab.report.terminal import some
+from trimtab.report.words import some
 
 _NO_REFUSAL = (Why.TOO_YOUNG, Why.EXPENDABLE, Why.NEXT_LOOP, Why.CONSUMES)
 _SPARE = "capacity buffer {} fake pods"

@@ -11,7 +11,7 @@ from trimtab.model.memory import Replacement
 from trimtab.model.notices import Notice
 from trimtab.model.plan import Plan, ScaleUp
 from trimtab.model.reasons import Why
-from trimtab.report.terminal import some
+from trimtab.report.words import some
 
 log = structlog.get_logger()
 

@@ -10,7 +10,7 @@ import structlog
 from structlog.typing import EventDict, WrappedLogger
 
 from trimtab.model.errors import BadInput
-from trimtab.report.terminal import printable
+from trimtab.report.words import printable
 
 _FIRST = ("time", "level", "msg")
 _LONGEST = 4000

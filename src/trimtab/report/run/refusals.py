@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from trimtab.model.plan import Unplaced
 from trimtab.model.reasons import Reason, Why
-from trimtab.report.terminal import some
+from trimtab.report.words import some
 
 _PHRASES = {
     Why.GROUP_AT_MAX.code: "max node group size reached",

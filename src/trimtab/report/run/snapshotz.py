@@ -9,7 +9,6 @@ import time
 from collections.abc import Iterable
 from concurrent.futures import Future
 from itertools import chain
-from typing import Any
 
 import msgspec
 
@@ -22,11 +21,11 @@ from trimtab.model.objects import KINDS
 from trimtab.model.plan import Plan
 from trimtab.model.pod import Pod
 from trimtab.model.quantity import PODS, format_amount
+from trimtab.report import Json
 from trimtab.report.run.server import Answer, Request
 from trimtab.snapshot.format import encode
 from trimtab.snapshot.situation import Situation
 
-Json = dict[str, Any]
 _Copy = tuple[Plan, Situation]
 
 

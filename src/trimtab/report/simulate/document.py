@@ -9,8 +9,8 @@ import numpy as np
 from trimtab.model.group import NodeGroup
 from trimtab.model.reasons import Reason
 from trimtab.model.trace import Replayed
-from trimtab.report.plan.document import Json
-from trimtab.report.terminal import some
+from trimtab.report import Json
+from trimtab.report.words import some
 from trimtab.state.table import Floats
 
 _STEPS = (1, 5, 10, 30, 60, 120, 300, 600, 900, 1800, 3600, 2 * 3600, 3 * 3600, 6 * 3600, 12 * 3600)

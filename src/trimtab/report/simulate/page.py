@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
+from trimtab.report import Json
 from trimtab.report.html import render
-from trimtab.report.plan.document import Json
 from trimtab.report.simulate.scores import dollars, hours, scores, shortfall, span
 
 _HOUR, _DAY = 3600, 24 * 3600

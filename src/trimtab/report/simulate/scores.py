@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from trimtab.model.duration import format_duration
-from trimtab.report.plan.document import Json
-from trimtab.report.terminal import Terminal, counted, printable
+from trimtab.report import Json
+from trimtab.report.terminal import Terminal
+from trimtab.report.words import counted, printable
 
 _DAY = 24 * 3600
 

@@ -9,7 +9,7 @@ from trimtab.model.commands import Resize, Terminate
 from trimtab.model.duration import format_duration
 from trimtab.model.notices import Notice
 from trimtab.model.plan import Plan
-from trimtab.report.terminal import counted, folded, per_hour, some
+from trimtab.report.words import counted, folded, per_hour, some
 
 _MOST = 200
 

@@ -15,7 +15,7 @@ from trimtab.report.run.server import Answer, Request
 from trimtab.report.status.devices import tally_devices
 from trimtab.report.status.history import History
 from trimtab.report.status.sections import group_rows, kept_rows, pod_rows
-from trimtab.report.terminal import some
+from trimtab.report.words import some
 
 _FRESH = 2
 """For how many seconds a page is served again, so that no number of readers costs more than one."""

@@ -8,9 +8,10 @@ from trimtab.model.duration import format_duration
 from trimtab.model.notices import Planned
 from trimtab.model.plan import GroupView, Health, Kept, Plan, hourly_cost
 from trimtab.model.reasons import Why
-from trimtab.report.explain.folding import Cause, Json, fold
+from trimtab.report import Json
+from trimtab.report.explain.folding import Cause, fold
 from trimtab.report.status.history import Tone
-from trimtab.report.terminal import counted, folded
+from trimtab.report.words import counted, folded
 
 Wanted = Callable[[str], bool]
 """Does a text pass the page's filter?"""
