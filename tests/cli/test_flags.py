@@ -89,7 +89,7 @@ def test_flags_have_cluster_autoscalers_names_and_defaults():
 def test_help_names_every_flag(trimtab, command):
     out = trimtab(command.name, "--help").out
     assert command.summary in out
-    assert all(f"-{flag.name}" in out for section in command.sections.values() for flag in section)
+    assert all(f"-{flag.name}" in out for flag in command.listed)
 
 
 def test_the_reference_page_is_current():

@@ -91,7 +91,7 @@ def test_what_is_offered(line, offered):
 @pytest.mark.parametrize("command", COMMANDS.values(), ids=list(COMMANDS))
 def test_every_flag_in_the_help_is_offered(command):
     offered = {each.partition("\t")[0] for each in complete([command.name, "-"]).splitlines()}
-    assert offered == {f"--{flag.name}" for flags in command.sections.values() for flag in flags} | {"--help", ":4"}
+    assert offered == {f"--{flag.name}" for flag in command.listed} | {"--help", ":4"}
 
 
 @pytest.fixture

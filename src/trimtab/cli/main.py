@@ -9,11 +9,11 @@ import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from trimtab.cli.commands.completion import LISTED, complete
+from trimtab.cli.commands.completion import complete
 from trimtab.cli.flags.flag import Command
 from trimtab.cli.flags.help import command_help, overview
 from trimtab.cli.flags.parse import parse, suggestion
-from trimtab.cli.flags.tables import AS_CLUSTER_AUTOSCALER
+from trimtab.cli.flags.tables import AS_CLUSTER_AUTOSCALER, COMMANDS
 from trimtab.model.errors import BadInput, TrimtabError
 from trimtab.report.terminal import Terminal
 from trimtab.report.words import printable
@@ -28,8 +28,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def as_cluster_autoscaler() -> int:
     """It takes commands too, so that an image whose entry point this is can still run `plan` or `pause`."""
     arguments = sys.argv[1:]
-    plain = not arguments or arguments[0] in _HELP
-    return _guarded(partial(_start, AS_CLUSTER_AUTOSCALER, arguments)) if plain else main(arguments)
+    if arguments and arguments[0] not in _HELP:
+        return main(arguments)
+    return _guarded(partial(_start, AS_CLUSTER_AUTOSCALER, arguments))
 
 
 def as_kubectl_plugin() -> int:
@@ -41,6 +42,7 @@ def complete_for_kubectl() -> int:
 
 
 def _guarded(run: Callable[[], int]) -> int:
+    """Turns the failures that are no bug of ours into an exit code, with no traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name may hold more than the locale can show.
     try:
@@ -62,21 +64,23 @@ def _guarded(run: Callable[[], int]) -> int:
 def _dispatch(arguments: Sequence[str], program: str = "trimtab") -> int:
     name, *rest = arguments or ["help"]
     if name in {"help", *_HELP}:
-        print(command_help(LISTED[rest[0]], program) if rest and rest[0] in LISTED else overview(program))
+        print(command_help(COMMANDS[rest[0]], program) if rest and rest[0] in COMMANDS else overview(program))
         return 0
     if name == "__complete":
         print(complete(rest))
         return 0
     if name in ("version", "--version"):
-        print(f"trimtab {importlib.import_module('importlib.metadata').version('trimtab')}")
+        from importlib.metadata import version  # Slow to import.
+
+        print(f"trimtab {version('trimtab')}")
         return 0
     if name.startswith("-"):
         if program != "trimtab":  # kubectl's users put flags first, and do not mean to start a controller.
             raise BadInput(f"the command comes before the flags, as in `{program} plan {name}`")
         return _start(AS_CLUSTER_AUTOSCALER, arguments)
-    if name not in LISTED:
-        raise BadInput(f"unknown command {name!r}; {suggestion(name, LISTED)}use {', '.join(LISTED)}")
-    return _start(LISTED[name], rest, program)
+    if name not in COMMANDS:
+        raise BadInput(f"unknown command {name!r}; {suggestion(name, COMMANDS)}use {', '.join(COMMANDS)}")
+    return _start(COMMANDS[name], rest, program)
 
 
 def _start(command: Command, arguments: Sequence[str], program: str = "trimtab") -> int:

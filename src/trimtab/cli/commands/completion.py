@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
-from trimtab.cli.flags.flag import Command, Flag, Options
+from trimtab.cli.flags.flag import Flag, Options
 from trimtab.cli.flags.tables import COMMANDS
 from trimtab.cli.flags.values import EXPANDERS
 from trimtab.cli.wiring.plugins import BUILT_IN
@@ -57,9 +57,6 @@ complete -c trimtab -f -a '(__trimtab)'"""
 _SCRIPTS = {"bash": _BASH, "zsh": _ZSH, "fish": _FISH}
 _CHOICES = {"expander": EXPANDERS, "cloud-provider": BUILT_IN}
 
-COMPLETION = Command("completion", "Print a shell's completion script.", {}, "|".join(_SCRIPTS))
-LISTED = {**COMMANDS, COMPLETION.name: COMPLETION}
-
 
 def main(options: Options) -> int:
     if (script := _SCRIPTS.get(" ".join(options["operands"]))) is None:
@@ -72,36 +69,39 @@ def complete(words: Sequence[str]) -> str:
     """The last word is the one being typed."""
     *before, word = words or [""]
     flag, equals, value = word.partition("=")
-    before, word = ([*before, flag + equals], value) if equals and word.startswith("-") else (before, word)
+    if equals and word.startswith("-"):
+        before, word = [*before, flag + equals], value
     if (candidates := _candidates(before, word)) is None:
         return ":0"
-    return (
-        "".join(f"{name}\t{about}".rstrip() + "\n" for name, about in candidates.items() if name.startswith(word))
-        + ":4"
-    )
+    lines = [f"{name}\t{about}".rstrip() for name, about in candidates.items() if name.startswith(word)]
+    return "\n".join([*lines, ":4"])
 
 
 def _candidates(before: Sequence[str], word: str) -> Mapping[str, str] | None:
     """Each with its description. None stands for file names."""
     if list(before) in ([], ["help"]):
-        return {command.name: command.summary for command in LISTED.values()}
-    if not (command := LISTED.get(before[0])):
+        return {command.name: command.summary for command in COMMANDS.values()}
+    if not (command := COMMANDS.get(before[0])):
         return {}
-    flags = {f"--{flag.name}": flag for section in command.sections.values() for flag in section}
+    flags = {f"--{flag.name}": flag for flag in command.listed}
     spelled = flags | {f"-{flag.short}": flag for flag in flags.values() if flag.short}
     valued = {name for name, flag in spelled.items() if flag.type.name} | {f"{name}=" for name in spelled}
     if before[-1] in valued:
         return _values(spelled[before[-1].removesuffix("=")])
     if word.startswith("-") or not command.operands:
         return {name: flag.help for name, flag in flags.items()} | {"--help": "List the flags."}
-    operands = [each for last, each in pairwise(before) if not each.startswith("-") and last not in valued]
-    return None if command.operands == "TRACE" else _choices("" if operands else command.operands.split()[0])
+    if command.operands == "TRACE":
+        return None
+    has_operand = any(not each.startswith("-") and last not in valued for last, each in pairwise(before))
+    return {} if has_operand else _choices(command.operands.split()[0])
 
 
 def _values(flag: Flag) -> Mapping[str, str] | None:
     if flag.type.name == "FILE":
         return None
-    return _choices("|".join(_CHOICES.get(flag.name, ())) or flag.type.name or "true|false")
+    if flag.name in _CHOICES:
+        return dict.fromkeys(_CHOICES[flag.name], "")
+    return _choices(flag.type.name or "true|false")
 
 
 def _choices(spelling: str) -> Mapping[str, str]:

@@ -1,4 +1,4 @@
-"""What a flag and a command are. `flags.py` declares them."""
+"""What a flag and a command are. `tables.py` declares them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,6 +10,9 @@ from trimtab.cli.flags.values import Type
 from trimtab.model.policy import Policy
 
 Options = Mapping[str, Any]
+"""A parsed command line: each flag's value under its `field`, and three more keys. `operands` are the words that are
+not flags, `given` the fields that were set rather than left at their defaults, and `ignored` the flags without effect.
+"""
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Flag:
     own: bool = False
     """Cluster Autoscaler lacks it, so it can also come from a TRIMTAB_* variable."""
     ignored: bool = False
+    """Accepted only because Cluster Autoscaler has it."""
 
     @property
     def field(self) -> str:
@@ -46,11 +50,18 @@ class Command:
     """By flag name, where they differ from the flag's own."""
 
     @property
+    def listed(self) -> list[Flag]:
+        """Those that its help shows."""
+        return [flag for section in self.sections.values() for flag in section]
+
+    @property
     def flags(self) -> list[Flag]:
-        return [*(flag for section in self.sections.values() for flag in section), *self.also_takes]
+        return [*self.listed, *self.also_takes]
 
     def default(self, flag: Flag) -> Any:
-        return self.defaults.get(flag.name, getattr(Policy(), flag.field) if flag.default is None else flag.default)
+        if flag.name in self.defaults:
+            return self.defaults[flag.name]
+        return getattr(Policy(), flag.field) if flag.default is None else flag.default
 
 
 def policy_from(options: Options, base: Policy | None = None) -> Policy:

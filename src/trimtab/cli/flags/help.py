@@ -3,7 +3,6 @@
 import sys
 from dataclasses import replace
 
-from trimtab.cli.commands.completion import LISTED
 from trimtab.cli.flags.flag import Command, Flag
 from trimtab.cli.flags.ignored import IGNORED
 from trimtab.cli.flags.tables import AS_CLUSTER_AUTOSCALER, COMMANDS
@@ -23,7 +22,7 @@ def overview(program: str) -> str:
         "",
         f"Usage: {program} COMMAND [FLAGS]",
         "",
-        *terminal.table(([command.name, command.summary] for command in LISTED.values()), "  ", {0: "bold"}),
+        *terminal.table(([command.name, command.summary] for command in COMMANDS.values()), "  ", {0: "bold"}),
         "",
         f"`{program} COMMAND --help` lists a command's flags.",
     ]
@@ -33,17 +32,24 @@ def overview(program: str) -> str:
 
 
 def _spelling(flag: Flag) -> str:
-    names = [f"-{flag.short}"] * bool(flag.short) + [f"--{flag.name}"] * (flag.name != flag.short)
+    names = [f"-{flag.short}"] if flag.short else []
+    if flag.name != flag.short:
+        names.append(f"--{flag.name}")
     return ", ".join(names) + (f"={flag.type.name}" if flag.type.name else "")
 
 
 def _meaning(flag: Flag) -> str:
-    return flag.help + " Repeats." * flag.type.repeats + f" Also ${flag.variable}." * flag.own
+    sentences = [flag.help]
+    if flag.type.repeats:
+        sentences.append("Repeats.")
+    if flag.own:
+        sentences.append(f"Also ${flag.variable}.")
+    return " ".join(sentences)
 
 
 def command_help(command: Command, program: str) -> str:
     terminal = _terminal()
-    usage = f"Usage: {program} {command.name} {'[FLAGS] ' * bool(command.flags)}{command.operands}"
+    usage = f"Usage: {program} {command.name} {'[FLAGS] ' if command.flags else ''}{command.operands}"
     lines = [*terminal.wrap(command.summary), "", usage.rstrip()]
     for title, flags in command.sections.items():
         lines += ["", terminal.paint(f"{title}:", "bold")]
@@ -85,4 +91,4 @@ def _defaults(flag: Flag, users: list[Command]) -> str:
     others = [
         f"`{flag.type.show(each.default(flag))}` {way}" for way, each in ways.items() if flag.name in each.defaults
     ]
-    return "; ".join([usual and f"`{usual}`", *others])
+    return "; ".join([f"`{usual}`" if usual else "", *others])

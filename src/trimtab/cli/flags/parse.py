@@ -3,7 +3,7 @@
 
 import difflib
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from trimtab.cli.flags.flag import Command, Flag, Options, policy_from
@@ -12,54 +12,66 @@ from trimtab.model.policy import Policy
 
 
 def suggestion(word: str, known: Iterable[str], prefix: str = "") -> str:
+    """To go before an error's fix. Empty if nothing known is close."""
     close = difflib.get_close_matches(word, list(known), n=1, cutoff=0.75)
     return f"did you mean {prefix}{close[0]}? Otherwise " if close else ""
 
 
 def parse(command: Command, arguments: Sequence[str]) -> Options:
-    flags = {flag.name: flag for flag in command.flags} | {flag.short: flag for flag in command.flags if flag.short}
     options: dict[str, Any] = {flag.field: command.default(flag) for flag in command.flags}
     options |= {"operands": (), "ignored": (), "given": ()}
     for flag in command.flags:
         if flag.own and os.environ.get(flag.variable):
             options[flag.field] = _value(flag, flag.variable, os.environ[flag.variable])
             options["given"] += (flag.field,)
+    for named, text in _split(command, arguments):
+        if named:
+            _set(options, named, _value(named, f"--{named.name}", text))
+        elif command.operands:
+            options["operands"] += (text,)
+        else:
+            raise BadInput(f"unexpected argument {text!r}; write a flag's value as --flag=value, and a file as -f FILE")
+    if "expander" in options:  # The other commands have no policy.
+        _check_conflicts(policy_from(options))
+    return options
+
+
+def _split(command: Command, arguments: Sequence[str]) -> Iterator[tuple[Flag | None, str]]:
+    """Each flag with the text of its value, and each operand with None."""
+    flags = {flag.name: flag for flag in command.flags} | {flag.short: flag for flag in command.flags if flag.short}
     words = iter(arguments)
     for word in words:
         if not word.startswith("-") or word == "-":
-            if not command.operands:
-                raise BadInput(
-                    f"unexpected argument {word!r}; write a flag's value as --flag=value, and a file as -f FILE"
-                )
-            options["operands"] += (word,)
+            yield None, word
             continue
         flag, text = _find(word, flags, command)
         if text is None:
             text = next(words, None) if flag.type.name else "true"
         if text is None:
             raise BadInput(f"--{flag.name} needs a value; write --{flag.name}={flag.type.name}")
-        value = _value(flag, f"--{flag.name}", text)
-        options["given"] += (flag.field,)
-        if flag.ignored:
-            options["ignored"] += (f"--{flag.name}",)
-        elif flag.type.repeats or flag.type.joins:
-            options[flag.field] += (value,) if flag.type.repeats else value
-        else:
-            options[flag.field] = value
-    if conflict := "expander" in options and _conflict(policy_from(options)):
-        raise BadInput(conflict)
-    return options
+        yield flag, text
 
 
-def _conflict(policy: Policy) -> str:
+def _set(options: dict[str, Any], flag: Flag, value: Any) -> None:
+    options["given"] += (flag.field,)
+    if flag.ignored:
+        options["ignored"] += (f"--{flag.name}",)
+    elif flag.type.repeats:
+        options[flag.field] += (value,)
+    elif flag.type.joins:
+        options[flag.field] += value
+    else:
+        options[flag.field] = value
+
+
+def _check_conflicts(policy: Policy) -> None:
     if policy.balancing_label and policy.balancing_ignore_label:
-        return "--balancing-label and --balancing-ignore-label exclude each other; keep one"
+        raise BadInput("--balancing-label and --balancing-ignore-label exclude each other; keep one")
     if policy.drain_priority_config and policy.max_graceful_termination_sec != Policy().max_graceful_termination_sec:
-        return "--drain-priority-config has grace periods of its own; drop --max-graceful-termination-sec"
+        raise BadInput("--drain-priority-config has grace periods of its own; drop --max-graceful-termination-sec")
     barred = [name for name in policy.bypassed_scheduler_names if name not in policy.allowed_scheduler_names]
     if barred and policy.allowed_scheduler_names:
-        return f"--bypassed-scheduler-names has {barred[0]}; add it to --allowed-scheduler-names"
-    return ""
+        raise BadInput(f"--bypassed-scheduler-names has {barred[0]}; add it to --allowed-scheduler-names")
 
 
 def _find(word: str, flags: dict[str, Flag], command: Command) -> tuple[Flag, str | None]:

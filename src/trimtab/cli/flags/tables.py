@@ -1,5 +1,6 @@
-"""Every flag, declared once. Parsing, help and the reference page all come from these tables."""
+"""Every flag and command, declared once. Parsing, help and the reference page all come from these tables."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from trimtab.cli.flags import values
@@ -83,7 +84,7 @@ TEMPLATES = (
 )
 
 SCALE_UP = (
-    Flag("expander", values.CHAIN, f"How to choose groups: {', '.join(values.EXPANDERS)}."),
+    Flag("expander", values.EXPANDER_CHAIN, f"How to choose groups: {', '.join(values.EXPANDERS)}."),
     Flag("grpc-expander-url", TEXT, "The server that `grpc` asks, as HOST:PORT.", ""),
     Flag("grpc-expander-cert", FILE, "The certificate by which to trust that server.", ""),
     Flag(
@@ -236,6 +237,7 @@ INPUTS = (
     Flag("default-namespace", values.NAMESPACE, "For the objects in files that name none.", "default"),
 )
 PLAN = (*INPUTS, OUTPUT, Flag("fail-on-unplaced", BOOLEAN, "Exit with 3 if any pod has no place.", False))
+EXPLAIN = (*INPUTS, OUTPUT)
 SNAPSHOT = (*INPUTS, Flag("anonymise", BOOLEAN, "Replace names and labels, and keep the decision.", False))
 
 SIMULATE = (
@@ -248,19 +250,13 @@ SIMULATE = (
 )
 
 CATALOG_FLAGS = (
-    Flag(
-        "refresh",
-        BOOLEAN,
-        "Add this region's types from EC2 to --catalog, or else to the bundled file.",
-        False,
-    ),
+    Flag("refresh", BOOLEAN, "Add this region's types from EC2 to --catalog, or else to the bundled file.", False),
     Flag("accelerated", BOOLEAN, "List only the types with accelerators.", False),
     CATALOG,
     ACCELERATORS,
     CLOUD_CONFIG,
     USER_AGENT,
 )
-
 
 DIRECTION = Flag("direction", one_of("up", "down", "both"), "Which way of scaling.", "both")
 PAUSE = (
@@ -281,85 +277,58 @@ _DECISIONS = {
     "Scale-down": SCALE_DOWN,
     "Consolidation": CONSOLIDATION,
 }
-_IGNORED = tuple(flag for flags in IGNORED.values() for flag in flags)
 _RUN = Command(
     "run",
     "Scale a cluster.",
     _DECISIONS | {"Drains": DRAINS, "Process": PROCESS, "Reports": REPORTS},
-    also_takes=_IGNORED,
+    also_takes=tuple(flag for flags in IGNORED.values() for flag in flags),
 )
 
 
-def _beside_run(command: Command) -> Command:
-    own = {flag.name for flag in command.flags}
-    return replace(command, also_takes=tuple(flag for flag in _RUN.flags if flag.name not in own))
+def _beside_run(name: str, summary: str, sections: Mapping[str, tuple[Flag, ...]], operands: str = "") -> Command:
+    """One that also accepts every flag of `run`, so that a Deployment's arguments can be pasted after it."""
+    own = {flag.name for flags in sections.values() for flag in flags}
+    return Command(name, summary, sections, operands, tuple(flag for flag in _RUN.flags if flag.name not in own))
 
 
-COMMANDS = {
-    command.name: command
-    for command in (
-        _RUN,
-        _beside_run(
-            Command(
-                "plan",
-                "Show one decision, and change nothing.",
-                {"Plan": PLAN} | _DECISIONS,
-                defaults={"max-nodes-per-scaleup": 0},
-            )
-        ),
-        _beside_run(
-            Command(
-                "simulate",
-                "Replay a trace of pods, and compare settings or groups.",
-                {"Simulate": SIMULATE} | _DECISIONS | {"Drains": DRAINS},
-                "TRACE",
-            )
-        ),
-        _beside_run(
-            Command(
-                "explain",
-                "Say why, why not, and what would change it.",
-                {"Explain": (*INPUTS, OUTPUT)} | _DECISIONS,
-                "pod|node|group NAME",
-                defaults={"max-nodes-per-scaleup": 0},
-            )
-        ),
-        _beside_run(
-            Command(
-                "snapshot",
-                "Print all that a decision rests on, for `plan -f`.",
-                {"Snapshot": SNAPSHOT} | _DECISIONS,
-                defaults={"max-nodes-per-scaleup": 0},
-            )
-        ),
-        _beside_run(
-            Command(
-                "pause",
-                "Stop the controller from scaling some groups, or all.",
-                {"Brake": (DIRECTION,), "Pause": PAUSE, "Cluster": CLUSTER},
-                "[GROUP]...",
-            )
-        ),
-        _beside_run(Command("resume", "End a pause.", {"Brake": (DIRECTION,), "Cluster": CLUSTER}, "[GROUP]...")),
-        _beside_run(
-            Command(
-                "forget",
-                "Clear a backoff or a learned template, of some groups or all.",
-                {"Cluster": CLUSTER},
-                "backoff|template [GROUP]...",
-            )
-        ),
-        _beside_run(
-            Command(
-                "doctor",
-                "Check a set-up, and say how to fix it.",
-                {"Doctor": (OUTPUT,), "Cluster": CLUSTER, "Cloud": CLOUD},
-            )
-        ),
-        Command("demo", "Watch the controller scale a simulated fleet.", {}),
-        Command("catalog", "List or refresh instance types.", {"Catalog": CATALOG_FLAGS}, "[PATTERN]..."),
-    )
-}
+def _one_decision(name: str, summary: str, flags: tuple[Flag, ...], operands: str = "") -> Command:
+    """No later loop follows it to buy the rest, so by default one loop may buy any number of nodes."""
+    command = _beside_run(name, summary, {name.title(): flags} | _DECISIONS, operands)
+    return replace(command, defaults={"max-nodes-per-scaleup": 0})
+
+
+_COMMANDS = (
+    _RUN,
+    _one_decision("plan", "Show one decision, and change nothing.", PLAN),
+    _beside_run(
+        "simulate",
+        "Replay a trace of pods, and compare settings or groups.",
+        {"Simulate": SIMULATE} | _DECISIONS | {"Drains": DRAINS},
+        "TRACE",
+    ),
+    _one_decision("explain", "Say why, why not, and what would change it.", EXPLAIN, "pod|node|group NAME"),
+    _one_decision("snapshot", "Print all that a decision rests on, for `plan -f`.", SNAPSHOT),
+    _beside_run(
+        "pause",
+        "Stop the controller from scaling some groups, or all.",
+        {"Brake": (DIRECTION,), "Pause": PAUSE, "Cluster": CLUSTER},
+        "[GROUP]...",
+    ),
+    _beside_run("resume", "End a pause.", {"Brake": (DIRECTION,), "Cluster": CLUSTER}, "[GROUP]..."),
+    _beside_run(
+        "forget",
+        "Clear a backoff or a learned template, of some groups or all.",
+        {"Cluster": CLUSTER},
+        "backoff|template [GROUP]...",
+    ),
+    _beside_run(
+        "doctor", "Check a set-up, and say how to fix it.", {"Doctor": (OUTPUT,), "Cluster": CLUSTER, "Cloud": CLOUD}
+    ),
+    Command("demo", "Watch the controller scale a simulated fleet.", {}),
+    Command("catalog", "List or refresh instance types.", {"Catalog": CATALOG_FLAGS}, "[PATTERN]..."),
+    Command("completion", "Print a shell's completion script.", {}, "bash|zsh|fish"),
+)
+COMMANDS = {command.name: command for command in _COMMANDS}
 
 AS_CLUSTER_AUTOSCALER = replace(
     _RUN, defaults={"expander": ("least-waste",), "enable-csi-node-aware-scheduling": False}

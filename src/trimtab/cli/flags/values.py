@@ -13,14 +13,17 @@ from trimtab.model.profile import Profile
 from trimtab.model.window import parse_window
 
 EXPANDERS = ("cheapest", "grpc", "least-waste", "least-nodes", "most-pods", "price", "priority", "random")
+_SEVERITIES = ("info", "warning", "error", "fatal")
 
 
 @dataclass(frozen=True)
 class Type:
     name: str
+    """The placeholder that help shows. Empty for a switch, which takes no value."""
     parse: Callable[[str], Any]
     show: Callable[[Any], str] = str
     repeats: bool = False
+    """Each use of the flag adds one value to a list."""
     joins: bool = False
     """Each value is itself a list, and a repeat adds to it."""
 
@@ -34,9 +37,11 @@ def _boolean(text: str) -> bool:
 
 
 def whole(least: float = -math.inf) -> Type:
+    fix = "write a whole number" if least == -math.inf else f"write a whole number, {least} or more"
+
     def parse(text: str) -> int:
         if not re.fullmatch(r"[+-]?[0-9]{1,18}", text) or int(text) < least:
-            raise BadInput("write a whole number" + (f", {least} or more" if least > -math.inf else ""))
+            raise BadInput(fix)
         return int(text)
 
     return Type("N", parse)
@@ -60,9 +65,11 @@ def _matching(name: str, pattern: str, fix: str) -> Type:
     return Type(name, parse)
 
 
-def _bounds(name: str, pattern: str, *, repeats: bool = False) -> Type:
+def _bounds(name: str, kind: str, *, repeats: bool = False) -> Type:
+    """`kind` is a pattern for what comes before the numbers, with one group."""
+
     def parse(text: str) -> Bounds:
-        match = re.fullmatch(pattern + r"([0-9]{1,18}):([0-9]{1,18})", text)
+        match = re.fullmatch(kind + r"([0-9]{1,18}):([0-9]{1,18})", text)
         if not match or int(match[2]) > int(match[3]):
             raise BadInput(f"write {name} in whole numbers, with MIN no more than MAX")
         return Bounds(int(match[2]), int(match[3]), match[1])
@@ -79,9 +86,9 @@ def _bands(text: str) -> tuple[Band, ...]:
 
 
 def _portion(text: str) -> Portion:
-    if not (match := re.fullmatch(r"([0-9]{1,9})|(100|[0-9]{1,2})%", text)):
+    if not re.fullmatch(r"[0-9]{1,9}|(100|[0-9]{1,2})%", text):
         raise BadInput("write a number of nodes, or a share of them like 10%")
-    return Portion(int(match[1] or match[2]), percent=not match[1])
+    return Portion(int(text.removesuffix("%")), percent=text.endswith("%"))
 
 
 def _discounts(text: str) -> tuple[tuple[str, float], ...]:
@@ -130,9 +137,6 @@ def _address(text: str) -> tuple[str, int]:
     return match[1] or match[2], int(match[3])
 
 
-_SEVERITIES = {"info": 20, "warning": 30, "error": 40, "fatal": 50}
-
-
 def _severity(text: str) -> str:
     name = dict(zip("0123", _SEVERITIES, strict=True)).get(text, text.lower())
     if name not in _SEVERITIES:
@@ -140,29 +144,30 @@ def _severity(text: str) -> str:
     return name
 
 
-def log_level(severity: str) -> int:
-    return _SEVERITIES[severity]
+def _unshown(_: object) -> str:
+    """For a type whose default is to have none."""
+    return ""
 
 
 BOOLEAN = Type("", _boolean, lambda value: str(value).lower())
 DURATION = Type("DURATION", parse_duration, format_duration)
 PERIOD = Type("DURATION", _period, format_duration)
-EXPIRY = Type("DURATION", _period, lambda _: "")
+EXPIRY = Type("DURATION", _period, _unshown)
 THRESHOLD = _number("0..2", 0, 2)
 RATIO = _number("N", 0, 1000)
 PERCENT = _number("0..100", 0, 100)
 RATE = _number("N", 0.01, 1_000_000)
 BOUNDS = _bounds("MIN:MAX", "()")
 KIND_BOUNDS = _bounds("TYPE:MIN:MAX", "([^:]+):", repeats=True)
-BANDS = Type("PRIORITY:SECONDS,...", _bands, lambda _: "")
-DISCOUNTS = Type("[PATTERN=]PERCENT,...", _discounts, lambda _: "", joins=True)
-PORTION = Type("N|N%", _portion, lambda value: f"{value.amount}{'%' * value.percent}")
-WINDOWS = Type("WINDOW,...", lambda text: tuple(map(parse_window, _names(text))), lambda _: "", joins=True)
-PROFILE = Type("FILE", _profile, lambda _: "")
+BANDS = Type("PRIORITY:SECONDS,...", _bands, _unshown)
+DISCOUNTS = Type("[PATTERN=]PERCENT,...", _discounts, _unshown, joins=True)
+PORTION = Type("N|N%", _portion, lambda value: f"{value.amount}%" if value.percent else str(value.amount))
+WINDOWS = Type("WINDOW,...", lambda text: tuple(map(parse_window, _names(text))), _unshown, joins=True)
+PROFILE = Type("FILE", _profile, _unshown)
 TEXT = Type("TEXT", str)
 NAMES = Type("NAME,...", _names, ",".join, joins=True)
 FILE = Type("FILE", str)
-CHAIN = Type("NAME,...", _expanders, ",".join)
+EXPANDER_CHAIN = Type("NAME,...", _expanders, ",".join)
 ADDRESS = Type("HOST:PORT", _address, lambda value: f"{value[0]}:{value[1]}")
 NAMESPACE = _matching("NAME", r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", "write a namespace's name, like kube-system")
 NAME = _matching("NAME", r"[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?", "write a name of lower-case letters, digits, - and .")

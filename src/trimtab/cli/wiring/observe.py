@@ -12,7 +12,6 @@ from lightkube import SingleConfig
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from trimtab.cli.flags.flag import Options
-from trimtab.cli.flags.values import log_level
 from trimtab.cli.inputs.market import on_offer
 from trimtab.cloud.aws.catalog import load_catalog
 from trimtab.control.controller import Controller, Step
@@ -41,10 +40,11 @@ _FLUSH = 2
 
 def start_logging(options: Options) -> None:
     to_file = not options["logtostderr"]
+    threshold = "info" if to_file and options["alsologtostderr"] else options["stderrthreshold"]
     configure_logging(
         verbose=options["v"] >= 4,
         as_json=options["logging_format"] == "json",
-        threshold=logging.INFO if to_file and options["alsologtostderr"] else log_level(options["stderrthreshold"]),
+        threshold=logging.getLevelNamesMapping()[threshold.upper()],
         file=options["log_file"] if to_file else "",
         cluster=options["cluster_name"],
     )
