@@ -2,7 +2,7 @@
 
 import pytest
 
-from trimtab.cli.commands import brake
+from trimtab.cli.commands import controls
 from trimtab.kube.controls import KEY, read_controls
 
 
@@ -18,8 +18,8 @@ class Status(dict):
 @pytest.fixture
 def status(monkeypatch):
     data = Status({"status": "nodeGroups: [{name: gpu}, {name: cpu}]", "trimtab-state": "{}"})
-    monkeypatch.setattr(brake, "find_cluster", lambda _: None)
-    monkeypatch.setattr(brake, "connect_cluster", lambda *_: data)
+    monkeypatch.setattr(controls, "find_cluster", lambda _: None)
+    monkeypatch.setattr(controls, "connect_cluster", lambda *_: data)
     return data
 
 

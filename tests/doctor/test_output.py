@@ -5,7 +5,7 @@ from tests.doctor.schema import SCHEMA
 from trimtab.kube.check_controls import check_pauses, check_priorities
 from trimtab.model.controls import Controls, Pause, Priorities
 from trimtab.model.finding import Check, Code, Finding
-from trimtab.report.doctor import checkup_text
+from trimtab.report.doctor import doctor_text
 
 
 def test_the_schema_lists_every_code():
@@ -17,7 +17,7 @@ def test_errors_come_first_and_names_cannot_forge_a_line():
     warnings = check_pauses(Controls(pauses=pauses), NOW, ["--namespace=ops"])
     error = Finding("error", Code.GroupSkipped, "group a", "it has no type", "set one")
     checks = [Check("Pauses", "", tuple(warnings)), Check("Groups", "1 of 2", (error,)), Check("Tags", skipped=True)]
-    assert checkup_text(checks, []).splitlines() == [
+    assert doctor_text(checks, []).splitlines() == [
         "error[GroupSkipped]: group a",
         "  it has no type",
         "  fix: set one",

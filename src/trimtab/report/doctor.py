@@ -12,7 +12,7 @@ _WIDTH = 80
 _SEVERITIES = ("error", "warning", "note")
 
 
-def checkup_document(checks: Sequence[Check], way_back: Sequence[WayBack]) -> Json:
+def doctor_document(checks: Sequence[Check], way_back: Sequence[WayBack]) -> Json:
     return {
         "version": 1,
         "checks": [{"name": check.name, "result": _result(check), "detail": check.detail} for check in checks],
@@ -31,7 +31,7 @@ def checkup_document(checks: Sequence[Check], way_back: Sequence[WayBack]) -> Js
     }
 
 
-def checkup_text(checks: Sequence[Check], way_back: Sequence[WayBack]) -> str:
+def doctor_text(checks: Sequence[Check], way_back: Sequence[WayBack]) -> str:
     """The verdicts come last, where the eye is when the output stops."""
     findings = _worst_first(checks)
     blocks = [list(_finding(each)) for each in findings]
@@ -47,8 +47,10 @@ def checkup_text(checks: Sequence[Check], way_back: Sequence[WayBack]) -> str:
 
 
 def _result(check: Check) -> str:
+    if check.skipped:
+        return "skipped"
     found = {each.severity for each in check.findings}
-    return "skipped" if check.skipped else next((each for each in ("error", "warning") if each in found), "ok")
+    return next((each for each in ("error", "warning") if each in found), "ok")
 
 
 def _worst_first(checks: Sequence[Check]) -> list[Finding]:

@@ -27,6 +27,10 @@ def some(names: Sequence[str], shown: int = 3) -> str:
     return f"{', '.join(names[:shown])} and {len(names) - shown:,} more"
 
 
+def first_of(clauses: Sequence[str], shown: int) -> str:
+    return "; ".join([*clauses[:shown], "..."] if len(clauses) > shown else clauses)
+
+
 def folded(names: Iterable[str], shown: int = 3) -> str:
     """Like `some`, with replicas as one: web-0..5, or where their endings are random, web-x7k2p (+5 alike)."""
     endings = defaultdict(list)

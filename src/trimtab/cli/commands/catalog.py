@@ -1,4 +1,4 @@
-"""`trimtab catalog`."""
+"""`trimtab catalog`: the instance types that are known without asking the cloud."""
 
 import sys
 from fnmatch import fnmatchcase
@@ -12,6 +12,8 @@ from trimtab.files.vendors import read_vendors
 from trimtab.model.errors import BadInput
 from trimtab.report.terminal import Terminal
 from trimtab.report.words import counted, printable
+
+_HEADINGS = "TYPE", "ARCH", "VCPUS", "GIB", "ACCELERATORS", "ADVERTISES"
 
 
 def main(options: Options) -> int:
@@ -30,11 +32,7 @@ def main(options: Options) -> int:
     kinds.sort(key=lambda kind: (kind.name.partition(".")[0], kind.vcpus, kind.name))
     vendors = read_vendors(options["accelerators"])
     rows = [_row(kind, vendors) for kind in kinds]
-    print(
-        "\n".join(
-            Terminal.of(sys.stdout).table([["TYPE", "ARCH", "VCPUS", "GIB", "ACCELERATORS", "ADVERTISES"], *rows])
-        )
-    )
+    print(*Terminal.of(sys.stdout).table([_HEADINGS, *rows]), sep="\n")
     for maker in sorted({each.manufacturer for kind in kinds for each in kind.devices if not vendors.maker(each)}):
         print(printable(unknown_maker(maker)), file=sys.stderr)
     return 0
@@ -61,8 +59,5 @@ def _refresh(path: Path, cloud_config: str) -> None:
     found = {kind.name: kind for kind in map(decode_instance_type, described)}
     write_catalog(path, held | found)
     new = len(found.keys() - held.keys())
-    print(
-        printable(
-            f"{session.region} has {counted(len(found), 'type')}, {new:,} new. {path} now holds {len(held) + new:,}."
-        )
-    )
+    summary = f"{session.region} has {counted(len(found), 'type')}, {new:,} new. {path} now holds {len(held) + new:,}."
+    print(printable(summary))

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from trimtab.cli.commands.doctor_providers import ask_expander, check_provided, declarer
 from trimtab.cli.flags.flag import Options, policy_from
 from trimtab.cli.flags.tables import CLUSTER
+from trimtab.cli.inputs.live import read_once
 from trimtab.cli.wiring.cloud import connect_cloud
 from trimtab.cli.wiring.cluster import connect_cluster, find_cluster, followed
 from trimtab.cloud.aws.asg import tags_of
@@ -22,31 +23,25 @@ from trimtab.kube import check_access as kube
 from trimtab.kube.api import Api
 from trimtab.kube.cel import matches
 from trimtab.kube.check_controls import check_pauses, check_priorities
-from trimtab.kube.cluster import list_objects
-from trimtab.kube.config_maps import fetch
 from trimtab.model.advice import ADVISED
 from trimtab.model.controls import Controls, Priorities
 from trimtab.model.errors import Forbidden, NotFound, Refused, TrimtabError
 from trimtab.model.finding import Check, Code, Finding, WayBack, finding_from
 from trimtab.model.memory import Memory
 from trimtab.model.node import Node
-from trimtab.model.objects import Kind, Replace
+from trimtab.model.objects import Kind
 from trimtab.plan.checks.hazards import check_hazards
 from trimtab.plan.checks.templates import Declare, check_templates, known_resources, witnesses
 from trimtab.plan.nodes.fleet import Fleet, survey
-from trimtab.report.doctor import checkup_document, checkup_text
+from trimtab.report.doctor import doctor_document, doctor_text
 from trimtab.report.words import counted
 from trimtab.state.store import Store
 
-_CHECKS = (
-    "Kubernetes credentials",
-    "Kubernetes permissions",
-    "Cluster objects",
-    "Pauses and priorities",
-)
+_CLUSTER_CHECKS = ("Kubernetes credentials", "Kubernetes permissions", "Cluster objects", "Pauses and priorities")
 _AWS_CHECKS = ("AWS credentials", "AWS permissions", "Discovery", "Tags", "Templates", "Hazards")
 _PROVIDER_CHECKS = ("Discovery", "Templates", "Hazards")
 Report = Callable[[str, Iterable[Finding]], None]
+"""Takes a check's detail, which replaces any earlier one, and findings to add."""
 
 
 def main(options: Options) -> int:
@@ -54,7 +49,7 @@ def main(options: Options) -> int:
     doctor.examine_cluster()
     tags = doctor.examine_aws() if options["cloud_provider"] == "aws" else doctor.examine_provider()
     checks = list(doctor.checks.values())
-    print(json.dumps(checkup_document(checks, tags)) if options["output"] == "json" else checkup_text(checks, tags))
+    print(json.dumps(doctor_document(checks, tags)) if options["output"] == "json" else doctor_text(checks, tags))
     return int(any(each.severity == "error" for check in checks for each in check.findings))
 
 
@@ -63,22 +58,23 @@ class _Doctor:
         self._options, self._policy, self._now = options, policy_from(options), time.time()
         self._store, self._memory = Store(self._policy, read_vendors(options["accelerators"]), matches), Memory()
         self._read: set[Kind] = set()
-        names = (*_CHECKS, *(_AWS_CHECKS if options["cloud_provider"] == "aws" else _PROVIDER_CHECKS))
-        names += ("Expander",) * (ADVISED in self._policy.expander)
+        """The kinds that could be listed."""
+        names = (*_CLUSTER_CHECKS, *(_AWS_CHECKS if options["cloud_provider"] == "aws" else _PROVIDER_CHECKS))
+        if ADVISED in self._policy.expander:
+            names += ("Expander",)
         self.checks = {name: Check(name, "there is nothing to run it on", skipped=True) for name in names}
 
     def examine_cluster(self) -> None:
-        options, api = self._options, None
+        options = self._options
         with self._check("Kubernetes credentials") as report:
             config = find_cluster(options)
-            reached = Api(config, timeout=15)
-            report(f"{kube.who_am_i(reached)} at {reached.server}", ())
-            api = reached
-        if not api:
+            api = Api(config, timeout=15)
+            report(f"{kube.who_am_i(api)} at {api.server}", ())
+        if self.checks["Kubernetes credentials"].findings:
             return
         with self._check("Kubernetes permissions") as report:
-            lease = options["leader_elect_resource_name"] * options["leader_elect"]
-            status = options["status_config_map_name"] * options["write_status_configmap"]
+            lease = options["leader_elect_resource_name"] if options["leader_elect"] else ""
+            status = options["status_config_map_name"] if options["write_status_configmap"] else ""
             wanted = list(kube.needs(followed(options), options["namespace"], lease=lease, status=status))
             report(f"{sum(len(need.verbs) for need in wanted)} asked about", kube.check_access(api, wanted))
         with self._check("Cluster objects") as report:
@@ -92,7 +88,7 @@ class _Doctor:
                 report("", self._controls())
 
     def examine_provider(self) -> list[WayBack]:
-        """Any other. Cluster Autoscaler reads the same templates from it, so the way back needs nothing."""
+        """Any but AWS. Cluster Autoscaler reads the same templates from it, so the way back needs nothing."""
         with self._check("Discovery") as report:
             listing = self._store.cloud = connect_cloud(self._options).list_groups()
             report(counted(len(listing.groups), "group"), check_provided(self._options, listing))
@@ -101,15 +97,15 @@ class _Doctor:
         return []
 
     def examine_aws(self) -> list[WayBack]:
-        options, session, everything = self._options, None, None
+        options, everything = self._options, None
         discovery = parse_discovery(options["node_group_auto_discovery"], options["nodes"])
         with self._check("AWS credentials") as report:
-            reached = Session(options["cloud_config"], user_agent=options["user_agent"])
+            session = Session(options["cloud_config"], user_agent=options["user_agent"])
             with suppress(Forbidden):  # Which the next check reports.
-                everything = aws.every_group(reached)
-            arn, session = aws.caller(reached), reached
-            report(f"{arn or 'an unnamed caller'} in {reached.region}", ())
-        if not session:
+                everything = aws.every_group(session)
+            arn = aws.caller(session)
+            report(f"{arn or 'an unnamed caller'} in {session.region}", ())
+        if self.checks["AWS credentials"].findings:
             return []
         commands = Commands(session.region)
         managed = {name: asg for name, asg in (everything or {}).items() if discovery.matches(name, tags_of(asg))}
@@ -154,9 +150,10 @@ class _Doctor:
     def _read_cluster(self, api: Api) -> None:
         for resource in followed(self._options):
             with suppress(Forbidden, NotFound):  # The one is reported already, and the other is an older server.
-                listing = fetch(api, resource) if resource.only else Replace(resource.kind, list_objects(api, resource))
+                listing = read_once(api, resource)
                 self._store.apply(listing)
-                self._read |= set() if listing.unavailable else {resource.kind}
+                if not listing.unavailable:
+                    self._read.add(resource.kind)
 
     def _controls(self) -> Iterator[Finding]:
         snapshot, options = self._store.snapshot(), self._options

@@ -31,10 +31,10 @@ def check_provided(options: Options, listing: Listing) -> Iterator[Finding]:
 
 def declarer(options: Options, listing: Listing) -> Declare:
     """Only Cluster API has a place for declarations that we know of."""
+    if options["cloud_provider"] != "clusterapi":
+        return lambda *_: ""
     groups = {group.name: group for group in listing.groups}
-    if options["cloud_provider"] == "clusterapi":
-        return lambda name, *declared: declare(groups[name], *declared)
-    return lambda *_: ""
+    return lambda name, *declared: declare(groups[name], *declared)
 
 
 def ask_expander(options: Options, fleet: Fleet, now: float) -> str:

@@ -1,10 +1,10 @@
-"""`trimtab forget`."""
+"""`trimtab forget`: leaves a request, with a new id so that the controller carries it out once."""
 
 import secrets
 
 from msgspec.structs import replace
 
-from trimtab.cli.commands.brake import change_controls
+from trimtab.cli.commands.controls import change_controls
 from trimtab.cli.flags.flag import Options
 from trimtab.model.controls import Controls, Reset
 from trimtab.model.errors import BadInput

@@ -2,8 +2,7 @@
 
 from msgspec.structs import replace
 
-from trimtab.cli.commands.brake import change_controls, directions
-from trimtab.cli.commands.pause import describe
+from trimtab.cli.commands.controls import change_controls, describe_pauses, directions
 from trimtab.cli.flags.flag import Options
 from trimtab.model.controls import Controls
 from trimtab.model.errors import BadInput
@@ -18,5 +17,5 @@ def main(options: Options) -> int:
         ended = [pause for pause in old.pauses if pause.direction in ways and (pause.group in groups or not groups)]
         return replace(old, pauses=tuple(pause for pause in old.pauses if pause not in ended))
 
-    print(describe(change_controls(options, groups, lift)))
+    print(describe_pauses(change_controls(options, groups, lift)))
     return 0

@@ -1,61 +1,67 @@
-"""`trimtab simulate`."""
+"""`trimtab simulate`: one trace, replayed once for each variant of the flags."""
 
-import json
 import sys
 import time
 from pathlib import Path
 
-from trimtab.cli.commands.variants import Setups, choices
+from trimtab.cli.commands.output import print_result
+from trimtab.cli.commands.simulate_setups import Setups
+from trimtab.cli.commands.simulate_variants import Variant, variants_of
 from trimtab.cli.flags.flag import Options
+from trimtab.cli.inputs.assumed import ESTIMATED_PRICES
 from trimtab.files.text import name_of
 from trimtab.files.traces.alibaba import GPU_MODEL, without_models
 from trimtab.files.traces.read import read_trace
 from trimtab.model.duration import format_duration
 from trimtab.model.errors import BadInput, TrimtabError
-from trimtab.report.simulate.document import Variant, comparison_document
+from trimtab.model.trace import Trace
+from trimtab.report.simulate.document import Result, comparison_document
 from trimtab.report.simulate.page import comparison_page
 from trimtab.report.simulate.scores import comparison_text
-from trimtab.report.terminal import Terminal
 from trimtab.report.words import printable
-from trimtab.sim.replay import Replay
+from trimtab.sim.replay import Replay, Setup
 
 
 def main(options: Options) -> int:
     if len(options["operands"]) != 1:
         raise BadInput("name one trace, as in `trimtab simulate trace.csv -f groups.yaml`; see docs/first-look.md")
-    path, chosen = options["operands"][0], choices(options)
+    path, variants = options["operands"][0], variants_of(options)
     if options["html"]:
         _check_report(Path(options["html"]), [path, *options["filename"]])
-    trace = read_trace(path)
-    plain = without_models(trace)
-    making = Setups(plain)
-    setups = [making.of(each.options) for each in chosen]
-    assumptions = [*trace.assumptions, *making.assumptions]
-    # For all variants or none, so that they do the same work.
-    if plain != trace and not all(any(GPU_MODEL in group.labels for group in setup.groups) for setup in setups):
-        assumptions.append(f"Pods take any GPU, whatever their gpu_spec. To heed it, label groups {GPU_MODEL}.")
-        trace = plain
+    trace, setups, assumptions = _prepare(read_trace(path), variants)
 
-    variants = []
-    for number, (choice, setup) in enumerate(zip(chosen, setups, strict=True), 1):
-        with _Progress(f"Replaying {printable(choice.name)} ({number} of {len(chosen)})") as progress:
-            variants.append(Variant(choice.name, choice.flags, setup.groups, Replay(trace, setup).run(progress.show)))
-    boot, plugin = (format_duration(options[name]) for name in ("boot_delay", "plugin_delay"))
+    results = []
+    for number, (variant, setup) in enumerate(zip(variants, setups, strict=True), 1):
+        with _Progress(f"Replaying {printable(variant.name)} ({number} of {len(variants)})") as progress:
+            results.append(Result(variant.name, variant.flags, setup.groups, Replay(trace, setup).run(progress.show)))
+
+    boot, plugin = format_duration(options["boot_delay"]), format_duration(options["plugin_delay"])
     assumptions.append(f"Nodes are Ready {boot} after launch, and accelerators {plugin} later. No launch fails.")
-    if any(each.replayed.never_ran and not each.replayed.unplaced for each in variants):
+    if any(each.replayed.never_ran and not each.replayed.unplaced for each in results):
         assumptions.append("A pod whose end comes before its node does is deleted then, and counts as never run.")
-    document = comparison_document(
-        Path(name_of(path)).name, len(trace.tasks), variants, list(dict.fromkeys(assumptions))
-    )
-    if any(each["estimated"] for each in document["variants"]):
-        document["assumptions"].append("Some prices are estimates (~). Give real ones with --prices.")
-    print(json.dumps(document) if options["output"] == "json" else comparison_text(document, Terminal.of(sys.stdout)))
+    if any(each.estimated for each in results):
+        assumptions.append(ESTIMATED_PRICES)
+    document = comparison_document(Path(name_of(path)).name, len(trace.tasks), results, assumptions)
+    print_result(options, document, comparison_text)
     if options["html"]:
         try:
             Path(options["html"]).write_text(comparison_page(document), encoding="utf-8")
         except OSError as error:
             raise TrimtabError(f"cannot write {options['html']}: {error.strerror}; choose another --html") from error
     return 0
+
+
+def _prepare(trace: Trace, variants: list[Variant]) -> tuple[Trace, list[Setup], list[str]]:
+    """The trace as it will be replayed, each variant's setup, and what was assumed."""
+    plain = without_models(trace)
+    reader = Setups(plain)
+    setups = [reader.of(each.options) for each in variants]
+    assumptions = [*trace.assumptions, *reader.assumptions]
+    # GPU models are heeded in all variants or in none, so that they do the same work.
+    if plain == trace or all(any(GPU_MODEL in group.labels for group in setup.groups) for setup in setups):
+        return trace, setups, assumptions
+    assumptions.append(f"Pods take any GPU, whatever their gpu_spec. To heed it, label groups {GPU_MODEL}.")
+    return plain, setups, assumptions
 
 
 def _check_report(report: Path, inputs: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""`trimtab snapshot`."""
+"""`trimtab snapshot`: all that a decision rests on, as one JSON document for `plan -f`."""
 
 import json
 import sys
@@ -28,15 +28,17 @@ def main(options: Options) -> int:
     notes = list(inputs.assumptions)
     if options["anonymise"]:
         named, situation = situation, anonymised(situation)
-        if _gist(situation) != _gist(named):
+        if _outline(situation) != _outline(named):
             notes.append("Without its names, this snapshot leads to another decision. Please report that.")
     print(json.dumps(encode(situation), separators=(",", ":")))
-    sizes = counted(len(situation.objects), "object"), counted(len(situation.cloud.groups), "group")
-    print(*map(printable, notes), "Saved {} and {}.".format(*sizes), sep="\n", file=sys.stderr)
+    notes.append(
+        f"Saved {counted(len(situation.objects), 'object')} and {counted(len(situation.cloud.groups), 'group')}."
+    )
+    print(*map(printable, notes), sep="\n", file=sys.stderr)
     return 0
 
 
-def _gist(situation: Situation) -> object:
+def _outline(situation: Situation) -> object:
     """A decision, as far as it can be told without names."""
     decided = plan(situation.store(matches).snapshot(), situation.memory, situation.policy, situation.at).plan
     return (

@@ -14,6 +14,7 @@ from trimtab.kube.account import read_account
 from trimtab.kube.api import Api
 from trimtab.kube.cluster import list_objects
 from trimtab.kube.config_maps import fetch
+from trimtab.kube.kinds import Resource
 from trimtab.kube.release import read_release
 from trimtab.kube.stored import read_state
 from trimtab.model.duration import format_duration
@@ -26,18 +27,20 @@ _NAMES_GROUPS = {"cloud_provider", "node_group_auto_discovery", "nodes"}
 
 
 def read_live(options: Options, prices: PriceList) -> tuple[Situation, list[str]]:
-    """Also what was assumed."""
+    """The situation, and what was assumed about it."""
     config = find_cluster(options)
     try:
-        situation, assumptions = _controller(connect_cluster(config, options).status_data(), options, prices)
+        situation, assumptions = _from_status(connect_cluster(config, options).status_data(), options, prices)
     except Forbidden:
         situation = from_flags(options)
         assumptions = ["The status ConfigMap may not be read, so the flags given here count."]
     provider = None if situation.cloud.groups else connect_cloud(options)
-    api, objects, facts = Api(config), list[Object](), list[Change]()
+    api = Api(config)
+    objects: list[Object] = []
+    facts: list[Change] = []
     for resource in followed({**options, **asdict(situation.policy)}):
         try:
-            listing = fetch(api, resource) if resource.only else Replace(resource.kind, list_objects(api, resource))
+            listing = read_once(api, resource)
         except Refused as error:
             if not (absence := resource.absence(error)):
                 raise
@@ -50,15 +53,21 @@ def read_live(options: Options, prices: PriceList) -> tuple[Situation, list[str]
     return replace(situation, at=time.time(), cloud=cloud, objects=objects, facts=facts), assumptions
 
 
-def _controller(status: dict[str, str], options: Options, prices: PriceList) -> tuple[Situation, list[str]]:
-    (account, notes), (stored, _) = read_account(status), read_state(status)
+def read_once(api: Api, resource: Resource) -> Replace:
+    return fetch(api, resource) if resource.only else Replace(resource.kind, list_objects(api, resource))
+
+
+def _from_status(status: dict[str, str], options: Options, prices: PriceList) -> tuple[Situation, list[str]]:
+    """What the controller has written of itself to the status ConfigMap, under the flags given here."""
+    account, notes = read_account(status)
+    stored, _ = read_state(status)
     if account is None:
         return replace(from_flags(options), memory=replace(stored, timers_run_out=True)), notes
     if _NAMES_GROUPS.intersection(options["given"]):
         account = replace(account, cloud=Listing())
     what = "flags, memory and groups" if account.cloud.groups else "flags and memory"
     age = max(time.time() - account.at, 1)
-    doubt = " It may have stopped since." * (age > 3 * account.policy.scan_interval + 60)
+    doubt = " It may have stopped since." if age > 3 * account.policy.scan_interval + 60 else ""
     account = replace(account, memory=replace(account.memory, lessons=stored.lessons))
     notes.insert(0, f"The controller's {what} are as of {format_duration(age)} ago.{doubt}")
     return with_flags(account, options, prices), notes

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from trimtab.cli.flags.flag import Options
-from trimtab.cli.inputs.origin import find_origin
+from trimtab.cli.inputs.origin import file_discovery, find_origin
 from trimtab.cli.wiring.grpc import connect_expander
 from trimtab.cloud.aws.catalog import Catalog, load_catalog
-from trimtab.cloud.aws.discovery import parse_discovery
 from trimtab.cloud.aws.groups import names_of
 from trimtab.cloud.prices import PriceList
 from trimtab.files.documents import read_documents
@@ -24,6 +23,7 @@ from trimtab.model.headroom import Buffer
 from trimtab.model.memory import Memory
 from trimtab.model.objects import Change, Object
 from trimtab.model.policy import Policy
+from trimtab.plan.nodes.families import ALL
 from trimtab.state.snapshot import Snapshot
 from trimtab.state.store import Store
 
@@ -47,43 +47,52 @@ class Inputs:
 def load_inputs(options: Options, *, narrow: bool = False) -> Inputs:
     """`narrow` leaves out the catalog's types that one plan could not choose."""
     by_path = {path: list(read_documents([path])) for path in dict.fromkeys(options["filename"])}
-    documents = [document for own in by_path.values() for document in own]
     prices = read_prices(options["prices"], options["discounts"])
-    origin = find_origin(options, documents, prices)
-    base, live = origin.situation, origin.situation.cloud if origin.has_cloud else None
-    now, policy, memory, facts = base.at, base.policy, base.memory, list(base.facts)
-    # A manifest's pods are taken to have waited, since the question is where they will go.
-    scene, store = Scene(now - policy.new_pod_scale_up_delay), Store(policy, base.vendors(), matches)
+    origin = find_origin(options, [document for own in by_path.values() for document in own], prices)
+    base = origin.situation
+    policy, memory = base.policy, base.memory
+
+    store = Store(policy, base.vendors(), matches)
     store.adviser = connect_expander(options)
+    # A manifest's pods are taken to have waited, since the question is where they will go.
+    scene = Scene(base.at - policy.new_pod_scale_up_delay)
     scene.put(base.objects)
     if origin.documents:
-        scene.read(origin.documents, options.get("default_namespace", ""))
-
+        scene.read(origin.documents, options["default_namespace"])
     catalog = scene.catalog(load_catalog(options["catalog"]))
-    rules = (options["node_group_auto_discovery"], options["nodes"]) if options["cloud_provider"] == "aws" else ((), ())
-    filed = scene.groups(catalog, prices, parse_discovery(*rules))
-    listings = [each for each in (live, filed) if each is not None]
-    for fact in facts:
+    listings = [base.cloud] if origin.has_cloud else []
+    if from_files := scene.groups(catalog, prices, file_discovery(options)):
+        listings.append(from_files)
+    objects = scene.objects()
+    for fact in base.facts:
         store.apply(fact)
-    store.put(objects := scene.objects())
-    snapshot = store.snapshot()
-    pending = {shape: len(pods) for shape, pods in snapshot.pending.items()}
-    kinds = _shortlist(catalog, prices, snapshot, policy) if narrow and not listings else catalog
-    offered = listings or [Listing(catalog_groups(kinds, prices, snapshot.vendors, pending, scene.assume))]
-    store.cloud = _merged([*offered, Listing((), tuple(scene.warnings))])
-    if filed or memory.timers_run_out:  # A controller's own groups stay as it has them.
+    store.put(objects)
+
+    snapshot, whole_catalog, notes = store.snapshot(), not listings, []
+    if whole_catalog:
+        kinds = _shortlist(catalog, prices, snapshot, policy) if narrow else catalog
+        pending = {shape: len(pods) for shape, pods in snapshot.pending.items()}
+        listings = [Listing(catalog_groups(kinds, prices, snapshot.vendors, pending, scene.assume))]
+        notes.append(_about_catalog(catalog, kinds))
+    store.cloud = _merged([*listings, Listing((), tuple(scene.warnings))])
+    if from_files or memory.timers_run_out:  # A controller's own groups stay as it has them.
         store.cloud = scene.with_zones(store.cloud)
 
-    hypothetical = memory.timers_run_out and (not listings or not (snapshot.nodes.hosts or memory.lessons))
+    # With no real node to go by, new ones are taken to get whichever well-known labels the pods select.
+    hypothetical = memory.timers_run_out and (whole_catalog or not (snapshot.nodes.hosts or memory.lessons))
     if hypothetical and not policy.node_label_families:
-        policy = replace(policy, node_label_families=("all",))
-    assumptions = [*origin.assumptions, *scene.assumptions]
-    assumptions += [f"{name_of(path)} holds no objects." for path, own in by_path.items() if not own]
-    if not listings:
-        count = sum(kind.runs_linux for kind in catalog.values())
-        listed = f" The {len(kinds):,} that could win were weighed." * (kinds is not catalog)
-        assumptions.append(f"No node groups were given, so all {count:,} types in the catalog were open.{listed}")
-    return Inputs(store, memory, policy, now, objects, facts, catalog, prices, not listings, assumptions)
+        policy = replace(policy, node_label_families=(ALL,))
+    empty = [f"{name_of(path)} holds no objects." for path, own in by_path.items() if not own]
+    assumptions = [*origin.assumptions, *scene.assumptions, *empty, *notes]
+    return Inputs(
+        store, memory, policy, base.at, objects, list(base.facts), catalog, prices, whole_catalog, assumptions
+    )
+
+
+def _about_catalog(catalog: Catalog, shortlist: Catalog) -> str:
+    count = sum(kind.runs_linux for kind in catalog.values())
+    text = f"No node groups were given, so all {count:,} types in the catalog were open."
+    return text if shortlist is catalog else f"{text} The {len(shortlist):,} that could win were weighed."
 
 
 def _shortlist(catalog: Catalog, prices: PriceList, snapshot: Snapshot, policy: Policy) -> Catalog:
@@ -103,6 +112,7 @@ def _merged(listings: list[Listing]) -> Listing:
         for group in listing.groups:
             if old := earlier.get(group.name):
                 groups.pop(old.name, None)
-                group = group if group.instances else replace(group, size=old.size, instances=old.instances)
+                if not group.instances:
+                    group = replace(group, size=old.size, instances=old.instances)
             groups[group.name] = group
     return Listing(tuple(groups.values()), tuple(odd for listing in listings for odd in listing.oddities))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from trimtab.cli.flags.flag import Options, policy_from
+from trimtab.cloud.aws.discovery import Discovery, parse_discovery
 from trimtab.cloud.prices import PriceList
 from trimtab.files.documents import Document
 from trimtab.files.vendors import read_vendors
@@ -19,6 +20,7 @@ from trimtab.snapshot.situation import Situation
 class Origin(NamedTuple):
     situation: Situation
     has_cloud: bool
+    """A snapshot or the live cloud says which groups there are, even if that is none."""
     documents: list[Document]
     """Those that are left to read."""
     assumptions: list[str]
@@ -27,7 +29,7 @@ class Origin(NamedTuple):
 def find_origin(options: Options, documents: list[Document], prices: PriceList) -> Origin:
     saved = [each for each in documents if _is_snapshot(each)]
     live = options["live"] or not options["filename"]
-    if len(saved) + live > 1:
+    if len(saved) > 1 or (saved and live):
         other = "--live" if live else saved[1].file
         raise BadInput(f"{saved[0].file} and {other} each give a whole cluster; keep one")
     if live:
@@ -48,10 +50,21 @@ def _is_snapshot(document: Document) -> bool:
 
 
 def from_flags(options: Options) -> Situation:
-    memory, accelerators = Memory(timers_run_out=True), read_vendors(options["accelerators"]).given
+    """An empty cluster, with no controller."""
     return Situation(
-        at=time.time(), policy=policy_from(options), memory=memory, cloud=Listing(), accelerators=accelerators
+        at=time.time(),
+        policy=policy_from(options),
+        memory=Memory(timers_run_out=True),
+        cloud=Listing(),
+        accelerators=read_vendors(options["accelerators"]).given,
     )
+
+
+def file_discovery(options: Options) -> Discovery:
+    """Which of the groups in files are managed. Another provider's rules say nothing about those."""
+    if options["cloud_provider"] != "aws":
+        return parse_discovery((), ())
+    return parse_discovery(options["node_group_auto_discovery"], options["nodes"])
 
 
 def with_flags(situation: Situation, options: Options, prices: PriceList) -> Situation:

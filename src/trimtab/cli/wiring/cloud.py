@@ -35,13 +35,14 @@ def connect_cloud(
 
     def make(may_write: Callable[[], None]) -> Provider:
         flags = {field: options[field] for field in ("cloud_config", "node_group_auto_discovery", "nodes")}
-        return _DESCRIBED.get(name, _plugin)(options, Settings(**flags, before_write=may_write))
+        return _described(options, Settings(**flags, before_write=may_write))
 
     complete = partial(complete_group, vendors=read_vendors(options["accelerators"]), prices=prices)
     return guard(make, complete=complete)
 
 
 def _recall(notebook: Notebook | None) -> Listing:
+    """The groups as the last controller saw them."""
     from trimtab.kube.account import KEY, read_account
 
     with suppress(Refused):  # The controller says so, if it may not read its state.
@@ -77,19 +78,14 @@ def _aws(
     return AwsProvider(session, discovery, lookups, prices, interruptions, notebook)
 
 
-def _clusterapi(options: Options, settings: Settings) -> Provider:
-    from trimtab.cli.wiring.clusterapi import connect_provider
+def _described(options: Options, settings: Settings) -> Provider:
+    """Any but AWS. Their groups come from `describe_template`, and need completing."""
+    name = options["cloud_provider"]
+    if name == "externalgrpc":
+        return grpc.connect_provider(options, settings)
+    if name == "clusterapi":
+        from trimtab.cli.wiring import clusterapi
 
-    return connect_provider(options, settings)
-
-
-def _plugin(options: Options, settings: Settings) -> Provider:
-    provider: Provider = find_plugin(options["cloud_provider"]).load()(settings)
+        return clusterapi.connect_provider(options, settings)
+    provider: Provider = find_plugin(name).load()(settings)
     return provider
-
-
-_DESCRIBED: dict[str, Callable[[Options, Settings], Provider]] = {
-    "clusterapi": _clusterapi,
-    "externalgrpc": grpc.connect_provider,
-}
-"""The built-in providers whose groups come from `describe_template`."""

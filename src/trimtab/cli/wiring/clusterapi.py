@@ -29,14 +29,16 @@ def connect_provider(options: Options, settings: Settings) -> Provider:
 
 def check_writes(options: Options, listing: Listing) -> Iterator[Finding]:
     """A listing has shown that the reads of whole kinds are allowed."""
-    discovery, api = parse_discovery(options["node_group_auto_discovery"], os.environ), Api(_management(options))
-    kinds, wanted = Server(api, discovery).kinds, list[Need]()
+    discovery = parse_discovery(options["node_group_auto_discovery"], os.environ)
+    api = Api(_management(options))
+    kinds = Server(api, discovery).kinds
+    wanted: list[Need] = []
     for kind, namespace in sorted({tuple(group.name.split("/")[:2]) for group in listing.groups}):
         plural = kinds[kind].plural
-        write = partial(Need, discovery.group, verbs=("get", "update"), namespace=namespace)
-        wanted += write(plural, verbs=("get",)), write(kinds[MACHINE].plural)
-        if kind != SET or any(check_access(api, [write(plural)])):  # A MachineSet can be resized either way.
-            wanted.append(write(f"{plural}/scale"))
+        need = partial(Need, discovery.group, verbs=("get", "update"), namespace=namespace)
+        wanted += need(plural, verbs=("get",)), need(kinds[MACHINE].plural)
+        if kind != SET or any(check_access(api, [need(plural)])):  # A MachineSet can be resized either way.
+            wanted.append(need(f"{plural}/scale"))
     return check_access(api, list(dict.fromkeys(wanted)))
 
 

@@ -10,7 +10,7 @@ from trimtab.model.group import NodeGroup
 from trimtab.model.reasons import Reason
 from trimtab.model.trace import Replayed
 from trimtab.report import Json
-from trimtab.report.words import some
+from trimtab.report.words import first_of, some
 from trimtab.state.table import Floats
 
 _STEPS = (1, 5, 10, 30, 60, 120, 300, 600, 900, 1800, 3600, 2 * 3600, 3 * 3600, 6 * 3600, 12 * 3600)
@@ -19,14 +19,25 @@ _MOST_POINTS = 200
 _MOST_NAMED = 20
 
 
-class Variant(NamedTuple):
+class Result(NamedTuple):
+    """Of one variant."""
+
     name: str
     flags: str
     groups: Sequence[NodeGroup]
     replayed: Replayed
 
+    @property
+    def used(self) -> list[NodeGroup]:
+        """The groups that ever had a node."""
+        return [group for group in self.groups if len(self.replayed.sizes[group.name]) > 1]
 
-def comparison_document(trace: str, pods: int, variants: Sequence[Variant], assumptions: Sequence[str]) -> Json:
+    @property
+    def estimated(self) -> bool:
+        return any(group.price.estimated for group in self.used)
+
+
+def comparison_document(trace: str, pods: int, variants: Sequence[Result], assumptions: Sequence[str]) -> Json:
     """All are measured until the last has finished, since a fleet's minimum costs money while another still works."""
     end = max(1, *(each.replayed.end for each in variants))
     step = next((s for s in _STEPS if end <= s * _MOST_POINTS), math.ceil(end / _MOST_POINTS / _DAY) * _DAY)
@@ -38,22 +49,21 @@ def comparison_document(trace: str, pods: int, variants: Sequence[Variant], assu
         "seconds": round(end, 3),
         "stepSeconds": step,
         "variants": [_variant(each, edges) for each in variants],
-        "assumptions": list(assumptions),
+        "assumptions": list(dict.fromkeys(assumptions)),
     }
 
 
-def _variant(variant: Variant, edges: Floats) -> Json:
+def _variant(variant: Result, edges: Floats) -> Json:
     replayed, end = variant.replayed, edges[-1]
     at, cost, nodes, accelerators, idle, pending = np.array(replayed.levels, float).T
     waits = np.array([min(until, end) - arrived for arrived, until in replayed.waits] or [0.0])
     ranked = np.percentile(waits, (50, 90, 99, 100), method="inverted_cdf").round(3).tolist()
-    used = [group for group in variant.groups if len(replayed.sizes[group.name]) > 1]
     series = {"hourlyCost": cost, "nodes": nodes, "accelerators": accelerators, "idleAccelerators": idle}
     return {
         "name": variant.name,
         "flags": variant.flags,
         "cost": _hours(at, cost, end),
-        "estimated": any(group.price.estimated for group in used),
+        "estimated": variant.estimated,
         "nodeHours": _hours(at, nodes, end),
         "peakNodes": int(nodes.max()),
         "nodesLaunched": sum(replayed.launched.values()),
@@ -63,7 +73,7 @@ def _variant(variant: Variant, edges: Floats) -> Json:
         "evictions": replayed.evictions,
         "podsNeverRun": replayed.never_ran,
         "unplaced": _unplaced(replayed.unplaced),
-        "groups": sorted((_group(group, replayed, end) for group in used), key=lambda each: -each["cost"]),
+        "groups": sorted((_group(group, replayed, end) for group in variant.used), key=lambda each: -each["cost"]),
         "series": {
             **{name: (np.diff(_area(at, v, edges)) / np.diff(edges)).round(4).tolist() for name, v in series.items()},
             "pendingPods": _peaks(at, pending, edges),
@@ -88,8 +98,8 @@ def _unplaced(pods: Mapping[str, Sequence[tuple[str, Reason]]]) -> list[Json]:
         groups: dict[str, list[str]] = {}
         for group, reason in reasons:
             groups.setdefault(str(reason), []).append(group)
-        parts = [f"{some(names, 2)}: {text}".removeprefix(": ") for text, names in groups.items()]
-        found.append({"pod": pod, "message": "; ".join(parts[:3] + ["..."] * (len(parts) > 3))})
+        parts = [f"{some(names, 2)}: {text}" if any(names) else text for text, names in groups.items()]
+        found.append({"pod": pod, "message": first_of(parts, 3)})
     return found
 
 
@@ -106,5 +116,6 @@ def _hours(at: Floats, values: Floats, end: float) -> float:
 
 
 def _peaks(at: Floats, values: Floats, edges: Floats) -> list[int]:
+    """The most between each edge and the next."""
     firsts, ends = np.searchsorted(at, edges[:-1], side="right") - 1, np.searchsorted(at, edges[1:])
     return [int(values[first:end].max()) for first, end in zip(firsts, ends, strict=True)]

@@ -1,22 +1,15 @@
-"""What `simulate` replays a trace against: the flags as given, and again with each --compare laid over them."""
+"""What `simulate` replays a trace against: a variant's files and flags, as groups, DaemonSets and a policy."""
 
-import dataclasses
-import re
-import shlex
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache
 
 from msgspec.structs import replace
 
 from trimtab.accelerators.equipment import equipment
 from trimtab.accelerators.vendors import Vendors
-from trimtab.cli.flags.flag import Command, Options
-from trimtab.cli.flags.parse import parse
-from trimtab.cli.flags.tables import COMMANDS
-from trimtab.cli.inputs.origin import find_origin, from_flags
+from trimtab.cli.flags.flag import Options
+from trimtab.cli.inputs.origin import file_discovery, find_origin, from_flags
 from trimtab.cloud.aws.catalog import load_catalog
-from trimtab.cloud.aws.discovery import parse_discovery
 from trimtab.cloud.prices import PriceList
 from trimtab.files.documents import read_documents
 from trimtab.files.groups.whole_catalog import catalog_groups, caveats
@@ -36,62 +29,30 @@ from trimtab.report.words import some
 from trimtab.sim.boot import booted
 from trimtab.sim.replay import Setup
 
-_ONCE = ("compare", "output", "html")
-
-
-@dataclass(frozen=True)
-class Choice:
-    name: str
-    flags: str
-    options: Options
-
-
-def choices(options: Options) -> list[Choice]:
-    found = [Choice("baseline", "", options)]
-    for text in options["compare"]:
-        named = re.fullmatch(r"\s*([^-\s][^:]*?)\s*:(.*)", text, re.DOTALL)
-        name, flags = (named[1], named[2].strip()) if named else (f"variant {len(found)}", text.strip())
-        try:
-            if not flags.startswith("-"):
-                raise BadInput("it needs flags; write it like --compare='eager: --scale-down-unneeded-time=2m'")
-            if any(each.name == name for each in found):
-                raise BadInput(f"the name {name} is taken; choose another")
-            found.append(Choice(name, flags, _overlaid(options, shlex.split(flags))))
-        except (BadInput, ValueError) as error:
-            raise BadInput(f"--compare={text!r}: {error}") from error
-    return found
-
-
-def _overlaid(base: Options, arguments: Sequence[str]) -> Options:
-    """A flag that repeats replaces the baseline's values too. The environment has had its say in the baseline."""
-    flags = tuple(dataclasses.replace(flag, own=False) for flag in COMMANDS["simulate"].flags)
-    defaults = {flag.name: () if flag.type.repeats or flag.type.joins else base[flag.field] for flag in flags}
-    own = parse(Command("simulate", "", {"": flags}, defaults=defaults), arguments)
-    if once := next((name for name in _ONCE if name in own["given"]), None):
-        raise BadInput(f"--{once} holds for all variants; give it outside --compare")
-    return {**base, **{name: own[name] for name in own["given"]}, "given": base["given"] + own["given"]}
-
 
 class Setups:
     """Each file is read once, however many variants name it, since it may be a pipe."""
 
     def __init__(self, trace: Trace) -> None:
-        self._trace, self._shapes = trace, dict.fromkeys((task.pod.shape for task in trace.tasks), 1)
+        self._trace = trace
+        self._shapes = dict.fromkeys((task.pod.shape for task in trace.tasks), 1)
         self._documents = cache(lambda path: list(read_documents([path])))
         self._prices, self._catalog = cache(read_prices), cache(load_catalog)
         self.assumptions: list[str] = []
 
     def of(self, options: Options) -> Setup:
-        tables = [path for path in options["filename"] if path.lower().endswith((".csv", ".csv.gz"))]
-        documents = [each for path in options["filename"] if path not in tables for each in self._documents(path)]
-        prices, scene = self._prices(options["prices"], options["discounts"]), Scene(self._trace.began)
+        node_lists = [path for path in options["filename"] if path.lower().endswith((".csv", ".csv.gz"))]
+        documents = [each for path in options["filename"] if path not in node_lists for each in self._documents(path)]
+        prices = self._prices(options["prices"], options["discounts"])
         origin = find_origin({**options, "live": False}, documents, prices) if documents else None
         base = origin.situation if origin else from_flags(options)
         if ADVISED in base.policy.expander:
             raise BadInput(f"a replay asks no {ADVISED} expander; give --expander without it")
+        scene = Scene(self._trace.began)
         scene.put(base.objects)
         scene.read(origin.documents if origin else ())
-        vendors, given = base.vendors(), [*base.cloud.groups, *(g for p in tables for g in read_node_list(p, prices))]
+        vendors = base.vendors()
+        given = [*base.cloud.groups, *(group for path in node_lists for group in read_node_list(path, prices))]
         groups = self._groups(options, scene, prices, vendors, given)
 
         objects = {each.key: each for each in scene.objects() if isinstance(each, DaemonSet | Priorities)}
@@ -107,9 +68,7 @@ class Setups:
         self, options: Options, scene: Scene, prices: PriceList, vendors: Vendors, given: list[NodeGroup]
     ) -> list[NodeGroup]:
         catalog = scene.catalog(self._catalog(options["catalog"]))
-        aws = options["cloud_provider"] == "aws"
-        rules = (options["node_group_auto_discovery"], options["nodes"]) if aws else ((), ())
-        listing = scene.groups(catalog, prices, parse_discovery(*rules))
+        listing = scene.groups(catalog, prices, file_discovery(options))
         oddities = [*(listing.oddities if listing else ()), *scene.warnings]
         self.assumptions += map(str, oddities)
         filed = [*given, *(listing.groups if listing else ())]
@@ -121,9 +80,8 @@ class Setups:
         groups = {group.name: _equipped(group, tested, vendors) for group in filed}
         if groups or self._trace.groups:
             return list(groups.values() or self._trace.groups)
-        every = [
-            _equipped(g, tested, vendors) for g in catalog_groups(catalog, prices, vendors, self._shapes, scene.assume)
-        ]
+        for_sale = catalog_groups(catalog, prices, vendors, self._shapes, scene.assume)
+        every = [_equipped(group, tested, vendors) for group in for_sale]
         cheapest = sorted(set(_cheapest(self._shapes, every, vendors)), key=lambda group: group.name)
         names = some([group.name for group in cheapest], 5) or "there is none"
         scene.assume(f"No node groups were given, so each pod's cheapest type stands as one: {names}.")
@@ -142,6 +100,7 @@ def _equipped(group: NodeGroup, tested: set[str], vendors: Vendors) -> NodeGroup
 
 
 def _cheapest(shapes: Iterable[Shape], groups: Sequence[NodeGroup], vendors: Vendors) -> Iterator[NodeGroup]:
+    """For each shape that any can hold. Types with only part of a device are left out."""
     whole = (group for group in groups if all(device.share == 1 for device in group.machines[0].devices))
     nodes = [(group, booted(group, vendors)) for group in sorted(whole, key=lambda group: group.price.hourly)]
     for shape in shapes:
