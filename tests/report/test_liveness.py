@@ -1,6 +1,6 @@
 """When /health-check asks for a restart."""
 
-from trimtab.report.run.server import Liveness
+from trimtab.report.run.liveness import Liveness
 
 
 def started(max_startup=1200):

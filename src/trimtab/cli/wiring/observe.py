@@ -26,8 +26,9 @@ from trimtab.report.metrics.page import Metrics
 from trimtab.report.run.events import Announcer
 from trimtab.report.run.hints import Hints
 from trimtab.report.run.journal import Journal
+from trimtab.report.run.liveness import Liveness
 from trimtab.report.run.logs import configure_logging
-from trimtab.report.run.server import Answer, Liveness, Request, serve
+from trimtab.report.run.server import Answer, Request, serve
 from trimtab.report.run.shadow import Shadow
 from trimtab.report.run.snapshotz import Snapshotz
 from trimtab.report.status.page import StatusPage
@@ -57,19 +58,23 @@ def _market(options: Options) -> Market:
 
 
 class Observer:
+    """Hands each step to every report. Making one starts the HTTP server, and the thread that writes Events."""
+
     def __init__(
         self, controller: Controller, options: Options, config: SingleConfig, before_write: Callable[[], None]
     ) -> None:
         dry_run = controller.policy.dry_run
-        self._controller, self._journal, self._snapshotz = controller, Journal(dry_run=dry_run), Snapshotz(controller)
+        self._controller = controller
         self._faults: set[tuple[str, type]] = set()
+        self._journal = Journal(dry_run=dry_run)
+        self._snapshotz = Snapshotz(controller)
         self._metrics = Metrics(
             controller,
             cluster=options["cluster_name"],
             per_group=options["emit_per_nodegroup_metrics"],
             removal_latency=options["node_removal_latency_tracking_enabled"],
         )
-        self._shadow = Shadow(controller, self._metrics.registry) if dry_run else None
+        self._shadow = Shadow(controller, self._metrics.every_replica) if dry_run else None
         self._recorder = Recorder(options["record"], controller.store) if options["record"] else None
         self._liveness = Liveness(
             time.monotonic(),
@@ -77,25 +82,34 @@ class Observer:
             max_failing=options["max_failing_time"],
             max_startup=options["max_startup_time"],
         )
-        self._hints, audience = Hints(controller, _market(options), time.monotonic), options["status_page"]
+        self._hints = Hints(controller, _market(options), time.monotonic)
         self._status = StatusPage(
-            controller, self._hints, time.time, cluster=options["cluster_name"], is_open=audience == "open"
+            controller,
+            self._hints,
+            time.time,
+            cluster=options["cluster_name"],
+            is_open=options["status_page"] == "open",
         )
-        pages: dict[str, Callable[[Request], Answer]] = {
-            "/metrics": lambda _: Answer(200, self._metrics.page(), CONTENT_TYPE_PLAIN_0_0_4),
-            "/health-check": lambda _: self._liveness.check(time.monotonic()),
-        }
-        pages |= {"/snapshotz": self._snapshotz.page} if options["debugging_snapshot_enabled"] else {}
-        serve(options["address"], pages | ({} if audience == "off" else {"/": self._status.page}))
+        serve(options["address"], self._pages(options))
 
-        self._announcer = Announcer(
-            controller, f"{options['namespace']}/{options['status_config_map_name']}", self._hints
-        )
+        status_map = f"{options['namespace']}/{options['status_config_map_name']}"
+        self._announcer = Announcer(controller, status_map, self._hints)
         self._events = EventQueue(repeat=options["record_duplicated_events"])
         throttle = Throttle(options["kube_client_qps"], options["kube_client_burst"])
         api = Api(config, before_write=before_write, throttle=throttle)
         self._writer = threading.Thread(target=write_events, args=(api, self._events), name="events", daemon=True)
         self._writer.start()
+
+    def _pages(self, options: Options) -> dict[str, Callable[[Request], Answer]]:
+        pages: dict[str, Callable[[Request], Answer]] = {
+            "/metrics": lambda _: Answer(200, self._metrics.page(), CONTENT_TYPE_PLAIN_0_0_4),
+            "/health-check": lambda _: self._liveness.check(time.monotonic()),
+        }
+        if options["debugging_snapshot_enabled"]:
+            pages["/snapshotz"] = self._snapshotz.page
+        if options["status_page"] != "off":
+            pages["/"] = self._status.page
+        return pages
 
     def observe(self, step: Step, seconds: float) -> None:
         """Called on the stepping thread after each step, with how long that took."""
@@ -143,6 +157,7 @@ class Observer:
 
     @contextmanager
     def _contained(self, report: str) -> Iterator[None]:
+        """A bug in one report must stop neither scaling nor the others. Each kind is logged once."""
         try:
             yield
         except Exception as error:

@@ -15,9 +15,30 @@ from trimtab.report.metrics.labels import Hardware, hardware_of
 from trimtab.report.run.failures import abandoned_evictions, nodes_not_delivered
 from trimtab.state.store import Store
 
-_ERRORS = "cloudProvider", "apiCall", "internal", "transient", "configuration"
-_ERRORS_OF_STATE = "nodeGroupDoesNotExist", "unexpectedScaleDownState"
+_ERRORS = (
+    "cloudProviderError",
+    "apiCallError",
+    "internalError",
+    "transientError",
+    "configurationError",
+    "nodeGroupDoesNotExistError",
+    "unexpectedScaleDownStateError",
+)
 _LIMITS = {"--cores-total": "CpuResourceLimit", "--memory-total": "MemoryResourceLimit"}
+
+
+class _ByHardware:
+    """A counter of all nodes, and its older twin of accelerator nodes only, whose name has `gpu_` at the {}."""
+
+    def __init__(self, name: str, text: str, labels: Sequence[str], registry: CollectorRegistry) -> None:
+        self._all = Counter(name.format(""), text, [*labels, *Hardware._fields], registry=registry)
+        older = [*labels, "gpu_resource_name", "gpu_name"]
+        self._accelerated = Counter(name.format("gpu_"), f"{text} Accelerators only.", older, registry=registry)
+
+    def add(self, amount: int, hardware: Hardware, *labels: str) -> None:
+        self._all.labels(*labels, *hardware).inc(amount)
+        if hardware.gpu_name:
+            self._accelerated.labels(*labels, hardware.gpu_resource_name, hardware.gpu_name).inc(amount)
 
 
 class Counters:
@@ -25,31 +46,27 @@ class Counters:
         def counter(name: str, text: str, *labels: str) -> Counter:
             return Counter(prefix + name, text, labels, registry=registry)
 
-        def by_hardware(name: str, text: str, *labels: str) -> tuple[Counter, Counter]:
-            """With its older twin, which counts accelerator nodes only."""
-            return (
-                counter(name.format(""), text, *labels, *Hardware._fields),
-                counter(name.format("gpu_"), f"{text} Accelerators only.", *labels, *Hardware._fields[:2]),
-            )
-
         self._store, self._vendors = store, store.snapshot().vendors
         self._views: Mapping[str, GroupView] = {}
-        self._added = by_hardware("scaled_up_{}nodes_total", "Nodes bought.")
-        self._removed = by_hardware("scaled_down_{}nodes_total", "Nodes removed.", "reason")
-        self._failed = by_hardware("failed_{}scale_ups_total", "Scale-ups that failed.", "reason")
+        self._added = _ByHardware(prefix + "scaled_up_{}nodes_total", "Nodes bought.", [], registry)
+        self._removed = _ByHardware(prefix + "scaled_down_{}nodes_total", "Nodes removed.", ["reason"], registry)
+        self._failed = _ByHardware(prefix + "failed_{}scale_ups_total", "Scale-ups that failed.", ["reason"], registry)
         self._undelivered = counter("failed_node_creations_total", "Nodes asked for in vain.", "reason")
         self._errors = counter("errors_total", "Calls and loops that failed.", "type")
         self._evicted = counter("evicted_pods_total", "Evictions.", "eviction_result")
         self._unregistered = counter("old_unregistered_nodes_removed_count", "Instances ended for never joining.")
         self._skipped = counter("skipped_scale_events_count", "Refusals by a cluster limit.", "direction", "reason")
+        self._start_at_zero()
 
-        self._added[0].labels(*Hardware())
-        for kind in (*_ERRORS, *_ERRORS_OF_STATE):
-            self._errors.labels(f"{kind}Error")
+    def _start_at_zero(self) -> None:
+        """So that a rate shows a series' first increase."""
+        self._added.add(0, Hardware())
+        for kind in _ERRORS:
+            self._errors.labels(kind)
         for reason in ("underutilized", "empty", "unready"):
-            self._removed[0].labels(reason, *Hardware())
+            self._removed.add(0, Hardware(), reason)
         for reason in (CLOUD_ERROR, "apiCallError", TIMEOUT):
-            self._failed[0].labels(reason, *Hardware())
+            self._failed.add(0, Hardware(), reason)
             self._undelivered.labels(reason)
         for result in ("succeeded", "failed"):
             self._evicted.labels(result)
@@ -71,13 +88,13 @@ class Counters:
         for notice in told:
             match notice:
                 case notices.Resized(group, old, new) if new > old:
-                    self._count(self._added, group, new - old)
+                    self._added.add(new - old, self._hardware(group))
                 case notices.Removed(removal) if removal.node:
-                    self._count(self._removed, removal.group, 1, removal.grounds)
+                    self._removed.add(1, self._hardware(removal.group), removal.grounds)
                 case notices.Removed():
                     self._unregistered.inc()
                 case notices.BackedOff(group, backoff) if group in self._views:
-                    self._count(self._failed, group, 1, backoff.code)
+                    self._failed.add(1, self._hardware(group), backoff.code)
                     self._undelivered.labels(backoff.code).inc(nodes_not_delivered(self._views[group], told))
                 case notices.Evicted():
                     self._evicted.labels("succeeded").inc()
@@ -87,11 +104,8 @@ class Counters:
                     self._errors.labels("internalError" if "planner failed" in cause else "transientError").inc()
         self._evicted.labels("failed").inc(len(abandoned_evictions(told)))
 
-    def _count(self, twins: tuple[Counter, Counter], group: str, amount: int, *labels: str) -> None:
-        hardware = hardware_of(self._views[group], self._vendors, self._store) if group in self._views else Hardware()
-        twins[0].labels(*labels, *hardware).inc(amount)
-        if hardware.gpu_name:
-            twins[1].labels(*labels, *hardware[:2]).inc(amount)
+    def _hardware(self, group: str) -> Hardware:
+        return hardware_of(self._views[group], self._vendors, self._store) if group in self._views else Hardware()
 
 
 def _error_type(failed: notices.Failed) -> str:

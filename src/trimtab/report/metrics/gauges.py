@@ -17,7 +17,9 @@ from trimtab.model.quantity import CPU, GIB, MEMORY
 from trimtab.report.metrics.labels import UNREMOVABLE_REASONS, taint_type, unremovable_reason
 
 
-class Seen(NamedTuple):
+class Latest(NamedTuple):
+    """A plan, and what stood beside it when it was made."""
+
     plan: Plan
     memory: Memory
     nodes: Sequence[Node]
@@ -42,8 +44,8 @@ def _table(name: str, text: str, labels: Sequence[str], rows: Mapping[tuple[str,
     return family
 
 
-def cluster_gauges(prefix: str, seen: Seen, policy: Policy) -> Iterator[GaugeMetricFamily]:
-    plan, memory = seen.plan, seen.memory
+def cluster_gauges(prefix: str, latest: Latest, policy: Policy) -> Iterator[GaugeMetricFamily]:
+    plan, memory = latest.plan, latest.memory
     nodes = Counter(plan.nodes)
     states = {
         "ready": nodes[Health.READY],
@@ -59,7 +61,7 @@ def cluster_gauges(prefix: str, seen: Seen, policy: Policy) -> Iterator[GaugeMet
     groups = {"autoscaled": len(plan.groups), "autoprovisioned": 0}
     most = sum(view.group.max_size for view in plan.groups)
     kept = dict.fromkeys(UNREMOVABLE_REASONS, 0) | Counter(unremovable_reason(each.reason) for each in plan.kept)
-    taints = Counter(taint_type(taint.key, policy) for node in seen.nodes for taint in node.taints)
+    taints = Counter(taint_type(taint.key, policy) for node in latest.nodes for taint in node.taints)
     deleting = sum(each.phase not in (Phase.RELEASING, Phase.RELEASED) for each in memory.removals.values())
 
     yield gauge(f"{prefix}cluster_safe_to_autoscale", "0 while too many nodes are unready.", plan.halt is None)
@@ -82,8 +84,8 @@ def _limits(bounds: Bounds, unit: int) -> dict[str, int]:
     return {"minimum": bounds.least * unit, "maximum": bounds.most * unit}
 
 
-def group_gauges(prefix: str, seen: Seen) -> Iterator[GaugeMetricFamily]:
-    views, backoffs = {view.group.name: view for view in seen.plan.groups}, seen.backoffs
+def group_gauges(prefix: str, latest: Latest) -> Iterator[GaugeMetricFamily]:
+    views, backoffs = {view.group.name: view for view in latest.plan.groups}, latest.backoffs
     for name, text, values in (
         ("min_count", "Minimum size.", [view.group.min_size for view in views.values()]),
         ("max_count", "Maximum size.", [view.group.max_size for view in views.values()]),
@@ -99,18 +101,20 @@ def group_gauges(prefix: str, seen: Seen) -> Iterator[GaugeMetricFamily]:
     )
 
 
-def own_gauges(seen: Seen) -> Iterator[GaugeMetricFamily]:
-    plan, backoffs = seen.plan, seen.backoffs
+def own_gauges(latest: Latest) -> Iterator[GaugeMetricFamily]:
+    plan, backoffs = latest.plan, latest.backoffs
     groups = [view.group for view in plan.groups]
     unplaced = sum(len(each.pods) for each in plan.unplaced)
     cost = sum(-hourly_cost(group, -group.size) for group in groups)
     backed_off = {group.name: group.name in backoffs for group in groups}
     paused: dict[tuple[str, ...], float] = {("", "up"): 0, ("", "down"): 0}
     paused |= {(pause.group, pause.direction): 1 for pause in plan.pauses}
-    bare = plan.nodes.get(Health.NO_DEVICES, 0)
+    deviceless = plan.nodes.get(Health.NO_DEVICES, 0)
 
     yield gauge("trimtab_unplaced_pods", "Pending pods that no purchase would help.", unplaced)
     yield gauge("trimtab_hourly_cost_dollars", "What the managed groups cost, reserved nodes aside.", cost)
-    yield gauge("trimtab_nodes_without_devices", "Nodes past their start-up time that lack their accelerators.", bare)
+    yield gauge(
+        "trimtab_nodes_without_devices", "Nodes past their start-up time that lack their accelerators.", deviceless
+    )
     yield gauge("trimtab_group_backoff", "1 while a failed scale-up keeps it from growing.", backed_off, "node_group")
     yield _table("trimtab_paused", "1 while paused. An empty group is all.", ["node_group", "direction"], paused)

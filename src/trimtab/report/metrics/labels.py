@@ -45,8 +45,8 @@ def taint_type(key: str, policy: Policy) -> str:
         return key
     if key.startswith(("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/")):
         return key
-    if key.startswith(ignored := f"ignore{_TAINT_DOMAIN}"):
-        return ignored
+    if key.startswith(f"ignore{_TAINT_DOMAIN}"):
+        return f"ignore{_TAINT_DOMAIN}"
     named = key in (*policy.startup_taint, *policy.ignore_taint)
     if named or key.startswith((f"startup{_TAINT_DOMAIN}", *policy.startup_taint_prefix)):
         return "startup-taint"

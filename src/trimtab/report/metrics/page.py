@@ -26,7 +26,7 @@ from trimtab.model.node import Node
 from trimtab.model.notices import Notice
 from trimtab.model.plan import Plan
 from trimtab.report.metrics.counters import Counters
-from trimtab.report.metrics.gauges import Seen, cluster_gauges, gauge, group_gauges, own_gauges
+from trimtab.report.metrics.gauges import Latest, cluster_gauges, gauge, group_gauges, own_gauges
 from trimtab.report.metrics.timings import Durations, RemovalLatency
 
 _FUNCTIONS: dict[type, str] = {
@@ -47,11 +47,10 @@ class Metrics:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self._controller, self._per_group = controller, per_group
         self._prefix = prefix = "trimtab_shadow_" if controller.policy.dry_run else "cluster_autoscaler_"
-        self._seen: Seen | None = None
+        self._latest: Latest | None = None
         self._groups: set[str] = set()
 
-        self.registry = own = CollectorRegistry()
-        """What a standby serves too."""
+        self.every_replica = own = CollectorRegistry()
         ProcessCollector(registry=own)
         build = Gauge("trimtab_build_info", "Always 1.", ["version", "cluster"], registry=own)
         build.labels(version("trimtab"), cluster).set(1)
@@ -62,17 +61,17 @@ class Metrics:
         self._failures = Counter("trimtab_failed_calls_total", "Calls that failed.", ["call"], registry=own)
         self._seconds = Histogram("trimtab_loop_seconds", "Time taken by steps that plan.", registry=own)
 
-        self._leaders = leaders = CollectorRegistry()
-        self._counters = Counters(prefix, leaders, controller.store)
-        self._durations = Durations(prefix, leaders)
-        self._latency = RemovalLatency(prefix, leaders) if removal_latency else None
+        self._leader_only = leader_only = CollectorRegistry()
+        self._counters = Counters(prefix, leader_only, controller.store)
+        self._durations = Durations(prefix, leader_only)
+        self._latency = RemovalLatency(prefix, leader_only) if removal_latency else None
         self._activity: dict[str, float] = {}
         self._calls = Histogram(
             f"{prefix}aws_request_duration_seconds",
             "Time taken by calls to AWS.",
             ["endpoint", "status"],
             buckets=_CALL_BUCKETS,
-            registry=leaders,
+            registry=leader_only,
         )
 
     def cloud_call(self, action: str, status: str, seconds: float) -> None:
@@ -99,7 +98,7 @@ class Metrics:
     def _planned(self, plan: Plan, seconds: float, now: float) -> None:
         # The controller's memory, unlike the notice's, has the removals that this plan started.
         memory = self._controller.memory
-        self._seen = Seen(plan, memory, list(self._controller.store.all(Node).values()), now)
+        self._latest = Latest(plan, memory, list(self._controller.store.all(Node).values()), now)
         self._counters.planned(plan)
         self._follow_groups({view.group.name for view in plan.groups})
         if self._latency:
@@ -124,15 +123,16 @@ class Metrics:
         self._groups = groups
 
     def collect(self) -> Iterator[Metric]:
-        yield from self.registry.collect()
+        yield from self.every_replica.collect()
         if not self._controller.leading:
             return
-        yield from self._leaders.collect()
+        yield from self._leader_only.collect()
         yield gauge(f"{self._prefix}last_activity", "When each part last ran.", self._activity.copy(), "activity")
-        if seen := self._seen:
-            yield from cluster_gauges(self._prefix, seen, self._controller.policy)
-            yield from group_gauges(self._prefix, seen) if self._per_group else ()
-            yield from own_gauges(seen)
+        if latest := self._latest:
+            yield from cluster_gauges(self._prefix, latest, self._controller.policy)
+            if self._per_group:
+                yield from group_gauges(self._prefix, latest)
+            yield from own_gauges(latest)
 
     def page(self) -> bytes:
         """Safe from any thread."""

@@ -12,6 +12,8 @@ from trimtab.model.reasons import Why
 from trimtab.report.metrics.labels import unremovable_reason
 
 _WINDOW = 3600
+_BUCKETS = [0.1 * 18_000 ** (step / 149) for step in range(150)]
+"""Geometric, from 0.1 s to 30 minutes."""
 
 
 class Durations:
@@ -19,8 +21,7 @@ class Durations:
 
     def __init__(self, prefix: str, registry: CollectorRegistry) -> None:
         name, text = f"{prefix}function_duration", "Time taken by the loop and by its calls."
-        buckets = [0.1 * 18_000 ** (step / 149) for step in range(150)]
-        self._histogram = Histogram(f"{name}_seconds", text, ["function"], buckets=buckets, registry=registry)
+        self._histogram = Histogram(f"{name}_seconds", text, ["function"], buckets=_BUCKETS, registry=registry)
         self._summary = Summary(f"{name}_quantile_seconds", text, ["function"], registry=None)
         self._recent: dict[str, deque[tuple[float, float]]] = {}
         self._now = 0.0
@@ -53,20 +54,20 @@ class RemovalLatency:
             buckets=[1.5**step for step in range(19)],
             registry=registry,
         )
-        self._ripe: Mapping[str, tuple[float, str]] = {}
+        self._overdue: Mapping[str, tuple[float, str]] = {}
         """By node: since when, and what last held it up."""
 
     def planned(self, plan: Plan, memory: Memory, now: float) -> None:
         held = {each.node: each.reason for each in plan.kept if each.node in memory.unneeded_since}
-        ripe = {}
+        overdue = {}
         for node in memory.unneeded_since:
-            since, delay = self._ripe.get(node, (now, "none"))
+            since, delay = self._overdue.get(node, (now, "none"))
             if node not in held:
-                ripe[node] = since, delay
+                overdue[node] = since, delay
             elif held[node].why not in (Why.WAITING, Why.UNREADY_WAITING):
-                ripe[node] = since, unremovable_reason(held[node])
+                overdue[node] = since, unremovable_reason(held[node])
         removing = {removal.node for removal in memory.removals.values()}
-        for node, (since, delay) in {**self._ripe, **ripe}.items():
-            if node in removing or node not in ripe:
+        for node, (since, delay) in {**self._overdue, **overdue}.items():
+            if node in removing or node not in overdue:
                 self._histogram.labels(str(node in removing).lower(), delay).observe(now - since)
-        self._ripe = {node: each for node, each in ripe.items() if node not in removing}
+        self._overdue = {node: each for node, each in overdue.items() if node not in removing}

@@ -24,6 +24,7 @@ from trimtab.report.run.refusals import Refusals
 from trimtab.report.words import some
 
 _NO_REFUSAL = (Why.TOO_YOUNG, Why.EXPENDABLE, Why.NEXT_LOOP, Why.CONSUMES)
+"""Such pods were not weighed against the groups, so they are not told that none would do."""
 _SPARE = "capacity buffer {} fake pods"
 _FAILED_TO = {
     Phase.TAINTING: "mark the node as toBeDeleted/unschedulable",
@@ -47,7 +48,8 @@ class Announcer:
                     self._views = {view.group.name: view for view in plan.groups}
                     self._purchases = {each.group.name: each for each in plan.scale_up}
                     yield self._planned(plan)
-                    yield () if plan.scale_up else self._not_triggered(plan)
+                    if not plan.scale_up:
+                        yield self._not_triggered(plan)
                 case notices.Resized(group, old, new) if new > old:
                     yield self._scaled_up(f"group {group} size set", group, old, new)
                     yield self._triggered(group, old, new)
@@ -59,10 +61,8 @@ class Announcer:
             match command:
                 case Resize(group, old, new) if new > old:
                     yield self._scaled_up(f"setting group {group} size", group, old, new)
-        yield (
-            Event(Subject("Pod", each.pod, each.uid), "ScaleDownFailed", "failed to delete pod for ScaleDown", True)
-            for each in abandoned_evictions(step.notices)
-        )
+        pods = (Subject("Pod", each.pod, each.uid) for each in abandoned_evictions(step.notices))
+        yield (Event(pod, "ScaleDownFailed", "failed to delete pod for ScaleDown", warning=True) for pod in pods)
 
     def _planned(self, plan: Plan) -> Iterator[Event]:
         if plan.halt:
@@ -85,23 +85,24 @@ class Announcer:
 
     def _triggered(self, group: str, old: int, new: int) -> Iterator[Event]:
         purchase = self._purchases[group]
-        deed = f"triggered scale-up: [{{{group} {old}->{new} (max: {purchase.group.max_size})}}]"
+        action = f"triggered scale-up: [{{{group} {old}->{new} (max: {purchase.group.max_size})}}]"
         pods = [pod for node in purchase.nodes for pod in node]
         for key, count in Counter(map(buffer_of, pods)).items():
-            yield from self._on_buffer(key, "TriggeredScaleUp", f"{_SPARE.format(count)} {deed}")
-        yield from self._on_pods(pods, "TriggeredScaleUp", f"pod {deed}")
+            yield from self._on_buffer(key, "TriggeredScaleUp", f"{_SPARE.format(count)} {action}")
+        yield from self._on_pods(pods, "TriggeredScaleUp", f"pod {action}")
 
-    def _scaled_up(self, deed: str, group: str, old: int, new: int) -> Iterator[Event]:
+    def _scaled_up(self, action: str, group: str, old: int, new: int) -> Iterator[Event]:
         most = self._views[group].group.max_size
-        return self._status("ScaledUpGroup", f"Scale-up: {deed} to {new} instead of {old} (max: {most})")
+        return self._status("ScaledUpGroup", f"Scale-up: {action} to {new} instead of {old} (max: {most})")
 
     def _backed_off(self, view: GroupView, backoff: Backoff, told: Sequence[Notice]) -> Iterator[Event]:
-        name, count = view.group.name, nodes_not_delivered(view, told)
+        name = view.group.name
         if backoff.code == TIMEOUT:
             limit = format_duration(self._policy.for_group(view.group).max_node_provision_time)
             message = f"Nodes added to group {name} failed to register within {limit}: {backoff.cause}"
             yield from self._status("ScaleUpTimedOut", message, warning=True)
         elif backoff.code != CLOUD_ERROR:  # A refused call has an event of its own.
+            count = nodes_not_delivered(view, told)
             message = f"Failed adding {count} nodes to group {name} due to {backoff.code}; source errors: "
             yield from self._status("ScaleUpFailed", message + backoff.cause, warning=True)
 
@@ -129,8 +130,8 @@ class Announcer:
                 message = f"Failed to remove node {removal.instance}: {cause}"
                 yield from self._status("DeleteUnregisteredFailed", message, warning=True)
             case notices.RemovalCancelled(removal, cause, failed=True):
-                deed = _FAILED_TO.get(removal.phase, "drain the node, aborting ScaleDown")
-                yield Event(_node(removal), "ScaleDownFailed", f"failed to {deed}: {cause}", warning=True)
+                action = _FAILED_TO.get(removal.phase, "drain the node, aborting ScaleDown")
+                yield Event(_node(removal), "ScaleDownFailed", f"failed to {action}: {cause}", warning=True)
             case notices.CleanedUp(name) if node := self._store.all(Node).get(name):
                 message = f"marking the node as schedulable: its {REMOVAL_TAINT} taint was left behind"
                 yield Event(Subject("Node", name, node.uid), "ClusterAutoscalerCleanup", message)

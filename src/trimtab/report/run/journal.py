@@ -15,6 +15,8 @@ from trimtab.report.words import some
 
 log = structlog.get_logger()
 
+_REPEAT_AFTER = 30
+"""Plans, before a call that keeps failing in the same way is logged again."""
 _MOST_REASONS = 5
 _MOST_UNPLACED = 100
 """Lines about unplaced pods for one plan, since each holds the loop up. The rest follow with later plans."""
@@ -31,6 +33,7 @@ class Journal:
         self._unplaced: set[tuple[str, tuple[Why, ...]]] = set()
         """The workloads that have been logged, each with what the groups had against it."""
         self._failures: dict[type, tuple[str, int]] = {}
+        """By kind of call: the error that was last logged, and after how many plans."""
         self._pauses: list[Pause] = []
         self._replacement: Replacement | None = None
         self._plans = 0
@@ -60,7 +63,7 @@ class Journal:
                 log.info("taking off a leftover removal taint", node=node)
             case notices.Failed(command, error):
                 said, at = self._failures.get(type(command), ("", 0))
-                if said != str(error) or self._plans > at + 30:
+                if said != str(error) or self._plans > at + _REPEAT_AFTER:
                     self._failures[type(command)] = str(error), self._plans
                     log.error("a call failed", call=type(command).__name__, cause=error)
             case notices.Holding(cause):
@@ -76,12 +79,15 @@ class Journal:
             log.warning("scaling is halted", cause=plan.halt)
         elif not plan.halt and (self._holding or self._halted):
             log.info("scaling again")
-        self._plans, self._holding, self._halted = self._plans + 1, False, bool(plan.halt)
+        self._plans += 1
+        self._holding, self._halted = False, bool(plan.halt)
         log.debug("planned", pending=plan.pending, kept=len(plan.kept), due=len(plan.scale_down))
         self._note_pauses(list(plan.pauses))
-        for purchase in () if self._dry_run else plan.scale_up:
-            log_purchase("adding nodes", purchase)
-        if (new := plan.replacement) and new != self._replacement:
+        if not self._dry_run:  # `Shadow` tells of a dry run's, which come back in every plan.
+            for purchase in plan.scale_up:
+                log_purchase("adding nodes", purchase)
+        new = plan.replacement
+        if new and new != self._replacement:
             said = "would replace nodes" if self._dry_run else "replacing nodes"
             log.info(said, nodes=some(new.nodes), saving_usd_per_hour=round(new.saving, 4))
         self._replacement = new
@@ -94,7 +100,8 @@ class Journal:
                 log.info("pause ended", direction=pause.direction, group=pause.group or "(all)")
         for pause in pauses:
             if pause not in self._pauses:
-                group, until = pause.group or "(all)", format_time(pause.until) if pause.until else "resumed"
+                group = pause.group or "(all)"
+                until = format_time(pause.until) if pause.until else "resumed"
                 log.info("pause began", direction=pause.direction, group=group, until=until, reason=pause.reason)
         self._pauses = pauses
 

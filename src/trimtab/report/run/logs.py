@@ -19,14 +19,19 @@ _LONGEST = 4000
 
 def configure_logging(*, verbose: bool, as_json: bool, threshold: int, file: str, cluster: str) -> None:
     """The file gets every line, and stderr those from `threshold` up. As in klog, verbose lines count as info."""
-    kept = _open(file) if file else None
+    log_file = _open(file) if file else None
     render = structlog.processors.JSONRenderer(default=str) if as_json else _as_text
+    levels = logging.getLevelNamesMapping()
 
     def write(logger: WrappedLogger, method: str, event: EventDict) -> EventDict:
-        fields = dict.fromkeys(_FIRST) | dict(event) | ({"cluster": cluster} if cluster else {})
+        fields = dict.fromkeys(_FIRST) | dict(event)
+        if cluster:
+            fields["cluster"] = cluster
         line = f"{render(logger, method, {key: _brief(value) for key, value in fields.items()})!s}\n"
-        severity = max(logging.getLevelNamesMapping()[event["level"].upper()], logging.INFO)
-        for stream in filter(None, (kept, sys.stderr if severity >= threshold else None)):
+        streams = [log_file] if log_file else []
+        if max(levels[event["level"].upper()], logging.INFO) >= threshold:
+            streams.append(sys.stderr)
+        for stream in streams:
             with suppress(OSError):  # A full disk is no reason to stop scaling.
                 stream.write(line)
                 stream.flush()

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from trimtab.model.plan import Unplaced
 from trimtab.model.reasons import Reason, Why
-from trimtab.report.words import some
+from trimtab.report.words import first_of, some
 
 _PHRASES = {
     Why.GROUP_AT_MAX.code: "max node group size reached",
@@ -24,6 +24,8 @@ _BEFORE_HINT = 750
 
 
 class Refusals(Struct, frozen=True):
+    """Made into text only when its event is written, and so not on the loop's thread."""
+
     unplaced: Unplaced
     who: str = "pod"
     hint: str = ""
@@ -35,7 +37,9 @@ class Refusals(Struct, frozen=True):
         text = f"{self.who} didn't trigger scale-up: " + ", ".join(_part(*each) for each in groups.items())
         if not self.hint:
             return text
-        return f"{text if len(text) <= _BEFORE_HINT else text[:_BEFORE_HINT] + '...'}; help: {self.hint}"
+        if len(text) > _BEFORE_HINT:
+            text = f"{text[:_BEFORE_HINT]}..."
+        return f"{text}; help: {self.hint}"
 
 
 def _phrase(reason: Reason) -> str:
@@ -51,4 +55,4 @@ def _part(phrase: str, details: dict[str, list[str]]) -> str:
     if not count:  # It holds whatever the group.
         return "; ".join(details)
     shown = [f"{some(groups, 2)}: {text}" for text, groups in details.items()]
-    return f"{count} {phrase} ({'; '.join(shown[:_MOST_DETAILS])}{'; ...' * (len(shown) > _MOST_DETAILS)})"
+    return f"{count} {phrase} ({first_of(shown, _MOST_DETAILS)})"

@@ -1,4 +1,4 @@
-"""The HTTP server, and the health check's rule."""
+"""The HTTP server on --address. Each request has a thread, so that a slow page holds up no other."""
 
 import re
 import socket
@@ -26,7 +26,7 @@ class Request(NamedTuple):
     is_local: bool = True
 
 
-def is_local(peer: str, headers: Message) -> bool:
+def _is_local(peer: str, headers: Message) -> bool:
     """It was sent from this host, and meant for it.
 
     A web page can have its own name resolve to loopback, but cannot set the Host header. A service mesh's sidecar
@@ -36,33 +36,6 @@ def is_local(peer: str, headers: Message) -> bool:
     return from_here and not proxied and bool(_LOOPBACK_HOST.fullmatch(headers.get("Host", "")))
 
 
-class Liveness:
-    """Fails when the loop has stopped turning, or a leader has gone too long without a plan.
-
-    A standby's loop is checked too: one that hung would still win the Lease, and then hold it doing nothing.
-    """
-
-    def __init__(self, now: float, *, max_inactivity: float, max_failing: float, max_startup: float) -> None:
-        self._running = max_inactivity, max_failing
-        self._limits = (max(max_startup, *self._running),) * 2
-        self._stepped = self._planned = now
-
-    def stepped(self, now: float, *, leading: bool, planned: bool) -> None:
-        self._stepped = now
-        if planned or not leading:
-            self._planned = now
-        if planned:
-            self._limits = self._running
-
-    def check(self, now: float) -> Answer:
-        inactivity, failing = self._limits
-        if now > self._stepped + inactivity:
-            return Answer(500, b"the loop has not run in time")
-        if now > self._planned + failing:
-            return Answer(500, b"no loop has succeeded in time; see the log")
-        return Answer(200, b"OK")
-
-
 def serve(address: tuple[str, int], pages: Mapping[str, Callable[[Request], Answer]]) -> None:
     class Handler(BaseHTTPRequestHandler):
         timeout = 10
@@ -70,7 +43,7 @@ def serve(address: tuple[str, int], pages: Mapping[str, Callable[[Request], Answ
         def do_GET(self) -> None:
             path, _, query = self.path.partition("?")
             try:
-                request = Request(dict(parse_qsl(query)), is_local(self.client_address[0], self.headers))
+                request = Request(dict(parse_qsl(query)), _is_local(self.client_address[0], self.headers))
                 answer = pages[path](request) if path in pages else Answer(404, f"try {' or '.join(pages)}".encode())
             except Exception as error:
                 answer = Answer(500, f"please report this: {error!a}".encode())

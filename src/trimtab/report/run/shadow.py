@@ -23,7 +23,7 @@ from trimtab.report.run.journal import log_purchase
 
 log = structlog.get_logger()
 
-FAIR_TO_GROW, FAIR_TO_REMOVE = 120, 600
+_TIME_TO_GROW, _TIME_TO_REMOVE = 120, 600
 """How long the live autoscaler gets. It grows one group in a loop, and drains one node at a time."""
 _OUTCOMES = {
     "up": {
@@ -50,6 +50,7 @@ class _Round:
     since: float
     grown: Counter[str] = field(default_factory=Counter)
     unplanned: bool = False
+    """It has bought for pods that the plan had yet to see."""
 
 
 class Shadow:
@@ -61,9 +62,10 @@ class Shadow:
         self._last: tuple[Plan, Memory] | None = None
         self._round: _Round | None = None
         self._announced: dict[str, int] = {}
+        """By group, the largest purchase that has been logged."""
         self._add_by: float | None = None
         self._remove_by: dict[str, float] = {}
-        """When the live autoscaler's time is up; infinity once that has been reported."""
+        """These two say when the live autoscaler's time is up; infinity once that has been reported."""
         self._outcomes = counter("comparisons", "How the live autoscaler compares.", "direction", "outcome")
         self._costs = counter("added_hourly_dollars", "Hourly cost of the purchases that were compared.", "by")
         for direction, outcomes in _OUTCOMES.items():
@@ -83,29 +85,39 @@ class Shadow:
 
     def collect(self) -> Iterator[Metric]:
         if last := self._last:
-            plan, none = last[0], {view.group.name: 0 for view in last[0].groups}
-            add, remove = none | _purchases(plan), none | Counter(each.group.name for each in plan.scale_down)
+            plan = last[0]
+            zeros = {view.group.name: 0 for view in plan.groups}
+            add = zeros | _purchases(plan)
+            remove = zeros | Counter(each.group.name for each in plan.scale_down)
             yield gauge("trimtab_shadow_would_add_nodes", "What the latest plan buys.", add, "node_group")
             yield gauge("trimtab_shadow_would_remove_nodes", "What the latest plan removes.", remove, "node_group")
 
     def _compare_growth(self, last: Plan, plan: Plan, now: float) -> None:
-        if grown := +_resized(last, plan):
+        if grown := _growth(last, plan):
             self._round = self._round or _Round(last, now)
             self._round.grown += grown
             seated = {pod for seat in plan.seated if seat.upcoming and seat.group in grown for pod in seat.pods}
             self._round.unplanned |= bool(seated.difference(_planned_for(self._round.plan)))
-            self._add_by, self._announced = None, {name: _purchases(plan).get(name, 0) for name in self._announced}
+            left = _purchases(plan)
+            self._announced = {name: left.get(name, 0) for name in self._announced}
+            self._add_by = None
         if self._round:
             still_waiting = not _bought_for(self._round.plan).isdisjoint(_bought_for(plan))
-            if not still_waiting or now >= self._round.since + FAIR_TO_GROW:
+            if not still_waiting or now >= self._round.since + _TIME_TO_GROW:
                 self._close(self._round)
-                self._round, self._add_by = None, math.inf if still_waiting else None
+                self._round = None
+                self._add_by = math.inf if still_waiting else None
 
     def _close(self, done: _Round) -> None:
-        ours, our_cost = _purchases(done.plan), sum(each.hourly_cost for each in done.plan.scale_up)
+        ours = _purchases(done.plan)
+        our_cost = sum(each.hourly_cost for each in done.plan.scale_up)
         live_cost = sum(hourly_cost(view.group, done.grown[view.group.name]) for view in done.plan.groups)
-        otherwise = "sooner" if done.unplanned else "different" if ours else "only_live"
-        outcome = "same" if ours == done.grown else otherwise
+        if ours == done.grown:
+            outcome = "same"
+        elif done.unplanned:
+            outcome = "sooner"
+        else:
+            outcome = "different" if ours else "only_live"
         facts: dict[str, object] = {"live": _listed(done.grown), "live_usd_per_hour": round(live_cost, 4)}
         if outcome != "sooner":
             facts |= {"trimtab": _listed(ours), "trimtab_usd_per_hour": round(our_cost, 4)}
@@ -121,7 +133,7 @@ class Shadow:
             if len(purchase.nodes) > self._announced.get(purchase.group.name, 0):
                 self._announced[purchase.group.name] = len(purchase.nodes)
                 log_purchase("would add", purchase)
-        self._add_by = self._add_by or now + FAIR_TO_GROW
+        self._add_by = self._add_by or now + _TIME_TO_GROW
         if now >= self._add_by:
             self._add_by = math.inf
             self._report("up", "only_trimtab", trimtab=_listed(_purchases(plan)))
@@ -130,9 +142,10 @@ class Shadow:
         nodes, leaving = self._store.all(Node), _leaving(plan)
         taken = {name for name in leaving if nodes[name].marked_for_removal}
         # It may have tainted a node and ended it between two plans. An instance that just died leaves the size alone.
-        shrunk = -_resized(last, plan)
+        shrunk = _growth(plan, last)
         taken |= _members(last, shrunk) - (_members(plan, shrunk) - leaving)
-        if not (taken := taken - _leaving(last)):
+        taken -= _leaving(last)
+        if not taken:
             return
         kept = {each.node: each.reason for each in last.kept if each.node in taken}
         for node in sorted(taken & {each.node.key for each in last.scale_down}):
@@ -144,14 +157,14 @@ class Shadow:
         due = {each.node.key: each for each in plan.scale_down}
         # A cooldown does not make it a new wish, but it holds the live autoscaler back too.
         self._remove_by = {
-            node: by if node in due else max(by, now + FAIR_TO_REMOVE)
+            node: by if node in due else max(by, now + _TIME_TO_REMOVE)
             for node, by in self._remove_by.items()
             if node in due or node in memory.unneeded_since
         }
         for node, each in due.items():
             facts = {"node": node, "group": each.group.name, "usd_per_hour": round(-hourly_cost(each.group, -1), 4)}
             if node not in self._remove_by:
-                self._remove_by[node] = now + FAIR_TO_REMOVE
+                self._remove_by[node] = now + _TIME_TO_REMOVE
                 log.info("would remove", **facts, grounds=each.grounds, pods=len(each.moves))
             elif now >= self._remove_by[node]:
                 self._remove_by[node] = math.inf
@@ -184,9 +197,11 @@ def _members(plan: Plan, groups: Container[str]) -> set[str]:
     return {name for view in plan.groups if view.group.name in groups for name in view.members}
 
 
-def _resized(last: Plan, plan: Plan) -> Counter[str]:
-    before = {view.group.name: view.group.size for view in last.groups}
-    return Counter({g.name: g.size - before.get(g.name, g.size) for g in (view.group for view in plan.groups)})
+def _growth(before: Plan, after: Plan) -> Counter[str]:
+    """Of the groups that are in both, and are larger in `after`."""
+    sizes = {view.group.name: view.group.size for view in before.groups}
+    groups = (view.group for view in after.groups if view.group.name in sizes)
+    return Counter({group.name: group.size - sizes[group.name] for group in groups if group.size > sizes[group.name]})
 
 
 def _listed(counts: Mapping[str, int]) -> str:

@@ -48,6 +48,7 @@ class Snapshotz:
         self._controller = controller
         self._busy = threading.Lock()
         self._wanted: Future[_Copy | None] = Future()
+        """Open while a request waits for the next plan."""
         self._wanted.set_result(None)
 
     def planned(self, planned: Planned) -> None:
@@ -62,9 +63,11 @@ class Snapshotz:
         if not self._busy.acquire(blocking=False):
             return _answer(429, {"Error": "another snapshot is being taken; try again"})
         try:
-            began, self._wanted = time.time(), Future()
+            began = time.time()
+            self._wanted = Future()
             patience = 2 * self._controller.policy.scan_interval + 60
-            if not (self._controller.leading and (copy := self._wanted.result(patience))):
+            copy = self._wanted.result(patience) if self._controller.leading else None
+            if not copy:
                 return _answer(503, {"Error": "this replica is standing by or stopping; ask the leader"})
             times = {"StartTimestamp": format_time(began), "EndTimestamp": format_time(time.time())}
             return _answer(200, _document(*copy) | times)

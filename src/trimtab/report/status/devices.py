@@ -31,30 +31,40 @@ class Tally:
     def total(self) -> float:
         return self.used + self.idle + self.absent
 
+    def add(self, count: float, share: float | None, hourly: float) -> None:
+        """One node's devices. `share` is how much of them is in use, and None if they cannot be used."""
+        used = min(share or 0, 1)
+        if share is None:
+            self.absent += count
+        else:
+            self.used += count * used
+            self.idle += count * (1 - used)
+        self.idle_cost += (1 - used) * hourly
+
 
 def tally_devices(store: Store, plan: Plan) -> dict[str, Tally]:
-    vendors, groups = store.vendors, {name: view.group for view in plan.groups for name in view.members}
+    """The models whose idleness costs most come first."""
+    vendors = store.vendors
+    groups = {name: view.group for view in plan.groups for name in view.members}
     claimed = Devices(store.all(DeviceClaim).copy(), {}, store.all(DeviceSlice).copy(), {}, lambda *_: False)
     tallies: dict[str, Tally] = defaultdict(Tally)
     for node in store.all(Node).copy().values():
         host, group = store.host(node.key), groups.get(node.key)
         slices = [each for each in claimed.by_node.get(node.key, ()) if vendors.driver_owner(each.driver)]
-        requested = vendors.usage(node.allocatable, host.requested if host else {})
-        use = max(filter(None, (requested, usage(slices, claimed.in_use))), default=None)
+        by_requests = vendors.usage(node.allocatable, host.requested if host else {})
+        by_claims = usage(slices, claimed.in_use)
+        share, resource = max(filter(None, (by_requests, by_claims)), default=(None, ""))
         model, count = _hardware(node, group)
-        if use and not count:
-            model = vendors.kind_of(node.labels) or use[1]
+        if share is not None and not count:  # No instance type tells of them, so go by what the node advertises.
+            model = vendors.kind_of(node.labels) or resource
             count = vendors.count(node.allocatable) or sum(len(each.devices) for each in slices)
         if count:
-            tally, share = tallies[model], min(use[0], 1) if use and node.ready else 0
-            tally.used += count * share
-            tally.idle += count * (1 - share) * bool(use and node.ready)
-            tally.absent += count * (not (use and node.ready))
-            tally.idle_cost += (1 - share) * (group.price.hourly if group else 0)
+            tallies[model].add(count, share if node.ready else None, group.price.hourly if group else 0)
     return dict(sorted(tallies.items(), key=lambda each: (-each[1].idle_cost, each[0])))
 
 
 def _hardware(node: Node, group: NodeGroup | None) -> tuple[str, float]:
+    """The model and number of the devices that its instance type has."""
     machines = (each for each in group.machines if each.name == machine_of(node, group)) if group else ()
     devices = next((each.devices for each in machines), ())
     names = dict.fromkeys(f"{each.manufacturer} {each.model}".strip() for each in devices)

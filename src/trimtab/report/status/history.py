@@ -34,7 +34,8 @@ class History:
     def record(self, notice: Notice, now: float) -> None:
         if isinstance(notice, notices.Planned):  # A plan that is not carried out says the same again.
             wishes = list(self._planned(notice.plan))
-            lines, self._wishes = [each for each in wishes if each not in self._wishes], set(wishes)
+            lines = [each for each in wishes if each not in self._wishes]
+            self._wishes = set(wishes)
         else:
             lines = list(_happened(notice))
         self.entries.extendleft(Entry(now, *each) for each in lines)
@@ -48,8 +49,9 @@ class History:
         if new := plan.replacement:
             text = f"{some(new.nodes)}, to save {per_hour(new.saving)}"
             yield "good", "would replace" if self._dry_run else "replace", text
-        for due in plan.scale_down[:_MOST] if self._dry_run else ():
-            yield "muted", "would remove", f"{due.node.key} from {due.group.name}, as {due.grounds}"
+        if self._dry_run:  # A real removal is told of when it happens.
+            for due in plan.scale_down[:_MOST]:
+                yield "muted", "would remove", f"{due.node.key} from {due.group.name}, as {due.grounds}"
 
 
 def _happened(notice: Notice) -> Iterator[_Line]:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from trimtab.control.controller import Controller
 from trimtab.kube.times import format_time
@@ -23,6 +23,12 @@ _MOST_ROWS = 50
 _CLOSED = b"this page is for localhost only; use `kubectl port-forward`, or start trimtab with --status-page=open"
 
 
+class _Rendered(NamedTuple):
+    query: str
+    at: float
+    body: bytes
+
+
 class StatusPage:
     def __init__(
         self, controller: Controller, hints: Hints, clock: Callable[[], float], *, cluster: str, is_open: bool
@@ -33,7 +39,7 @@ class StatusPage:
         self._planned: Planned | None = None
         self._holding = ""
         self._rendering = threading.Lock()
-        self._last = "", 0.0, b""
+        self._last = _Rendered("", 0, b"")
 
     def record(self, notices: Sequence[Notice], now: float) -> None:
         for notice in notices:
@@ -48,9 +54,9 @@ class StatusPage:
             return Answer(403, _CLOSED)
         query, now = request.query.get("q", "").strip(), self._clock()
         with self._rendering:
-            if self._last[0] != query or not 0 <= now - self._last[1] < _FRESH:
-                self._last = query, now, self._render(query, now).encode(errors="replace")
-            return Answer(200, self._last[2], "text/html; charset=utf-8")
+            if self._last.query != query or not 0 <= now - self._last.at < _FRESH:
+                self._last = _Rendered(query, now, self._render(query, now).encode(errors="replace"))
+            return Answer(200, self._last.body, "text/html; charset=utf-8")
 
     def _render(self, query: str, now: float) -> str:
         planned = self._planned if self._controller.leading else None
@@ -62,7 +68,7 @@ class StatusPage:
             dry_run=self._controller.policy.dry_run,
             holding=self._holding,
             time=format_time,
-            ago=lambda at: _roughly(max(now - at, 0)),
+            ago=lambda at: _to_the_minute(max(now - at, 0)),
             some=some,
             most=_MOST_ROWS,
             planned=planned,
@@ -90,5 +96,5 @@ class StatusPage:
         }
 
 
-def _roughly(seconds: float) -> str:
-    return format_duration(seconds // 60 * 60 or int(seconds))
+def _to_the_minute(seconds: float) -> str:
+    return format_duration(int(seconds) if seconds < 60 else seconds // 60 * 60)

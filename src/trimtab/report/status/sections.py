@@ -54,9 +54,11 @@ def group_rows(planned: Planned, wanted: Wanted) -> list[GroupRow]:
 
 
 def _state(view: GroupView, planned: Planned) -> tuple[Tone, str, str]:
-    group, nodes, backoff = view.group, Counter(view.nodes), planned.memory.backoffs.get(view.group.name)
+    group, nodes = view.group, Counter(view.nodes)
+    backoff = planned.memory.backoffs.get(group.name)
     broken = [f"{nodes[each]:,} {each.value}" for each in (Health.UNREADY, Health.NO_DEVICES) if nodes[each]]
-    broken += [f"{view.long_unregistered:,} never joined"] * bool(view.long_unregistered)
+    if view.long_unregistered:
+        broken.append(f"{view.long_unregistered:,} never joined")
     paused = sorted({each.direction for each in planned.plan.pauses if each.group in ("", group.name)})
     if not view.healthy:
         return "bad", "unhealthy", ", ".join(broken)
