@@ -28,8 +28,8 @@ from trimtab.model.group import LaunchFailure
 from trimtab.model.memory import Backoff, Memory
 from trimtab.model.policy import Bounds
 from trimtab.model.taint import Taint
-from trimtab.report.explain.document import search
 from trimtab.report.explain.placing import Placing
+from trimtab.report.explain.search import Search
 
 TAINTED = {"taints": (Taint(GPU, "NoSchedule"),)}
 CPU, L40S, RADEON = group("cpu", "m5.xlarge"), group("l40s-a", "g6e.xlarge", price=1.861), group("amd", "g4ad.xlarge")
@@ -247,7 +247,7 @@ def test_a_raised_maximum_places_the_pod_in_a_fresh_plan_and_one_less_does_not(s
         raised = [replace(each, max_size=most) if each.name == name else each for each in groups]
         return all(key not in each.pods for each in decide(raised, waiting, expander=("least-waste",)).unplaced)
 
-    [change] = search(case, Placing(key)).fixes(1)[0].changes
+    [change] = Search(case, Placing(key)).fixes(1)[0].changes
     _, name, *_, most = change.text.replace("'s", "").split()
     assert (is_placed(name, int(most)), is_placed(name, int(most) - 1)) == (True, False)
     assert bought(case.with_policy().plan) == before, "the search has changed the store"

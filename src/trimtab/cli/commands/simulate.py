@@ -17,7 +17,7 @@ from trimtab.model.errors import BadInput, TrimtabError
 from trimtab.model.trace import Trace
 from trimtab.report.simulate.document import Result, comparison_document
 from trimtab.report.simulate.page import comparison_page
-from trimtab.report.simulate.scores import comparison_text
+from trimtab.report.simulate.text import comparison_text
 from trimtab.report.words import printable
 from trimtab.sim.replay import Replay, Setup
 

@@ -32,6 +32,7 @@ class Case:
     policy: Policy
     now: float
     edited: Mapping[str, Pod] = field(default_factory=dict)
+    """The pending pods that a what-if has changed."""
 
     @cached_property
     def decision(self) -> Decision:
@@ -41,7 +42,7 @@ class Case:
     def decided(cls, snapshot: Snapshot, policy: Policy, planned: Planned) -> "Case":
         """One that a controller has just planned, and that need not be planned again."""
         case = cls(snapshot, planned.before, policy, planned.at)
-        vars(case)["decision"] = Decision(planned.plan, planned.memory, math.inf)
+        vars(case)["decision"] = Decision(planned.plan, planned.memory, math.inf)  # Where `cached_property` looks.
         return case
 
     @property
@@ -84,8 +85,9 @@ class Case:
     def with_object(self, kind: type[K], key: str, edit: Callable[[K], K | None]) -> "Case":
         """For a budget, or a kind that the store does not index. One that `edit` makes None is deleted."""
         others = dict(self.snapshot.all(kind))
-        new = key in others and edit(others.pop(key))
-        objects = {**self.snapshot.objects, kind: others | {key: new} if new else others}
+        if key in others and (new := edit(others.pop(key))):
+            others[key] = new
+        objects = {**self.snapshot.objects, kind: others}
         return self.with_snapshot(objects=objects, budgets=[each for _, each in sorted(objects[Budget].items())])
 
     def with_groups(self, groups: Iterable[NodeGroup]) -> "Case":
@@ -106,8 +108,10 @@ class Case:
         shapes = {shape: edit(shape) for shape in {pod.shape for pod in pods}}
         new = {pod.key: replace(pod, shape=shapes[pod.shape]) for pod in pods}
         pending: dict[Shape, dict[str, Pod]] = defaultdict(dict)
-        for pod in (new.get(key, old) for alike in self.snapshot.pending.values() for key, old in alike.items()):
-            pending[pod.shape][pod.key] = pod
+        for alike in self.snapshot.pending.values():
+            for key, old in alike.items():
+                pod = new.get(key, old)
+                pending[pod.shape][key] = pod
         owners, gangs = self.snapshot.owners, self.snapshot.owners.gangs
         members = {name: {key: new.get(key, old) for key, old in own.items()} for name, own in gangs.members.items()}
         owners = dataclasses.replace(owners, gangs=dataclasses.replace(gangs, members=members))

@@ -1,18 +1,9 @@
 """An explanation as the public JSON document, from which the text is made too."""
 
-import itertools
 from collections.abc import Iterable, Sequence
 
 from trimtab.report import Json
-from trimtab.report.explain.case import Case
-from trimtab.report.explain.search import Fix, Question, Search
-
-_MOST_PLANS = 60
-
-
-def search(case: Case, question: Question) -> Search:
-    plans = itertools.count()
-    return Search(case, question, lambda: next(plans) < _MOST_PLANS)
+from trimtab.report.explain.search import Change, Fix
 
 
 def explanation(
@@ -25,16 +16,6 @@ def explanation(
     template: Json | None = None,
     fixes: Iterable[Fix] = (),
 ) -> Json:
-    changes = [
-        {
-            "steps": [
-                {"code": each.code, "message": each.text} | ({"note": each.note} if each.note else {})
-                for each in fix.changes
-            ],
-            "result": fix.outcome,
-        }
-        for fix in fixes
-    ]
     return {
         "verdict": verdict,
         "message": message,
@@ -42,5 +23,10 @@ def explanation(
         "facts": [each for each in facts if each],
         "rejected": list(rejected),
         "template": template,
-        "changes": changes,
+        "changes": [{"steps": list(map(_step, fix.changes)), "result": fix.outcome} for fix in fixes],
     }
+
+
+def _step(change: Change) -> Json:
+    step = {"code": change.code, "message": change.text}
+    return step | {"note": change.note} if change.note else step

@@ -41,6 +41,7 @@ def passed_over(names: list[str], message: str) -> Json:
 
 
 def _likeness(reason: Reason) -> Hashable:
+    """What two reasons must share to be told as one."""
     match reason.why, reason.facts:
         case Why.SHORTFALL, (wanted, _, Amount(_, offered)):
             return wanted, offered > 0
@@ -62,6 +63,7 @@ def _distance(reason: Reason) -> int:
 
 
 def _merged(causes: Sequence[Cause]) -> Json:
+    """Alike causes as one, in words that are true of them all."""
     first = causes[0].reason
     facts: list[Any] = [each.reason.facts for each in causes]
     if all(each.reason == first for each in causes):

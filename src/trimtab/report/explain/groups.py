@@ -8,44 +8,49 @@ from trimtab.model.reasons import Why
 from trimtab.plan.nodes.fleet import Pool
 from trimtab.report import Json
 from trimtab.report.explain.case import Case
-from trimtab.report.explain.document import explanation, search
+from trimtab.report.explain.document import explanation
 from trimtab.report.explain.folding import Cause, cause_of, fold
-from trimtab.report.explain.placing import Placing, price_of
+from trimtab.report.explain.placing import Placing
 from trimtab.report.explain.pods import closed_groups
 from trimtab.report.explain.removing import COUNTING_DOWN, Removing
-from trimtab.report.explain.search import Change, Fix
+from trimtab.report.explain.search import Change, Fix, Search
 from trimtab.report.explain.settings import setting_changes
-from trimtab.report.explain.template import sourced, template_of
+from trimtab.report.explain.template import price_of, sourced, template_of
 from trimtab.report.words import counted, folded, per_hour, some
 
 _MOST_BATCHES = 20
 
 
 def explain_group(case: Case, pool: Pool) -> Json:
-    name, plan, members = pool.group.name, case.plan, {member.name for member in pool.members}
+    name, plan = pool.group.name, case.plan
+    members = {member.name for member in pool.members}
     closed, added = closed_groups(case).get(name), _added(plan, name)
     going = [each.node.key for each in plan.scale_down if each.group.name == name]
-    refusals = [(each.pods, why) for each in plan.unplaced for group, why in each.reasons if group == name]
+    refusals = [
+        (each.pods, sourced(pool, why)) for each in plan.unplaced for group, why in each.reasons if group == name
+    ]
     kept = [each for each in plan.kept if each.node in members]
 
-    fixes = search(case, _Growing(name, added, for_pods=True)).fixes(2) if refusals else []
+    fixes = Search(case, _Growing(name, added, for_pods=True)).fixes(2) if refusals else []
     if closed and not fixes:
-        fixes = search(case, _Growing(name, added, for_pods=False)).fixes(1)
+        fixes = Search(case, _Growing(name, added, for_pods=False)).fixes(1)
     if kept and not (added or going or fixes):
         fixes = _shrinking(case, pool)
     if added:
         verdict, message = "Growing", f"grows by {_purchase(plan, name)}"
     elif going:
         verdict, message = "Shrinking", f"loses {some(going)}"
+    elif closed:
+        verdict, message = "Blocked", "cannot grow"
     else:
-        verdict, message = ("Blocked", "cannot grow") if closed else ("Steady", "stays as it is")
+        verdict, message = "Steady", "stays as it is"
     return explanation(
         verdict,
         message,
         because=[cause_of(closed)] if closed and verdict == "Blocked" else [],
         facts=[*_facts(case, pool), f"It cannot grow further: {closed}." if closed and verdict != "Blocked" else ""],
         rejected=[
-            *fold("pod", ((pod, [cause]) for pods, why in refusals for cause in [sourced(pool, why)] for pod in pods)),
+            *fold("pod", ((pod, [cause]) for pods, cause in refusals for pod in pods)),
             *fold("node", ((each.node, [Cause(each.reason)]) for each in kept)),
         ],
         template=template_of(pool),
@@ -81,7 +86,7 @@ def _shrinking(case: Case, pool: Pool) -> list[Fix]:
         (member for member in pool.members if member.name in reasons),
         key=lambda member: (reasons[member.name] is Why.BUSY, member.host.workloads),
     ).name
-    return search(case, Removing(name, pool.group.name, reasons[name] in COUNTING_DOWN, name)).fixes(1)
+    return Search(case, Removing(name, pool.group.name, reasons[name] in COUNTING_DOWN, name)).fixes(1)
 
 
 def _added(plan: Plan, name: str) -> int:
@@ -97,10 +102,12 @@ def _purchase(plan: Plan, name: str) -> str:
 
 def _facts(case: Case, pool: Pool) -> Iterator[str]:
     group = pool.group
-    types, where = some([each.name for each in group.machines]), f" in {some(group.zones)}" if group.zones else ""
+    types = some([each.name for each in group.machines])
+    where = f" in {some(group.zones)}" if group.zones else ""
     yield f"It launches {group.capacity_type} {types}{where}, at {price_of(group)}."
     counts = [f"{count:,} {health.value}" for health, count in pool.census.items()]
-    counts += [f"{pool.unseen:,} on the way"] * (pool.unseen > 0)
+    if pool.unseen > 0:
+        counts.append(f"{pool.unseen:,} on the way")
     nodes = f": {', '.join(counts)}" if counts else ""
     yield f"Its size is {group.size:,}, between {group.min_size:,} and {group.max_size:,}{nodes}."
     for each in case.plan.oddities:

@@ -18,7 +18,7 @@ from trimtab.plan.nodes.families import ALL
 from trimtab.plan.up.coupling import on_one_host
 from trimtab.report.explain.case import Case
 from trimtab.report.explain.search import Change
-from trimtab.report.words import per_hour
+from trimtab.report.explain.template import price_of
 from trimtab.state.snapshot import Snapshot
 from trimtab.state.table import NodeTable
 
@@ -38,21 +38,22 @@ def objections(case: Case, shape: Shape) -> list[list[Reason]]:
 
 def new_groups(case: Case, shape: Shape, market: Market) -> Iterator[Change]:
     """The cheapest type, and the cheapest with another accelerator."""
-    causes = [
-        [
-            each for each in own if each.why is not Why.TAINT and DISK not in each.facts
-        ]  # No new type is needed for these.
-        for own in objections(case, shape)
-    ]
+    causes = [list(filter(_needs_another_type, own)) for own in objections(case, shape)]
     if not all(causes):
         return
     models: set[tuple[str, ...]] = set()
     for group, node in _fitting(case, shape, market(case.snapshot, shape)):
-        if (model := tuple(each.model for each in group.machines[0].devices)) not in models:
+        model = tuple(each.model for each in group.machines[0].devices)
+        if model not in models:
             yield _addition(group, node, shape, _lack(case, shape, causes, group), len(models))
             models.add(model)
         if not model or len(models) > 1:
             return
+
+
+def _needs_another_type(reason: Reason) -> bool:
+    """A toleration or a larger disk can be had without one."""
+    return reason.why is not Why.TAINT and DISK not in reason.facts
 
 
 def _fitting(case: Case, shape: Shape, offers: Sequence[NodeGroup]) -> Iterator[tuple[NodeGroup, Node]]:
@@ -83,7 +84,8 @@ def _fitting(case: Case, shape: Shape, offers: Sequence[NodeGroup]) -> Iterator[
 
     likely = sorted(filter(may_do, offers), key=lambda each: (bool(each.machines[0].devices), each.price.hourly))
     bare = case.with_snapshot(nodes=NodeTable()).with_policy(node_label_families=(ALL,))
-    near, fits = list[tuple[float, NodeGroup, Node]](), False
+    near: list[tuple[float, NodeGroup, Node]] = []
+    fits = False
     for start in range(0, min(len(likely), _MOST_TRIED), _AT_ONCE):
         groups = [
             replace(g, labels=FrozenMap(g.labels | labels), placement=FrozenMap(place))
@@ -110,17 +112,18 @@ def _tests(shape: Shape) -> list[Requirement]:
 
 
 def _addition(group: NodeGroup, node: Node, shape: Shape, lack: str, rank: int) -> Change:
-    kind, price = group.name, per_hour(group.price.hourly, estimated=group.price.estimated)
+    """`rank` counts the additions before it. Only the first says what the groups lack."""
+    fit = f"{group.name} would fit, at {price_of(group)}"
     selected = group.labels | {test.key: node.labels[test.key] for test in _tests(shape) if test.key in node.labels}
     new = replace(group, name="the new group", labels=FrozenMap(selected))
     needs = ", ".join(f"{key}={value}" for key, value in selected.items() if key not in group.machines[0].labels)
     return Change(
         "AddGroup",
-        f"{'' if rank else f'{lack}; '}{kind} would fit, at {price}",
+        fit if rank else f"{lack}; {fit}",
         4 + rank / 2,
         lambda case: case.with_groups([*case.groups.values(), new]),
         frozenset([new.name]),
-        note=needs and f"its nodes must be labelled {needs}",
+        note=f"its nodes must be labelled {needs}" if needs else "",
     )
 
 
@@ -131,13 +134,9 @@ def _lack(case: Case, shape: Shape, causes: list[list[Reason]], found: NodeGroup
     device = next(iter(found.machines[0].devices), None)
     present = [each for group in case.groups.values() for machine in group.machines for each in machine.devices]
     for why, facts in common:
-        about_size = why is Why.NO_DEVICES or any(word in str(facts) for word in ("memory", "vram"))
-        if (
-            why is not Why.SHORTFALL
-            and about_size
-            and device
-            and all(d.memory_mib < device.memory_mib for d in present)
-        ):
+        names_memory = why is not Why.SHORTFALL and any(word in str(facts) for word in ("memory", "vram"))
+        about_size = why is Why.NO_DEVICES or names_memory
+        if about_size and device and all(each.memory_mib < device.memory_mib for each in present):
             noun = "GPUs" if "gpu" in str((shape.demand, shape.claims)) else "accelerators"
             return f"no group has {round(device.memory_mib / 1024)} GiB {noun}"
         if facts and isinstance(facts[0], Requirement) and facts[0].key not in found.labels:
@@ -145,10 +144,7 @@ def _lack(case: Case, shape: Shape, causes: list[list[Reason]], found: NodeGroup
     templates = [pool.template for pool in case.fleet.pools]
     for name in sorted(shape.demand.keys() - {DISK}, key=lambda name: ("/" not in name, name)):
         if templates and all(each.free(name) < shape.demand[name] for each in templates):
-            offered = any(name in each.node.allocatable for each in templates)
-            return (
-                f"no group has {Amount(name, shape.demand[name])} {name} on one node"
-                if offered
-                else f"no group has {name}"
-            )
+            if any(name in each.node.allocatable for each in templates):
+                return f"no group has {Amount(name, shape.demand[name])} {name} on one node"
+            return f"no group has {name}"
     return "no group has all that it needs"

@@ -1,6 +1,6 @@
 """Why a pod gets the node that it does, or none."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from trimtab.fit.board import rows_of
 from trimtab.fit.trial import Trial
@@ -12,12 +12,13 @@ from trimtab.plan.draft import Drafts
 from trimtab.plan.up.limits import Limits
 from trimtab.report import Json
 from trimtab.report.explain.case import Case
-from trimtab.report.explain.document import explanation, search
+from trimtab.report.explain.document import explanation
 from trimtab.report.explain.folding import Cause, cause_of, fold, passed_over
 from trimtab.report.explain.market import Market, objections
-from trimtab.report.explain.placing import Placing, placement, price_of, refused
+from trimtab.report.explain.placing import Placing, placement, refused
 from trimtab.report.explain.removing import why_kept
-from trimtab.report.explain.template import sourced, template_of
+from trimtab.report.explain.search import Search
+from trimtab.report.explain.template import price_of, sourced, template_of
 from trimtab.report.words import counted, folded
 
 
@@ -29,11 +30,12 @@ def explain_pod(case: Case, pod: Pod, market: Market | None) -> Json:
     if not verdict:
         verdict, message = _not_waiting(case, pod)
         kept = why_kept(case.plan, pod.node)
-        return explanation(verdict, message, facts=[*_wishes(shape), f"{pod.node} is kept: {kept}" if kept else ""])
-    mates = [
-        key for each in case.plan.scale_up for node in each.nodes if pod.key in node for key in node if key != pod.key
-    ]
-    facts = [*_wishes(shape), f"The node is also for {folded(mates)}." if mates else ""]
+        return explanation(
+            verdict, message, facts=[*_what_it_asks(shape), f"{pod.node} is kept: {kept}" if kept else ""]
+        )
+    shared = (node for each in case.plan.scale_up for node in each.nodes if pod.key in node)
+    mates = [key for node in shared for key in node if key != pod.key]
+    facts = [*_what_it_asks(shape), f"The node is also for {folded(mates)}." if mates else ""]
     rejected = [*_rivals(case, shape, group), *other_nodes(case, shape)] if verdict == "ScaleUp" else []
     return explanation(verdict, message, facts=facts, rejected=rejected, template=_template(case, shape, group))
 
@@ -57,20 +59,22 @@ def closed_groups(case: Case) -> Mapping[str, Reason]:
 
 
 def _unplaced(case: Case, pod: Pod, unplaced: Unplaced, market: Market | None) -> Json:
-    shape, stated, others = case.snapshot.shape_of(pod), dict(unplaced.reasons), len(unplaced.pods) - 1
+    shape, stated = case.snapshot.shape_of(pod), dict(unplaced.reasons)
     options = (
         (pool.group.name, [sourced(pool, each) for each in dict.fromkeys([stated[pool.group.name], *more])])
         for pool, more in zip(case.fleet.pools, objections(case, shape), strict=True)
         if pool.group.name in stated
     )
-    groups, fixes = fold("group", options), search(case, Placing(pod.key, market)).fixes()
-    tried = [placement(fix.case.plan, pod.key)[2] for fix in fixes]
+    groups = fold("group", options)
+    fixes = Search(case, Placing(pod.key, market)).fixes()
+    others = len(unplaced.pods) - 1
+    tried = [placement(fix.case.plan, pod.key).group for fix in fixes]
     nearest = next((name for name in tried if name in case.groups), groups[0]["names"][0] if groups else "")
     return explanation(
         "Unplaced",
         "gets no node",
         because=[cause_of(reason) for name, reason in unplaced.reasons if not name],
-        facts=[*_wishes(shape), f"The same goes for {counted(others, 'other pod')}." if others else ""],
+        facts=[*_what_it_asks(shape), f"The same goes for {counted(others, 'other pod')}." if others else ""],
         rejected=[*groups, *other_nodes(case, shape)] if groups else [],
         template=_template(case, shape, nearest),
         fixes=fixes,
@@ -78,12 +82,16 @@ def _unplaced(case: Case, pod: Pod, unplaced: Unplaced, market: Market | None) -
 
 
 def _rivals(case: Case, shape: Shape, chosen: str) -> list[Json]:
-    closed, options, able = closed_groups(case), list[tuple[str, Sequence[Cause]]](), []
+    """Why each of the other groups was not bought from."""
+    closed = closed_groups(case)
+    options, able = [], []
     for pool, against in zip(case.fleet.pools, objections(case, shape), strict=True):
         name = pool.group.name
-        if name != chosen and (reasons := against or list(filter(None, [closed.get(name)]))):
-            options.append((name, [sourced(pool, each) for each in reasons]))
-        elif name != chosen:
+        if name == chosen:
+            continue
+        if against or name in closed:
+            options.append((name, [sourced(pool, each) for each in against or [closed[name]]]))
+        else:
             able.append(pool.group)
     able.sort(key=lambda group: group.price.hourly)
     if not able:
@@ -100,7 +108,7 @@ def _template(case: Case, shape: Shape, group: str) -> Json | None:
     return next((template_of(pool, (keys | shape.demand.keys()) - {PODS}) for pool in pools), None)
 
 
-def _wishes(shape: Shape) -> Iterator[str]:
+def _what_it_asks(shape: Shape) -> Iterator[str]:
     own = shape.constraints
     asks = [f"{format_amount(name, amount)} {name}" for name, amount in shape.demand.items() if name != PODS]
     claims = (*shape.claims.own, *(spec for _, spec in shape.claims.shared)) if shape.claims else ()
@@ -117,8 +125,10 @@ def _wishes(shape: Shape) -> Iterator[str]:
 
 def _not_waiting(case: Case, pod: Pod) -> tuple[str, str]:
     for each in case.plan.scale_down:
-        for move in (move for move in each.moves if move.pod == pod.key):
-            return "Moving", f"is evicted from {pod.node}, which is removed" + (move.to and f", and fits on {move.to}")
+        for move in each.moves:
+            if move.pod == pod.key:
+                where = f", and fits on {move.to}" if move.to else ""
+                return "Moving", f"is evicted from {pod.node}, which is removed{where}"
     if pod.node and not pod.finished:
         return "Running", f"is on {pod.node}"
     allowed = case.policy.allowed_scheduler_names

@@ -80,8 +80,10 @@ class Removing:
 
     def _with_siblings(self, case: Case, key: str) -> list[Pod]:
         pods = case.host(self.name).pods
-        owner = pods[key].owner and (pods[key].namespace, pods[key].owner)
-        return [pod for _, pod in sorted(pods.items()) if pod.key == key or (pod.namespace, pod.owner) == owner]
+        one = pods[key]
+        if not one.owner:
+            return [one]
+        return [pod for _, pod in sorted(pods.items()) if (pod.namespace, pod.owner) == (one.namespace, one.owner)]
 
     def _end(self, pods: list[Pod], weight: float) -> Change:
         return Change("EndPods", f"let {_names(pods)} end", weight, self._editing(pods, lambda _: None))
@@ -96,8 +98,9 @@ def _names(pods: list[Pod]) -> str:
 
 
 def _threshold(group: NodeGroup, share: float, *, on_devices: bool) -> Change:
-    name, value = f"scale-down-{'gpu-' * on_devices}utilization-threshold", math.ceil(round(share * 100, 9)) / 100
-    if (field := name.replace("-", "_")) not in group.options:
+    name = "scale-down-gpu-utilization-threshold" if on_devices else "scale-down-utilization-threshold"
+    field, value = name.replace("-", "_"), math.ceil(round(share * 100, 9)) / 100
+    if field not in group.options:
         return flag(name, value, f"{value:g}")
     text = f"raise {group.name}'s own {name} to {value:g}"
     return Change("SetFlag", text, 2, lambda case: case.with_group(group.name, options={field: value}))

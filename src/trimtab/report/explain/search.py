@@ -5,6 +5,7 @@ Each refusal suggests changes. The lightest is tried first, and the refusal that
 
 import heapq
 import itertools
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -15,8 +16,9 @@ from typing import NamedTuple, Protocol
 from trimtab.model.plan import Plan
 from trimtab.report.explain.case import Case
 
-LIFTED = 1 << 30
+_LIFTED = 1 << 30
 _LONGEST = 6
+"""The most changes in one fix."""
 _ALIKE = 2
 """How many changes of one sort are tried for one plan."""
 _MARGIN = 5
@@ -47,7 +49,7 @@ class Limit(NamedTuple):
 
     @property
     def lifted(self) -> Change:
-        return replace(self.raised(self.value + LIFTED), limit=self)
+        return replace(self.raised(self.value + _LIFTED), limit=self)
 
 
 class Question(Protocol):
@@ -63,36 +65,46 @@ class Fix(NamedTuple):
     case: Case
     """With the changes."""
 
+    @property
+    def texts(self) -> list[str]:
+        return [each.text for each in self.changes]
 
-class _Spent(Exception):
-    pass
+
+class _OutOfPlans(Exception):
+    """No more plans may be made."""
 
 
 class Search:
-    def __init__(self, case: Case, question: Question, may_plan: Callable[[], bool]) -> None:
-        self._case, self._question, self._may_plan = case, question, may_plan
+    def __init__(
+        self, case: Case, question: Question, most_plans: int = 60, has_time: Callable[[], bool] = lambda: True
+    ) -> None:
+        self._case, self._question = case, question
+        self._plans_left, self._has_time = most_plans, has_time
         self._afresh = case.with_memory(unmovable={})  # A change may well overturn those findings.
         self.dead_end: Fix | None = None
         """The lightest changes after which there was nothing more to try."""
 
     def fixes(self, most: int = 3) -> list[Fix]:
         found: list[Fix] = []
-        with suppress(_Spent):
+        with suppress(_OutOfPlans):
             for fix in itertools.islice(self._find(found), most):
                 found.append(fix)
         return found
 
     def _find(self, found: list[Fix]) -> Iterator[Fix]:
         queue: list[tuple[float, int, tuple[Change, ...], Case]] = []
-        turn, seen, lightest = itertools.count(), set[frozenset[str]](), float("inf")
+        seen: set[frozenset[str]] = set()
+        lightest = math.inf
 
         def branch(chain: tuple[Change, ...], case: Case, start: Case) -> bool:
+            """Queue the chain with each change that `case` suggests, to be made on `start`. False if there is none."""
             scope = next((each.scope for each in reversed(chain) if each.scope), frozenset[str]())
-            for change in (changes := list(_shortlist(self._question.changes(case, scope)))):
+            changes = list(_shortlist(self._question.changes(case, scope)))
+            for change in changes:
                 longer = (*chain, change)
                 if (texts := frozenset(each.text for each in longer)) not in seen:
                     seen.add(texts)
-                    heapq.heappush(queue, (sum(each.weight for each in longer), next(turn), longer, start))
+                    heapq.heappush(queue, (sum(each.weight for each in longer), len(seen), longer, start))
             return bool(changes)
 
         branch((), self._case, self._afresh)
@@ -100,23 +112,28 @@ class Search:
             weight, _, chain, before = heapq.heappop(queue)
             if any(_codes(fix.changes) < _codes(chain) for fix in found):
                 continue
-            if (fix := self._check(chain, chain[-1].apply(before))).outcome:
-                fix, lightest = self._tightened(self._pruned(fix)), min(lightest, weight)
-                if all([each.text for each in fix.changes] != [each.text for each in old.changes] for old in found):
+            fix = self._check(chain, chain[-1].apply(before))
+            if fix.outcome:
+                lightest = min(lightest, weight)
+                fix = self._tightened(self._pruned(fix))
+                if fix.texts not in (old.texts for old in found):
                     yield fix
             elif len(chain) == _LONGEST or not branch(chain, fix.case, fix.case):
                 self.dead_end = self.dead_end or fix
 
     def _check(self, chain: Sequence[Change], case: Case | None = None) -> Fix:
-        if not self._may_plan():
-            raise _Spent
+        """`case` is the one with these changes, if that is at hand."""
+        if not (self._plans_left and self._has_time()):
+            raise _OutOfPlans
+        self._plans_left -= 1
         case = case or reduce(lambda so_far, change: change.apply(so_far), chain, self._afresh)
         return Fix(chain, self._question.outcome(case), case)
 
     def _pruned(self, fix: Fix) -> Fix:
         """A later change may have made an earlier one needless."""
         for needless in fix.changes[:-1]:
-            if (shorter := self._check([each for each in fix.changes if each is not needless])).outcome:
+            shorter = self._check([each for each in fix.changes if each is not needless])
+            if shorter.outcome:
                 fix = shorter
         return fix
 
@@ -127,21 +144,26 @@ class Search:
         return fix
 
     def _lowest(self, fix: Fix, index: int, limit: Limit) -> Fix:
+        """A bisection, which first tries what the lifted plan took, and then small rises."""
+
         def at(value: int, note: str = "") -> list[Change]:
             return [*fix.changes[:index], replace(limit.raised(value), note=note), *fix.changes[index + 1 :]]
 
-        low, high, best = limit.value, limit.value + LIFTED, fix
+        low, high, best = limit.value, limit.value + _LIFTED, fix
         enough = limit.used(fix.case.plan) if limit.used else 0
-        hunches = itertools.chain((enough, enough - 1), (limit.value + 4**power for power in range(15)))
+        guesses = itertools.chain((enough, enough - 1), (limit.value + 4**power for power in range(15)))
         while high - low > 1:
-            value = next((each for each in hunches if low < each < high), (low + high) // 2)
+            value = next((each for each in guesses if low < each < high), (low + high) // 2)
             try:
                 tried = self._check(at(value))
-            except _Spent:
+            except _OutOfPlans:
                 if high != enough:  # That one will do, though a lower might too.
                     raise
                 break
-            low, high, best = (low, value, tried) if tried.outcome else (value, high, best)
+            if tried.outcome:
+                high, best = value, tried
+            else:
+                low = value
         more = _unplaced(best) - _unplaced(fix)
         note = f"{enough} would place {more:,} more of the waiting pods" if more > 0 and enough > high else ""
         return best._replace(changes=at(high, note))

@@ -110,8 +110,8 @@ def _resume(case: Case, group: str, direction: object) -> Change:
 
     def apply(case: Case) -> Case:
         controls = case.snapshot.controls
-        return case.with_snapshot(
-            controls=replace(controls, pauses=tuple(p for p in controls.pauses if p not in ended))
-        )
+        left = tuple(each for each in controls.pauses if each not in ended)
+        return case.with_snapshot(controls=replace(controls, pauses=left))
 
-    return Change("Resume", f"run `{f'trimtab resume --direction={direction} {whose}'.rstrip()}`", 1, apply)
+    command = f"trimtab resume --direction={direction} {whose}".rstrip()
+    return Change("Resume", f"run `{command}`", 1, apply)

@@ -2,6 +2,7 @@
 
 from collections.abc import Container
 
+from trimtab.model.group import NodeGroup
 from trimtab.model.node import HOSTNAME, NEW_NODE, OLDER_LABELS
 from trimtab.model.quantity import format_amount
 from trimtab.model.reasons import Amount, Reason
@@ -11,18 +12,23 @@ from trimtab.plan.nodes.fleet import Pool
 from trimtab.plan.nodes.offers import newest
 from trimtab.report import Json
 from trimtab.report.explain.folding import Cause
+from trimtab.report.words import per_hour
+
+_SPELT = {None: "none", NEW_NODE: "its own", "": '""'}
+"""The values of a label that do not read well as they are."""
 
 
 def template_of(pool: Pool, only: Container[str] | None = None) -> Json:
     """`only` names the resources and labels of interest."""
-    node, taken, sources = pool.template.node, pool.template.requested, _sources(pool)
+    node, taken = pool.template.node, pool.template.requested
+    sources = _sources(pool)
     values = [
         {"kind": "resource", "name": name, "value": format_amount(name, amount), "source": sources[name]}
         | ({"daemons": format_amount(name, taken[name])} if taken[name] else {})
         for name, amount in node.allocatable.items()
     ]
     for key in sorted({*node.labels, *node.uncertain} - {HOSTNAME, *OLDER_LABELS.values()}):
-        value = " or ".join({None: "none", NEW_NODE: "its own"}.get(each, each) or '""' for each in node.possible(key))
+        value = " or ".join(_SPELT.get(each) or str(each) for each in node.possible(key))
         values.append({"kind": "label", "name": key, "value": value, "source": sources[key]})
     values = [each for each in values if only is None or each["name"] in only]
     for taint in node.taints:
@@ -52,3 +58,7 @@ def _of_taint(pool: Pool, taint: Taint) -> str:
     if taint in pool.group.taints or not teacher:
         return "provider" if pool.group.described else "tag"
     return "live node" if teacher.orphaned is None else "learned"
+
+
+def price_of(group: NodeGroup) -> str:
+    return per_hour(group.price.hourly, estimated=group.price.estimated)

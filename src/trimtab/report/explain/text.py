@@ -26,12 +26,10 @@ def explanation_text(explained: Json, terminal: Terminal) -> str:
     head = _labelled(terminal, label, _TONES.get(verdict, "green"), title, "bold")
     head += [line for each in explained["because"] for line in terminal.wrap(f"because {each['message']}", "  ", "  ")]
     head += [line for fact in explained["facts"] for line in terminal.wrap(fact, "  ", "  ", "dim")]
+    kinds = dict.fromkeys(each["kind"] for each in explained["rejected"])
     blocks = [
         head,
-        *(
-            _rejected(explained, kind, terminal)
-            for kind in dict.fromkeys(each["kind"] for each in explained["rejected"])
-        ),
+        *(_rejected(explained, kind, terminal) for kind in kinds),
         _template(explained["template"], terminal) if explained["template"] else [],
         *_help(explained, terminal),
         [line for each in explained["assumptions"] for line in _labelled(terminal, "assumed", "dim", each, "dim")],
@@ -46,20 +44,30 @@ def _labelled(terminal: Terminal, label: str, tone: Tone, text: str, rest: Tone 
 
 
 def _rejected(explained: Json, kind: str, terminal: Terminal) -> list[str]:
-    folds, rows = [each for each in explained["rejected"] if each["kind"] == kind], []
+    folds = [each for each in explained["rejected"] if each["kind"] == kind]
+    rows = []
     for each in folds[:_MOST_FOLDS]:
-        names = each["names"]
-        choices = (*(folded(names, n) for n in (3, 2, 1)), f"{names[0]} and {len(names) - 1:,} more")
-        shown = next((text for text in choices if len(text) <= _WIDEST_NAMES), choices[-1] if names[1:] else names[0])
-        for cause in each["causes"]:
-            sources = ", ".join(cause.get("sources", ()))
-            message = in_gib(cause["message"]).removeprefix(f"{shown} ")
-            rows.append([shown, f"{'' if shown else 'and '}{message}{sources and f' [{sources}]'}"])
-            shown = ""
-    rest = sum(len(each["names"]) for each in folds[_MOST_FOLDS:])
-    more = [f"  and {counted(rest, f'more {kind}')}; -o json lists them all"] * (rest > 0)
-    heading = terminal.paint(f"{_HEADINGS[explained['kind'], kind]}:", "bold")
-    return [heading, *terminal.table(rows, "  ", {0: "cyan"}), *more]
+        names = _narrow(each["names"])
+        first, *others = map(_cause, each["causes"])
+        rows.append([names, first.removeprefix(f"{names} ")])
+        rows += (["", f"and {text}"] for text in others)
+    lines = [terminal.paint(f"{_HEADINGS[explained['kind'], kind]}:", "bold"), *terminal.table(rows, "  ", {0: "cyan"})]
+    if rest := sum(len(each["names"]) for each in folds[_MOST_FOLDS:]):
+        lines.append(f"  and {counted(rest, f'more {kind}')}; -o json lists them all")
+    return lines
+
+
+def _narrow(names: list[str]) -> str:
+    """As many as fit their column, and one at least."""
+    for shown in (3, 2, 1):
+        if len(text := folded(names, shown)) <= _WIDEST_NAMES:
+            return text
+    return f"{names[0]} and {len(names) - 1:,} more" if len(names) > 1 else names[0]
+
+
+def _cause(cause: Json) -> str:
+    message = in_gib(cause["message"])
+    return f"{message} [{', '.join(cause['sources'])}]" if "sources" in cause else message
 
 
 def _template(template: Json, terminal: Terminal) -> list[str]:
@@ -76,13 +84,12 @@ def _template(template: Json, terminal: Terminal) -> list[str]:
 def _help(explained: Json, terminal: Terminal) -> Iterator[list[str]]:
     for change in explained["changes"]:
         lines = []
-        for label, step in zip(["help", *[" and"] * len(change["steps"])], change["steps"], strict=False):
-            lines += _labelled(terminal, label, "green", step["message"], "bold")
-        for label, text in [
-            ("checked", change["result"]),
-            *(("note", s["note"]) for s in change["steps"] if "note" in s),
-        ]:
-            lines += _labelled(terminal, f"= {label}", "dim", text, indent="  ")
+        for number, step in enumerate(change["steps"]):
+            lines += _labelled(terminal, " and" if number else "help", "green", step["message"], "bold")
+        lines += _labelled(terminal, "= checked", "dim", change["result"], indent="  ")
+        for step in change["steps"]:
+            if "note" in step:
+                lines += _labelled(terminal, "= note", "dim", step["note"], indent="  ")
         yield lines
     if explained["verdict"] in ("Unplaced", "Blocked", "Kept") and not explained["changes"]:
         yield _labelled(terminal, "help", "dim", "no change to a pod, a group or a flag was found that turns this")

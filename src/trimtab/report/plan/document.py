@@ -5,12 +5,16 @@ from collections.abc import Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import cache
 
+from trimtab.model.memory import Replacement
 from trimtab.model.node import HOSTNAME
 from trimtab.model.plan import GroupView, Plan
 from trimtab.model.quantity import format_amount
 from trimtab.model.reasons import Amount, Reason, Why
 from trimtab.model.selector import Requirement
 from trimtab.report import Json
+
+ROUTINE = (Why.BUSY.code, Why.UNMANAGED.code)
+"""The least surprising reasons to keep a node, which reports list last."""
 
 
 def plan_document(
@@ -34,10 +38,7 @@ def plan_document(
             }
             for each in plan.scale_up
         ],
-        "fitExisting": [
-            {"pod": pod, "node": node or f"upcoming:{group}"} | ({"group": group, "upcoming": True} if soon else {})
-            for pod, soon, node, group in seats
-        ],
+        "fitExisting": [_seat(*each) for each in seats],
         "unplaced": unplaced,
         "scaleDown": [
             {
@@ -47,10 +48,7 @@ def plan_document(
             }
             for each in plan.scale_down
         ],
-        "replace": [
-            {"nodes": list(each.nodes), "add": each.added, "hourlySaving": _dollars(each.saving)}
-            for each in filter(None, [plan.replacement])
-        ],
+        "replace": [_replacement(plan.replacement)] if plan.replacement else [],
         "kept": [{"node": each.node, **_reason(each.reason)} for each in plan.kept],
         "cost": {
             "added": _dollars(added),
@@ -67,6 +65,15 @@ def plan_document(
 
 def _dollars(amount: float) -> float:
     return round(float(amount), 6)
+
+
+def _seat(pod: str, upcoming: bool, node: str, group: str) -> Json:
+    seat = {"pod": pod, "node": node or f"upcoming:{group}"}
+    return {**seat, "group": group, "upcoming": True} if upcoming else seat
+
+
+def _replacement(replacement: Replacement) -> Json:
+    return {"nodes": list(replacement.nodes), "add": replacement.added, "hourlySaving": _dollars(replacement.saving)}
 
 
 def _reason(reason: Reason) -> Json:
@@ -94,7 +101,8 @@ def _nearest(reasons: Sequence[tuple[str, Reason]]) -> list[Json]:
 
     by_cause = defaultdict(list)
     for group, reason in reasons:
-        by_cause[reason.why, reason.facts[: 2 if reason.why is Why.SHORTFALL else 1]].append((group, reason))
+        wanted = reason.facts[:2] if reason.why is Why.SHORTFALL else reason.facts[:1]  # The rest is what the type has.
+        by_cause[reason.why, wanted].append((group, reason))
     causes = sorted(by_cause.values(), key=len)
     return [_refusal(*max(own, key=lambda entry: nearness(entry[1]))) | {"types": len(own)} for own in causes]
 

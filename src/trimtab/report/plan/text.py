@@ -1,12 +1,13 @@
-"""A plan for people."""
+"""A plan's document as text for people. Long lists are cut, and say so."""
 
 import re
 from collections import defaultdict
 
 from trimtab.model.quantity import CPU, DISK, GIB, MEMORY, PODS, parse_resources
 from trimtab.report import Json
+from trimtab.report.plan.document import ROUTINE
 from trimtab.report.terminal import Terminal
-from trimtab.report.words import counted, folded, in_gib, per_hour, some
+from trimtab.report.words import counted, folded, in_gib, per_hour, roughly, some
 
 _MOST_ROWS = 20
 _HOURS_A_MONTH = 730
@@ -32,11 +33,13 @@ def plan_text(plan: Json, terminal: Terminal) -> str:
 
 
 def _added(plan: Json, terminal: Terminal) -> list[str]:
-    groups, lines = {group["name"]: group for group in plan["groups"]}, []
+    groups = {group["name"]: group for group in plan["groups"]}
+    lines = []
     for each in plan["scaleUp"]:
-        group, pods = groups[each["group"]], [pod for node in each["nodes"] for pod in node["pods"]]
+        group = groups[each["group"]]
+        pods = [pod for node in each["nodes"] for pod in node["pods"]]
         cost = per_hour(each["hourlyCost"], estimated=group["priceEstimated"])
-        size = f", from {counted(group['size'], 'node')} to {group['size'] + each['add']:,}" * bool(group["size"])
+        size = f", from {counted(group['size'], 'node')} to {group['size'] + each['add']:,}" if group["size"] else ""
         lines += terminal.wrap(f"+ {each['add']:,} x {_named(group)} at {cost}{size}", _ITEM, _DETAIL, "green")
         lines += terminal.wrap(f"for {folded(pods) or 'its minimum size'}", _DETAIL, _ITEM)
         lines += terminal.wrap(f"a node offers {_offer(group['allocatable'])}", _DETAIL, _ITEM, "dim")
@@ -45,16 +48,17 @@ def _added(plan: Json, terminal: Terminal) -> list[str]:
 
 def _named(group: Json) -> str:
     types, market = some(group["instanceTypes"], 2), group["capacityType"]
-    about = [types] * (not group["name"].startswith(types)) + [market] * (market != "on-demand")
+    about = [] if group["name"].startswith(types) else [types]
+    if market != "on-demand":
+        about.append(market)
     return f"{group['name']} ({', '.join(about)})" if about else str(group["name"])
 
 
 def _offer(allocatable: Json) -> str:
     amounts = parse_resources(allocatable)
     usual = [f"{amounts.get(CPU, 0) / 1000:g} CPUs", f"{amounts.get(MEMORY, 0) / GIB:,.1f} GiB"]
-    return ", ".join(
-        usual + [f"{name}={n}" for name, n in allocatable.items() if name not in (CPU, MEMORY, DISK, PODS)]
-    )
+    extended = [f"{name}={n}" for name, n in allocatable.items() if name not in (CPU, MEMORY, DISK, PODS)]
+    return ", ".join(usual + extended)
 
 
 def _seated(plan: Json, terminal: Terminal) -> list[str]:
@@ -80,21 +84,18 @@ def _unplaced(plan: Json, terminal: Terminal) -> list[str]:
 
 def _who(reason: Json) -> str:
     """Over the whole catalog, a type is worth naming only if it has some of what is needed."""
-    if not reason["group"] or (types := reason.get("types", 1)) == 1:
+    types = reason.get("types", 1)
+    if not reason["group"] or types == 1:
         return reason["group"] or "any group"
     near = re.search(r"a node offers (?!0$)|but the node has (?!no such label)", reason["message"])
     return f"{reason['group']}, best of {types:,} types" if near else f"{types:,} types"
 
 
 def _removed(plan: Json, terminal: Terminal) -> list[str]:
-    rows = (
-        [
-            f"- {each['node']}",
-            each["group"],
-            "moves " + some([f"{m['pod']} to {m['to']}" for m in each["moves"]], 2) if each["moves"] else "empty",
-        ]
-        for each in plan["scaleDown"]
-    )
+    rows = []
+    for each in plan["scaleDown"]:
+        moves = [f"{move['pod']} to {move['to']}" for move in each["moves"]]
+        rows.append([f"- {each['node']}", each["group"], f"moves {some(moves, 2)}" if moves else "empty"])
     return terminal.table(rows, _ITEM, {0: "red"})
 
 
@@ -109,8 +110,7 @@ def _replaced(plan: Json, terminal: Terminal) -> list[str]:
 
 
 def _kept(plan: Json, terminal: Terminal) -> list[str]:
-    # Busy nodes are the least surprising, so they are the ones left out of a long list.
-    kept = sorted(plan["kept"], key=lambda each: each["reason"] in ("NotUnderutilized", "NotAutoscaled"))
+    kept = sorted(plan["kept"], key=lambda each: each["reason"] in ROUTINE)
     return _capped([[each["node"], each["message"]] for each in kept], terminal)
 
 
@@ -129,18 +129,21 @@ def _capped(rows: list[list[str]], terminal: Terminal, indent: str = _ITEM) -> l
 
 
 def _more(count: int, indent: str) -> list[str]:
-    return [f"{indent}and {count:,} more; -o json lists them all"] * (count > 0)
+    return [f"{indent}and {count:,} more; -o json lists them all"] if count > 0 else []
 
 
 def _summary(plan: Json) -> str:
-    cost, added, removed = plan["cost"], sum(each["add"] for each in plan["scaleUp"]), len(plan["scaleDown"])
+    cost = plan["cost"]
 
     def money(hourly: float) -> str:
-        monthly = f"{'~' * cost['estimated']}${hourly * _HOURS_A_MONTH:,.0f}/month"
+        monthly = roughly(f"${hourly * _HOURS_A_MONTH:,.0f}/month", cost["estimated"])
         return f"{per_hour(hourly, estimated=cost['estimated'])} ({monthly})"
 
-    parts = [f"add {counted(added, 'node')} for {money(cost['added'])}"] * bool(added)
-    parts += [f"remove {counted(removed, 'node')} to save {money(cost['removed'])}"] * bool(removed)
+    parts = []
+    if added := sum(each["add"] for each in plan["scaleUp"]):
+        parts.append(f"add {counted(added, 'node')} for {money(cost['added'])}")
+    if removed := len(plan["scaleDown"]):
+        parts.append(f"remove {counted(removed, 'node')} to save {money(cost['removed'])}")
     for each in plan["replace"]:
         parts.append(f"replace {counted(len(each['nodes']), 'node')} to save {money(each['hourlySaving'])} in all")
     pods = f"{counted(plan['pendingPods'], 'pod')} pending, {len(plan['unplaced']):,} unplaced."

@@ -4,7 +4,6 @@ This plans again on the controller's own thread, so it runs on a budget, and eac
 """
 
 import dataclasses
-import itertools
 from collections.abc import Callable, Hashable, Mapping
 from typing import NamedTuple
 
@@ -60,18 +59,18 @@ class Hints:
 
     def _look(self, key: Hashable, unplaced: Unplaced, planned: Planned, seconds: float) -> None:
         """For the last of the pods, so that it holds for them all."""
-        began, plans = self._clock(), itertools.count()
+        began = self._clock()
         self._found[key] = _Finding("", began + _LASTS)  # A search that fails is not tried again at once either.
 
-        def may_plan() -> bool:
-            return self._clock() + seconds < began + self._credit and next(plans) < _MOST_PLANS
+        def has_time() -> bool:
+            return self._clock() + seconds < began + self._credit
 
         snapshot = dataclasses.replace(self._controller.store.snapshot(), adviser=no_adviser)
         case = Case.decided(snapshot, replace(self._controller.policy, scale_down_enabled=False), planned)
         try:
-            for fix in Search(case, Placing(unplaced.pods[-1], self._market), may_plan).fixes(1):
+            for fix in Search(case, Placing(unplaced.pods[-1], self._market), _MOST_PLANS, has_time).fixes(1):
                 # A time to wait would be out of date, and the refusal tells it anyway.
                 if all(each.code != "Wait" for each in fix.changes):
-                    self._found[key] = _Finding(", and ".join(each.text for each in fix.changes), began + _LASTS)
+                    self._found[key] = _Finding(", and ".join(fix.texts), began + _LASTS)
         finally:
             self._credit -= self._clock() - began

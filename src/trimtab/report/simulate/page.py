@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from trimtab.report import Json
@@ -37,18 +37,11 @@ def comparison_page(document: Json) -> str:
     def chart(title: str, note: str, values: list[list[float]], unit: str = "") -> Chart:
         marks = _marks(max(map(max, values)), whole=not unit)
         lines = [_steps([edge / end for edge in edges], [value / marks[-1] for value in own]) for own in values]
-        scale, suffix = (1000, "k") if marks[1] >= 1000 else (1, "")
-        labels = [f"{unit}{mark / scale:,.{2 if marks[1] < 1 else 0}f}{suffix * bool(mark)}" for mark in marks]
+        labels = [unit + _label(mark, gap=marks[1]) for mark in marks]
         return Chart(title, note, unit, labels, values, lines)
 
     average = f"mean of each {span(step)}"
-    spent = [
-        [
-            round(total, 2)
-            for total in accumulate(rate * (edges[n + 1] - edges[n]) / _HOUR for n, rate in enumerate(own))
-        ]
-        for own in series("hourlyCost")
-    ]
+    spent = [_spent(rates, edges) for rates in series("hourlyCost")]
     accelerated = any(each["acceleratorHours"] for each in variants)
     charts = [
         chart("Cost an hour", average, series("hourlyCost"), "$"),
@@ -70,6 +63,18 @@ def comparison_page(document: Json) -> str:
         hours=hours,
         span=span,
     )
+
+
+def _spent(rates: Sequence[float], edges: Sequence[float]) -> list[float]:
+    """By the end of each step."""
+    costs = (rate * (end - start) / _HOUR for rate, (start, end) in zip(rates, pairwise(edges), strict=True))
+    return [round(total, 2) for total in accumulate(costs)]
+
+
+def _label(mark: float, *, gap: float) -> str:
+    if gap >= 1000 and mark:
+        return f"{mark / 1000:,.0f}k"
+    return f"{mark:,.2f}" if gap < 1 else f"{mark:,.0f}"
 
 
 def _marks(most: float, *, whole: bool) -> list[float]:

@@ -7,16 +7,15 @@ from typing import NamedTuple
 from trimtab.model.duration import format_duration
 from trimtab.model.notices import Planned
 from trimtab.model.plan import GroupView, Health, Kept, Plan, hourly_cost
-from trimtab.model.reasons import Why
 from trimtab.report import Json
 from trimtab.report.explain.folding import Cause, fold
+from trimtab.report.plan.document import ROUTINE
 from trimtab.report.status.history import Tone
 from trimtab.report.words import counted, folded
 
 Wanted = Callable[[str], bool]
 """Does a text pass the page's filter?"""
 
-_ROUTINE = (Why.BUSY.code, Why.UNMANAGED.code)
 _URGENCY = {"bad": 0, "warn": 1}
 
 
@@ -108,7 +107,7 @@ def kept_rows(plan: Plan, wanted: Wanted) -> list[KeptRows]:
         if wanted(each.node) or wanted(str(each.reason)):
             by_code[each.reason.why.code].append(each)
     rows = (
-        KeptRows(code, code in _ROUTINE, sum(prices.get(each.node, 0) for each in nodes), nodes)
+        KeptRows(code, code in ROUTINE, sum(prices.get(each.node, 0) for each in nodes), nodes)
         for code, nodes in by_code.items()
     )
     return sorted(rows, key=lambda row: (row.routine, -row.cost))
