@@ -44,7 +44,7 @@ class SimCloud:
         old = self.groups[name]
         rest = tuple(each for each in old.instances if each.id != instance)
         if rest != old.instances:
-            self.groups[name] = replace(old, size=old.size - shrink, instances=rest)
+            self.groups[name] = replace(old, size=old.size - 1 if shrink else old.size, instances=rest)
             self.terminated.append(instance)
             self._clock.after(10, lambda: self._cluster.drop_node(instance))
             self._fill(name)

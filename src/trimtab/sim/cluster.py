@@ -1,9 +1,8 @@
-"""A cluster in memory: its objects, a scheduler, and the controllers that replace pods and count budgets."""
+"""A cluster in memory: its objects, and the controllers that replace pods, bind them and count budgets."""
 
 import itertools
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
 from msgspec.structs import replace
@@ -17,12 +16,13 @@ from trimtab.model.memory import Memory
 from trimtab.model.node import Node
 from trimtab.model.objects import Budget, Change, DaemonSet, Drop, Kind, Object, Put, Replace
 from trimtab.model.plan import Plan, Steer
-from trimtab.model.pod import Pod, Shape
-from trimtab.model.quantity import CPU, MEMORY
+from trimtab.model.pod import Pod
 from trimtab.model.taint import CANDIDATE_TAINT, REMOVAL_TAINT, Taint
 from trimtab.sim.clock import Clock
+from trimtab.sim.scheduler import Scheduler
 
 STOP_TIME = 5
+"""From a pod's deletion until it is gone."""
 
 
 class SimCluster:
@@ -111,44 +111,11 @@ class SimCluster:
                 self.put(replace(budget, allowed=max(most - down, 0)))
 
     def _schedule(self) -> None:
-        """One pod at a time, each to the emptiest node that takes it, as the default scheduler does."""
-        if all(pod.node for pod in self.pods.values()):
+        queue = [pod for pod in self.pods.values() if not pod.node]
+        if not queue:
             return
-        used: dict[str, Counter[str]] = {name: Counter() for name in self.nodes}
-        for pod in self.pods.values():
-            if pod.node in used and not pod.finished:
-                used[pod.node].update(pod.shape.demand)
-
-        def takes(node: Node, shape: Shape) -> bool:
-            room = all(used[node.key][r] + n <= node.allocatable.get(r, 0) for r, n in shape.demand.items())
-            return node.ready and not node.held and room and not node_refusal(shape, node)
-
-        def fullness(node: Node) -> tuple[bool, float]:
-            return bool(node.candidate_taint), sum(used[node.key][r] / node.allocatable[r] for r in (CPU, MEMORY))
-
-        @lru_cache(maxsize=1)  # Only the last shape's are kept up to date. Alike pods mostly come in a row.
-        def offers(shape: Shape) -> dict[str, tuple[bool, float]]:
-            return {name: fullness(node) for name, node in self.nodes.items() if takes(node, shape)}
-
-        queue = sorted(
-            (pod for pod in self.pods.values() if not pod.node), key=lambda pod: (-pod.priority, not pod.nominated)
-        )
-        chosen: dict[str, str] = {}
-        turns: dict[object, list[Pod]] = defaultdict(list)
-        for pod in queue:
-            turns[pod.gang or pod.key].append(pod)
-        for together in turns.values():
-            for pod in together:
-                if able := offers(pod.shape):
-                    name = chosen[pod.key] = pod.nominated if pod.nominated in able else min(able, key=able.__getitem__)
-                    used[name].update(pod.shape.demand)
-                    able[name] = fullness(self.nodes[name])
-                    if not takes(self.nodes[name], pod.shape):
-                        del able[name]
-            if any(pod.key not in chosen for pod in together):  # A gang is bound whole, or leaves the room to others.
-                for pod in (pod for pod in together if pod.key in chosen):
-                    used[chosen.pop(pod.key)].subtract(pod.shape.demand)
-                    offers.cache_clear()
+        queue.sort(key=lambda pod: (-pod.priority, not pod.nominated))
+        chosen = Scheduler(self.nodes, self.pods.values()).choose(queue)
         for pod in queue:
             if pod.key in chosen:
                 self.put(replace(pod, node=chosen[pod.key], nominated="", unschedulable=False))
@@ -207,9 +174,8 @@ class SimCluster:
     def read_node(self, node: str) -> Reading:
         pods = self.pods_on(node)
         namespaces = {pod.namespace for pod in pods}
-        return Reading(
-            self._node(node), pods, [b for b in self.budgets.values() if b.key.partition("/")[0] in namespaces]
-        )
+        budgets = [each for each in self.budgets.values() if each.key.partition("/")[0] in namespaces]
+        return Reading(self._node(node), pods, budgets)
 
     def read_provider_ids(self) -> frozenset[str]:
         return frozenset(node.provider_id for node in self.nodes.values())

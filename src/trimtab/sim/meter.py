@@ -18,6 +18,7 @@ class Meter:
         self._accelerators = {group.name: vendors.count(booted(group, vendors).allocatable) for group in groups}
         self._groups: Mapping[str, NodeGroup] = {}
         self._fleet = 0.0, 0, 0
+        """Its hourly cost, nodes and accelerators."""
 
     def read(self, now: float, groups: Mapping[str, NodeGroup], in_use: float, pending: int) -> None:
         """Whatever happens before the trace begins is noted as of its first moment."""
@@ -33,7 +34,8 @@ class Meter:
                 sum(group.size for group in groups.values()),
                 sum(group.size * self._accelerators[name] for name, group in groups.items()),
             )
-        new = Levels(at, *self._fleet, round(self._fleet[2] - in_use, 6), pending)
+        cost, nodes, accelerators = self._fleet
+        new = Levels(at, cost, nodes, accelerators, round(accelerators - in_use, 6), pending)
         if new[1:] != self.levels[-1][1:]:
             if self.levels[-1].at == at:
                 self.levels.pop()

@@ -18,7 +18,7 @@ from trimtab.model.pod import Pod
 from trimtab.model.policy import Policy
 from trimtab.model.trace import Replayed, Task, Trace
 from trimtab.sim.meter import Meter
-from trimtab.sim.rest import RestingController
+from trimtab.sim.resting import RestingController
 from trimtab.sim.world import World
 
 _HOUR = 3600
@@ -37,8 +37,11 @@ class Setup:
 
 @dataclass(slots=True)
 class _Life:
+    """A task, through however many pods its evictions make of it."""
+
     task: Task
     left: float
+    """The seconds that it has yet to run."""
     key: str = ""
     """Of its present pod."""
     running_since: float | None = None
@@ -131,7 +134,8 @@ class Replay:
         self._submitted += 1
         if life.ended == math.inf:
             life.key = f"{life.task.pod.key}#{self._submitted}"
-            self._by_pod[life.key], self._last_event = life, self._now
+            self._by_pod[life.key] = life
+            self._last_event = self._now
             self._pending += 1
             self.world.cluster.put(replace(life.task.pod, key=life.key, uid=life.key, created=self.world.clock.now))
 
@@ -162,6 +166,7 @@ class Replay:
             self.world.cluster.drop_pod(life.key)
 
     def _watch(self) -> None:
+        """Start the tasks whose pods were bound, and submit anew those whose pods were evicted or lost."""
         for change in self.world.cluster.changes:
             match change:
                 case Put(Pod(deleted=None) as pod):

@@ -98,9 +98,11 @@ class RestingController(Controller):
         scans = self._pacing.skip_scans(now)
         if not scans:
             return
-        first, scan = self._pacing.listed_at - (scans - 1) * self.policy.scan_interval, self.policy.scan_interval
-        timeout = self.policy.unremovable_node_recheck_timeout
-        every, unmovable = max(math.ceil(timeout / scan), 1), dict(self.memory.unmovable)
+        scan, timeout = self.policy.scan_interval, self.policy.unremovable_node_recheck_timeout
+        first = self._pacing.listed_at - (scans - 1) * scan
+        # Each finding that ran out would have been made again, at every so many scans.
+        every = max(math.ceil(timeout / scan), 1)
+        unmovable = dict(self.memory.unmovable)
         for name, each in unmovable.items():
             if (due := max(math.ceil((each.until - first) / scan), 0)) < scans:
                 last = due + (scans - 1 - due) // every * every
