@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from trimtab.accelerators.vendors import Vendors
 from trimtab.model.group import NodeGroup
-from trimtab.model.plan import hourly_cost
+from trimtab.model.plan import hourly_bill
 from trimtab.model.trace import Levels
 from trimtab.sim.boot import booted
 
@@ -30,7 +30,7 @@ class Meter:
                     self.sizes[name].append((at, group.size))
                     self.launched[name] += max(change, 0) if now >= 0 else 0
             self._fleet = (
-                sum(-hourly_cost(group, -group.size) for group in groups.values()),
+                hourly_bill(groups.values()),
                 sum(group.size for group in groups.values()),
                 sum(group.size * self._accelerators[name] for name, group in groups.items()),
             )

@@ -32,7 +32,7 @@ class _Timeline:
         match notice:
             case notices.Planned(plan):
                 for each in plan.scale_up:
-                    pods = counted(sum(map(len, each.nodes)), "pod")
+                    pods = counted(len(each.pods), "pod")
                     self._add("buy", f"{len(each.nodes)} x {{}} for {pods}", each.group.machines[0].name)
             case notices.RemovalStarted(removal) if removal.pods:
                 self._add("drain", f"{{}}: moving {counted(len(removal.pods), 'pod')}", removal.node)

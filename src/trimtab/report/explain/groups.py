@@ -96,7 +96,7 @@ def _added(plan: Plan, name: str) -> int:
 def _purchase(plan: Plan, name: str) -> str:
     each = next(each for each in plan.scale_up if each.group.name == name)
     cost = per_hour(each.hourly_cost, estimated=each.group.price.estimated)
-    pods = folded((pod for node in each.nodes for pod in node), 2) or "its minimum"
+    pods = folded(each.pods, 2) or "its minimum"
     return f"{counted(len(each.nodes), 'node')}, at {cost}, for {pods}"
 
 

@@ -164,7 +164,7 @@ class Search:
                 high, best = value, tried
             else:
                 low = value
-        more = _unplaced(best) - _unplaced(fix)
+        more = best.case.plan.unplaced_count - fix.case.plan.unplaced_count
         note = f"{enough} would place {more:,} more of the waiting pods" if more > 0 and enough > high else ""
         return best._replace(changes=at(high, note))
 
@@ -184,7 +184,3 @@ def _shortlist(changes: Iterable[Change]) -> Iterator[Change]:
 
 def _codes(changes: Iterable[Change]) -> Counter[str]:
     return Counter(each.code for each in changes)
-
-
-def _unplaced(fix: Fix) -> int:
-    return sum(len(each.pods) for each in fix.case.plan.unplaced)

@@ -100,8 +100,8 @@ class Counters:
                     self._evicted.labels("succeeded").inc()
                 case notices.Failed(command) if not isinstance(command, Evict):
                     self._errors.labels(_error_type(notice)).inc()
-                case notices.Holding(cause):
-                    self._errors.labels("internalError" if "planner failed" in cause else "transientError").inc()
+                case notices.Holding(bug=bug):
+                    self._errors.labels("internalError" if bug else "transientError").inc()
         self._evicted.labels("failed").inc(len(abandoned_evictions(told)))
 
     def _hardware(self, group: str) -> Hardware:

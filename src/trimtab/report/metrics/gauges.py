@@ -11,7 +11,7 @@ from prometheus_client.core import GaugeMetricFamily
 
 from trimtab.model.memory import Memory, Phase
 from trimtab.model.node import Node
-from trimtab.model.plan import Health, Plan, hourly_cost
+from trimtab.model.plan import Health, Plan, hourly_bill
 from trimtab.model.policy import Bounds, Policy
 from trimtab.model.quantity import CPU, GIB, MEMORY
 from trimtab.report.metrics.labels import UNREMOVABLE_REASONS, taint_type, unremovable_reason
@@ -104,14 +104,13 @@ def group_gauges(prefix: str, latest: Latest) -> Iterator[GaugeMetricFamily]:
 def own_gauges(latest: Latest) -> Iterator[GaugeMetricFamily]:
     plan, backoffs = latest.plan, latest.backoffs
     groups = [view.group for view in plan.groups]
-    unplaced = sum(len(each.pods) for each in plan.unplaced)
-    cost = sum(-hourly_cost(group, -group.size) for group in groups)
+    cost = hourly_bill(groups)
     backed_off = {group.name: group.name in backoffs for group in groups}
     paused: dict[tuple[str, ...], float] = {("", "up"): 0, ("", "down"): 0}
     paused |= {(pause.group, pause.direction): 1 for pause in plan.pauses}
     deviceless = plan.nodes.get(Health.NO_DEVICES, 0)
 
-    yield gauge("trimtab_unplaced_pods", "Pending pods that no purchase would help.", unplaced)
+    yield gauge("trimtab_unplaced_pods", "Pending pods that no purchase would help.", plan.unplaced_count)
     yield gauge("trimtab_hourly_cost_dollars", "What the managed groups cost, reserved nodes aside.", cost)
     yield gauge(
         "trimtab_nodes_without_devices", "Nodes past their start-up time that lack their accelerators.", deviceless

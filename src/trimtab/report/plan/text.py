@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 
+from trimtab.model.group import LEFT_ALONE
 from trimtab.model.quantity import CPU, DISK, GIB, MEMORY, PODS, parse_resources
 from trimtab.report import Json
 from trimtab.report.plan.document import ROUTINE
@@ -117,7 +118,7 @@ def _kept(plan: Json, terminal: Terminal) -> list[str]:
 def _warnings(plan: Json, terminal: Terminal) -> list[str]:
     subjects = defaultdict(list)
     for subject, _, message in (each.partition(": ") for each in plan["warnings"]):
-        if "in no managed node group" not in message:
+        if message != LEFT_ALONE:
             subjects[message].append(subject)
     texts = [f"{some(own, 2)}: {message}" for message, own in subjects.items()]
     lines = [line for text in texts[:_MOST_ROWS] for line in terminal.wrap(text, _ITEM, _ITEM)]

@@ -86,7 +86,7 @@ class Announcer:
     def _triggered(self, group: str, old: int, new: int) -> Iterator[Event]:
         purchase = self._purchases[group]
         action = f"triggered scale-up: [{{{group} {old}->{new} (max: {purchase.group.max_size})}}]"
-        pods = [pod for node in purchase.nodes for pod in node]
+        pods = purchase.pods
         for key, count in Counter(map(buffer_of, pods)).items():
             yield from self._on_buffer(key, "TriggeredScaleUp", f"{_SPARE.format(count)} {action}")
         yield from self._on_pods(pods, "TriggeredScaleUp", f"pod {action}")

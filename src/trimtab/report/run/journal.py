@@ -23,8 +23,8 @@ _MOST_UNPLACED = 100
 
 
 def log_purchase(message: str, purchase: ScaleUp) -> None:
-    pods, cost = some([pod for node in purchase.nodes for pod in node]), round(purchase.hourly_cost, 4)
-    log.info(message, group=purchase.group.name, add=len(purchase.nodes), usd_per_hour=cost, pods=pods)
+    cost = round(purchase.hourly_cost, 4)
+    log.info(message, group=purchase.group.name, add=len(purchase.nodes), usd_per_hour=cost, pods=some(purchase.pods))
 
 
 class Journal:

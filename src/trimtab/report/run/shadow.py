@@ -180,7 +180,7 @@ def _purchases(plan: Plan) -> dict[str, int]:
 
 
 def _bought_for(plan: Plan) -> set[str]:
-    return {pod for each in plan.scale_up for node in each.nodes for pod in node}
+    return {pod for each in plan.scale_up for pod in each.pods}
 
 
 def _planned_for(plan: Plan) -> Iterable[str]:

@@ -43,7 +43,7 @@ class History:
     def _planned(self, plan: Plan) -> Iterator[_Line]:
         for each in plan.scale_up:
             cost = per_hour(each.hourly_cost, estimated=each.group.price.estimated)
-            pods = folded([pod for node in each.nodes for pod in node], 1) or "its minimum"
+            pods = folded(each.pods, 1) or "its minimum"
             text = f"{len(each.nodes):,} to {each.group.name} at {cost}, for {pods}"
             yield "good", "would add" if self._dry_run else "add", text
         if new := plan.replacement:

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 from trimtab.control.controller import Controller
 from trimtab.kube.times import format_time
 from trimtab.model.duration import format_duration
+from trimtab.model.group import LEFT_ALONE
 from trimtab.model.notices import Holding, Notice, Planned
-from trimtab.model.plan import Health, hourly_cost
+from trimtab.model.plan import Health, hourly_bill
 from trimtab.report.html import render
 from trimtab.report.run.hints import Hints
 from trimtab.report.run.server import Answer, Request
@@ -82,17 +83,17 @@ class StatusPage:
         plan, groups = planned.plan, [view.group for view in planned.plan.groups]
         pods, more_pods = pod_rows(plan, self._hints.by_pod, wanted, _MOST_ROWS)
         return {
-            "cost": sum(-hourly_cost(group, -group.size) for group in groups),
+            "cost": hourly_bill(groups),
             "estimated": any(group.price.estimated for group in groups if group.size),
             "nodes": {each.value: plan.nodes[each] for each in Health if plan.nodes.get(each)},
-            "unplaced": sum(len(each.pods) for each in plan.unplaced),
+            "unplaced": plan.unplaced_count,
             "devices": tally_devices(self._controller.store, plan),
             "groups": group_rows(planned, wanted),
             "pods": pods,
             "more_pods": more_pods,
             "kept": kept_rows(plan, wanted),
             "history": [each for each in self._history.entries.copy() if wanted(each.text)],
-            "warnings": [text for each in plan.oddities if wanted(text := str(each)) and "in no managed" not in text],
+            "warnings": [str(each) for each in plan.oddities if each.message != LEFT_ALONE and wanted(str(each))],
         }
 
 

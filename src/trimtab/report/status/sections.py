@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from trimtab.model.duration import format_duration
 from trimtab.model.notices import Planned
-from trimtab.model.plan import GroupView, Health, Kept, Plan, hourly_cost
+from trimtab.model.plan import GroupView, Health, Kept, Plan, hourly_bill
 from trimtab.report import Json
 from trimtab.report.explain.folding import Cause, fold
 from trimtab.report.plan.document import ROUTINE
@@ -45,7 +45,7 @@ class KeptRows(NamedTuple):
 
 def group_rows(planned: Planned, wanted: Wanted) -> list[GroupRow]:
     rows = [
-        GroupRow(view, -hourly_cost(view.group, -view.group.size), *_state(view, planned))
+        GroupRow(view, hourly_bill([view.group]), *_state(view, planned))
         for view in planned.plan.groups
         if any(map(wanted, (view.group.name, *(each.name for each in view.group.machines))))
     ]
@@ -94,7 +94,7 @@ def pod_rows(plan: Plan, hints: Mapping[str, str], wanted: Wanted, most: int) ->
 
 def _placed(plan: Plan) -> Iterator[tuple[str, list[str]]]:
     for each in plan.scale_up:
-        yield f"node coming in {each.group.name}", [pod for node in each.nodes for pod in node]
+        yield f"node coming in {each.group.name}", each.pods
     for seat in plan.seated:
         yield f"node coming in {seat.group}" if seat.upcoming else "fits on a node", list(seat.pods)
 
