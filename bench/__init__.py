@@ -1,1 +1,1 @@
-"""Benchmarks: `make bench`. Each runs `trimtab plan` as a user would, and checks the answer."""
+"""Benchmarks: `make bench`. Each has a `TITLE` and a `run` that returns figures, and checks the answers it times."""

@@ -11,12 +11,12 @@ from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
 
-from bench import baselines, bursts
-from bench.bursts import NO_LIMIT, Burst, Offer
+from bench.cost import baselines, bursts
+from bench.cost.bursts import NO_LIMIT, Burst, Offer
+from bench.cost.optimum import relaxed
+from bench.cost.scheduler import Scheduler
+from bench.cost.steered import steered
 from bench.measure import Figure
-from bench.optimum import relaxed
-from bench.stage import Stage
-from bench.steered import steered
 from tests.builders import NOW
 from trimtab.model.memory import Memory
 from trimtab.model.policy import Policy
@@ -60,14 +60,16 @@ def trimtab(placement: str, pods: Burst, groups: Sequence[Offer]) -> list[Offer]
     return [named[purchase.group.name] for purchase in decided.in_launch_order for _ in purchase.nodes]
 
 
-def unsteered(choose: Callable, stage: Stage, pods: Burst, groups: Sequence[Offer], arrange: Callable) -> Iterator:
+def unsteered(
+    choose: Callable, scheduler: Scheduler, pods: Burst, groups: Sequence[Offer], arrange: Callable
+) -> Iterator:
     """Yields each purchase. Pods that are left over fit on no node so far, so the next is made for them alone."""
-    stage.begin(pods)
-    while stage.pending:
-        if not (nodes := choose(dict(stage.pending), groups)):
-            sys.exit(f"nothing was bought for {len(stage.pending)} pending pods")
+    scheduler.begin(pods)
+    while scheduler.pending:
+        if not (nodes := choose(dict(scheduler.pending), groups)):
+            sys.exit(f"nothing was bought for {len(scheduler.pending)} pending pods")
         for offer in arrange(nodes):
-            stage.await_filling(stage.add_node(offer))
+            scheduler.await_filling(scheduler.add_node(offer))
         yield nodes
 
 
@@ -87,22 +89,22 @@ def cases() -> list[Case]:
     return [Case(*kind, seed) for kind in kinds for seed in range(SEEDS[kind[1]])]
 
 
-def measure(stage: Stage, case: Case, method: str, arrival: str, optimum: float) -> Result:
+def measure(scheduler: Scheduler, case: Case, method: str, arrival: str, optimum: float) -> Result:
     dice = random.Random(str(case))
     arrange = list if arrival == "as ordered" else lambda nodes: dice.sample(nodes, len(nodes))
-    costs = [sum(node.price for node in nodes) for nodes in METHODS[method](stage, *case.inputs(), arrange)]
+    costs = [sum(node.price for node in nodes) for nodes in METHODS[method](scheduler, *case.inputs(), arrange)]
     return Result(case, method, arrival, costs[0] / optimum - 1, sum(costs) / optimum - 1, len(costs))
 
 
 def run() -> list[Figure]:
     if not bursts.TRACE.exists():
-        return [Figure("skipped", f"{bursts.TRACE} is absent")]
+        return [bursts.SKIPPED]
     results = []
-    with tempfile.TemporaryDirectory() as folder, Stage(Path(folder)) as stage:
+    with tempfile.TemporaryDirectory() as folder, Scheduler(Path(folder)) as scheduler:
         for case in cases():
             print(f"binding: {case}", file=sys.stderr)
             optimum = relaxed(*case.inputs()).least
-            results += [measure(stage, case, method, case.arrival, optimum) for method in METHODS]
+            results += [measure(scheduler, case, method, case.arrival, optimum) for method in METHODS]
     return figures(results)
 
 

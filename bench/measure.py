@@ -1,4 +1,4 @@
-"""Running `trimtab plan` in a child process, and reporting figures beside their targets."""
+"""Running trimtab in a child process, and reporting figures beside their targets."""
 
 import json
 import os
@@ -9,8 +9,11 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from tests.rig.environment import isolated
+from tests.rig.kube import Json
+from tests.rig.tools import TRIMTAB
 
 RUNS = 5
 
@@ -25,29 +28,41 @@ class Figure:
 
 @dataclass(frozen=True)
 class Measurement:
-    plan: dict
+    plan: Json
     plan_seconds: float
     wall_seconds: float
     peak_mib: float
 
 
-def measure_plan(documents: list[dict], *flags: str | Path) -> Measurement:
+class Run(NamedTuple):
+    document: Json
+    wall_seconds: float
+    cpu_seconds: float
+    peak_mib: float
+
+
+def run_trimtab(command: str, *flags: str | Path) -> Run:
+    with tempfile.TemporaryFile() as output:
+        began = time.perf_counter()
+        child = subprocess.Popen([TRIMTAB, command, "-o", "json", *flags], stdout=output, env=isolated())
+        _, status, usage = os.wait4(child.pid, 0)
+        wall, child.returncode = time.perf_counter() - began, os.waitstatus_to_exitcode(status)
+        if child.returncode:
+            sys.exit(f"trimtab {command} failed")
+        output.seek(0)
+        peak = usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
+        return Run(json.load(output), wall, usage.ru_utime + usage.ru_stime, peak)
+
+
+def measure_plan(documents: list[Json], *flags: str | Path) -> Measurement:
     """Median times, and the highest peak of resident memory."""
-    plans, walls, peaks = [], [], []
     with tempfile.TemporaryDirectory() as folder:
-        source, result = Path(folder, "input.json"), Path(folder, "plan.json")
+        source = Path(folder, "input.json")
         source.write_text("\n".join(map(json.dumps, documents)))
-        command = [sys.executable, "-m", "trimtab", "plan", "-f", source, "-o", "json", *flags]
-        for _ in range(RUNS):
-            with result.open("w") as output:
-                began = time.perf_counter()
-                child = subprocess.Popen(command, stdout=output, env=isolated())
-                _, status, usage = os.wait4(child.pid, 0)
-                walls.append(time.perf_counter() - began)
-            child.returncode = os.waitstatus_to_exitcode(status)
-            if child.returncode:
-                sys.exit("trimtab plan failed")
-            plan = json.loads(result.read_text())
-            plans.append(plan["seconds"]["plan"])
-            peaks.append(usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10))
-    return Measurement(plan, statistics.median(plans), statistics.median(walls), max(peaks))
+        runs = [run_trimtab("plan", "-f", source, *flags) for _ in range(RUNS)]
+    return Measurement(
+        runs[-1].document,
+        statistics.median(each.document["seconds"]["plan"] for each in runs),
+        statistics.median(each.wall_seconds for each in runs),
+        max(each.peak_mib for each in runs),
+    )

@@ -3,9 +3,9 @@
 import itertools
 from collections.abc import Sequence
 
-from bench import bursts
-from bench.baselines import fits
-from bench.bursts import NAMESPACE, NO_LIMIT, Burst, Offer, Size
+from bench.cost import bursts
+from bench.cost.baselines import fits
+from bench.cost.bursts import NAMESPACE, NO_LIMIT, Burst, Offer, Size
 from bench.measure import Figure, measure_plan
 
 TITLE = "The packing, before allowing for the scheduler"
@@ -15,7 +15,7 @@ _BOUNDED_FROM = 500
 
 def run() -> list[Figure]:
     if not bursts.TRACE.exists():
-        return [Figure("skipped", f"{bursts.TRACE} is absent")]
+        return [bursts.SKIPPED]
     figures = []
     for workload, size, count in itertools.product(bursts.WORKLOADS, bursts.SIZES, bursts.GROUP_COUNTS):
         pods, groups = bursts.burst(workload, size, 0), bursts.offers(count)

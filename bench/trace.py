@@ -1,31 +1,19 @@
 """The pods of Alibaba's GPU trace, all pending at once, over the whole catalog."""
 
-import csv
 import math
 from collections import Counter
-from pathlib import Path
 
+from bench.cost.bursts import PRICES, SKIPPED, TRACE, trace
 from bench.measure import Figure, measure_plan
 from trimtab.model.quantity import parse_resources
 
-DATA = Path(__file__).parent.parent.parent / "shared/data"
-TRACE = DATA / "traces/openb_pod_list_default.csv"
 TITLE = "Alibaba GPU trace over the whole catalog"
 
 
 def run() -> list[Figure]:
     if not TRACE.exists():
-        return [Figure("skipped", f"{TRACE} is absent")]
-    with TRACE.open() as file:
-        # num_gpu is already 1 for a pod that wants a share of one.
-        requests = {
-            row["name"]: {
-                "cpu": f"{row['cpu_milli']}m",
-                "memory": f"{row['memory_mib']}Mi",
-                "nvidia.com/gpu": row["num_gpu"],
-            }
-            for row in csv.DictReader(file)
-        }
+        return [SKIPPED]
+    requests = {f"pod-{number:04}": size.quantities() for number, size in enumerate(trace())}
     pods = [
         {
             "apiVersion": "v1",
@@ -35,7 +23,7 @@ def run() -> list[Figure]:
         }
         for name, asks in requests.items()
     ]
-    result = measure_plan(pods, "--prices", DATA / "ec2/prices-us-east-1.csv")
+    result = measure_plan(pods, "--prices", PRICES)
     plan, cost = result.plan, result.plan["cost"]
     demands = {f"default/{name}": parse_resources(asks | {"pods": 1}) for name, asks in requests.items()}
     offers = {group["name"]: (parse_resources(group["allocatable"]), group["hourlyPrice"]) for group in plan["groups"]}

@@ -1,4 +1,4 @@
-"""The words, the unit and the target for each number that the trials return."""
+"""The words, the unit and the target for each number that the measurements return."""
 
 import math
 from typing import NamedTuple

@@ -7,17 +7,17 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from bench.blackbox import trials
+from bench.blackbox import measurements
+from bench.blackbox.measurements import Numbers
 from bench.blackbox.objects.population import PODS_PER_NODE
 from bench.blackbox.servers.real import real
 from bench.blackbox.servers.replay import replayed
 from bench.blackbox.stage import Server, Stage, staged
-from bench.blackbox.trials import Numbers
 
 FULL_SIZE = 5000
 CHOICES = ("start", "quiet", "events", "memory", "reaction", "flood", "tenfold")
 
-Trial = Callable[[Stage], Numbers]
+Step = Callable[[Stage], Numbers]
 
 _REACTION_SIZE = 1000
 _FEW_SAMPLES = 5
@@ -38,7 +38,7 @@ class Setup(NamedTuple):
 
     server: Server
     nodes: int
-    trials: Sequence[Trial]
+    measurements: Sequence[Step]
     tenfold: bool = False
     """It is ten times the one before it."""
 
@@ -56,22 +56,22 @@ class Result(NamedTuple):
 def setups(settings: Settings) -> Iterator[Setup]:
     chosen, nodes = set(settings.chosen), settings.nodes
 
-    def pick(**by_name: Trial) -> list[Trial]:
-        return [trial for name, trial in by_name.items() if name in chosen]
+    def pick(**by_name: Step) -> list[Step]:
+        return [measurement for name, measurement in by_name.items() if name in chosen]
 
-    def at_size(seconds: float, burst: int) -> list[Trial]:
+    def at_size(seconds: float, burst: int) -> list[Step]:
         """The quiet loop is first, since after a purchase an autoscaler may not search for nodes to remove."""
-        quiet, events = partial(trials.quiet, seconds=seconds), partial(trials.events, pods=burst)
-        return pick(quiet=quiet, events=events, memory=trials.relist)
+        quiet, events = partial(measurements.quiet, seconds=seconds), partial(measurements.events, pods=burst)
+        return pick(quiet=quiet, events=events, memory=measurements.relist)
 
     sized = chosen & {"start", "quiet", "events", "memory"}
     if sized and not settings.replay:
         yield Setup(real, nodes, at_size(settings.seconds, burst=nodes))
-    if steps := pick(reaction=partial(trials.reaction, samples=settings.samples), flood=trials.flood):
+    if steps := pick(reaction=partial(measurements.reaction, samples=settings.samples), flood=measurements.flood):
         yield Setup(replayed if settings.replay else real, min(nodes, _REACTION_SIZE), steps)
     steps = at_size(settings.seconds if settings.replay else settings.seconds / 3, burst=7 * nodes)
     if "tenfold" in chosen:
-        steps += pick(reaction=partial(trials.reaction, samples=min(settings.samples, _FEW_SAMPLES)))
+        steps += pick(reaction=partial(measurements.reaction, samples=min(settings.samples, _FEW_SAMPLES)))
         yield from (Setup(replayed, nodes, steps), Setup(replayed, 10 * nodes, steps, tenfold=True))
     elif "events" in chosen or (sized and settings.replay):
         yield Setup(replayed, nodes, steps)
@@ -83,8 +83,8 @@ def measure(command: Sequence[str], setup: Setup) -> Result:
     print(f"{setup.title}: {shlex.join(command)}", file=sys.stderr, flush=True)
     try:
         with staged(command, setup.server, setup.nodes) as stage:
-            for trial in (trials.start, *setup.trials, trials.deadlines):
-                numbers |= trial(stage)
+            for measurement in (measurements.start, *setup.measurements, measurements.deadlines):
+                numbers |= measurement(stage)
     except (AssertionError, TimeoutError) as error:
         print(error, file=sys.stderr, flush=True)
         return Result(numbers, failed=True)

@@ -125,7 +125,7 @@ def table(capsys):
     return {name: cells for name, *cells in rows}
 
 
-def test_every_trial_runs_to_its_end(capsys):
+def test_every_measurement_runs_to_its_end(capsys):
     ours = f"--ours={tools.TRIMTAB} run --scan-interval=500ms"
     figures = "quiet", "events", "memory", "reaction", "flood"
     assert main([ours, "--replay", f"--nodes={NODES}", "--seconds=1", "--samples=1", *figures]) == 0

@@ -1,5 +1,6 @@
 """The keys and certificates that an API server needs."""
 
+import base64
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
@@ -36,6 +37,10 @@ class Certificates:
     client: Path
     """It names Cluster Autoscaler's account."""
     client_key: Path
+
+    def trusting(self, url: str) -> dict[str, str]:
+        """The cluster's entry in a kubeconfig."""
+        return {"server": url, "certificate-authority-data": base64.b64encode(self.authority.read_bytes()).decode()}
 
 
 def write_certificates(directory: Path) -> Certificates:

@@ -1,6 +1,5 @@
 """Real Kubernetes servers on loopback: etcd, the API server, the scheduler and the controllers."""
 
-import base64
 import secrets
 import threading
 from collections.abc import Mapping, Sequence
@@ -130,9 +129,8 @@ class ControlPlane:
 
     def write_kubeconfig(self, path: Path, token: str | Path, *, via: str = "") -> Path:
         """A `token` that is a path is a file that holds one. `via` is the URL of a relay."""
-        authority = base64.b64encode(self.certificates.authority.read_bytes()).decode()
         user = {"tokenFile": str(token)} if isinstance(token, Path) else {"token": token}
-        return write_kubeconfig(path, {"server": via or self.url, "certificate-authority-data": authority}, user)
+        return write_kubeconfig(path, self.certificates.trusting(via or self.url), user)
 
     def _is_ready(self) -> bool:
         self.check()

@@ -53,7 +53,7 @@ def node(name: str, instance: Json, size: Size, group_tags: Mapping[str, str]) -
     }
     common = {"pods": str(size.pods), "hugepages-1Gi": "0", "hugepages-2Mi": "0"}
     conditions = {"MemoryPressure": "False", "DiskPressure": "False", "PIDPressure": "False", "Ready": "True"}
-    now = _now()
+    now = timestamp()
     return {
         "metadata": {"name": name, "labels": labels | _under(_LABEL_TAG, group_tags)},
         "spec": {"providerID": f"aws:///{zone}/{instance['InstanceId']}", "taints": _taints(group_tags)},
@@ -110,7 +110,7 @@ def gpu_slice(node_name: str, gpu: Gpu, count: int) -> Json:
 
 def running(pod: Json) -> Json:
     """The pod with all of its containers started and ready."""
-    now = _now()
+    now = timestamp()
     reached = ("PodScheduled", "Initialized", "ContainersReady", "Ready")
     conditions = {kind: {"type": kind, "status": "True", "lastTransitionTime": now} for kind in reached}
     conditions |= {each["type"]: each for each in pod["status"].get("conditions", ()) if each["type"] not in reached}
@@ -141,5 +141,6 @@ def _under(prefix: str, tags: Mapping[str, str]) -> dict[str, str]:
     return {key.removeprefix(prefix): value for key, value in tags.items() if key.startswith(prefix)}
 
 
-def _now() -> str:
+def timestamp() -> str:
+    """Now, as the API writes a time."""
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple, Protocol
 
 import msgspec
 
-Json = dict[str, Any]
+from tests.rig.kube import Json
+
 CREATED = "2025-01-06T09:00:00Z"
 
 

@@ -3,7 +3,8 @@
 import json
 from typing import Any
 
-from bench.blackbox.objects.item import CREATED, Json
+from bench.blackbox.objects.item import CREATED
+from tests.rig.kube import Json
 
 _MERGE_KEYS = {
     "addresses": "type",

@@ -3,11 +3,12 @@
 from functools import cache
 from typing import NamedTuple
 
-from bench.blackbox.objects.item import CREATED, Json, Plain, Resource, digest, metadata, template
+from bench.blackbox.objects.item import CREATED, Plain, Resource, digest, metadata, template
 from bench.blackbox.objects.managed_fields import managed
 from tests.rig import objects
 from tests.rig.aws import TEMPLATE_TAG
 from tests.rig.environment import REGION
+from tests.rig.kube import Json
 from tests.rig.kubelet import node_name
 from tests.rig.sizes import SIZES
 

@@ -4,10 +4,11 @@ from enum import Enum, auto
 from functools import cache
 from typing import NamedTuple
 
-from bench.blackbox.objects.item import CREATED, Json, Resource, digest, metadata, owned_by, template
+from bench.blackbox.objects.item import CREATED, Resource, digest, metadata, owned_by, template
 from bench.blackbox.objects.managed_fields import managed
 from bench.blackbox.objects.nodes import Node
 from bench.blackbox.objects.workloads import Style, Workload
+from tests.rig.kube import Json
 
 PODS = Resource("Pod", "v1", "pods")
 

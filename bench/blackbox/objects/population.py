@@ -5,13 +5,13 @@ import math
 import random
 from collections import Counter
 from collections.abc import Iterator
-from datetime import UTC, datetime
 
 from bench.blackbox.objects.disks import disk_of
 from bench.blackbox.objects.item import Change, Item, Plain, Resource, metadata
 from bench.blackbox.objects.nodes import SIZE, ZONES, Group, Node
 from bench.blackbox.objects.pods import Phase, Pod
 from bench.blackbox.objects.workloads import Style, Workload
+from tests.rig.objects import timestamp
 
 NAMESPACES = Resource("Namespace", "v1", "namespaces")
 PODS_PER_NODE = 30
@@ -73,11 +73,11 @@ class Population:
             else:
                 new = old._replace(restarts=old.restarts + 1)
             self.pods[index] = new
-            changes.append(Change(self.pods[index]))
+            changes.append(Change(new))
         return changes
 
     def heartbeats(self, count: int) -> list[Change]:
-        return [Change(node._replace(heartbeat=_now())) for node in itertools.islice(self._heartbeats, count)]
+        return [Change(node._replace(heartbeat=timestamp())) for node in itertools.islice(self._heartbeats, count)]
 
     def marker(self) -> Pod:
         """A pod that needs a new node of the reserved group to itself."""
@@ -85,7 +85,7 @@ class Population:
 
     def pending(self, workload: Workload) -> list[Change]:
         pods = (self._new_pod(workload, Phase.UNSCHEDULABLE) for _ in range(workload.replicas))
-        return [Change(item) for item in (*workload.objects(), *pods)]
+        return [*map(Change, workload.objects()), *map(Change, pods)]
 
     def nodes_needed(self, pods: int, millicores: int) -> int:
         """The fewest new nodes that leave room for so many pods, where only CPU is short."""
@@ -124,8 +124,4 @@ class Population:
         self.pods += [Pod(workload, next(self._serials), Phase.RUNNING, node) for node in nodes]
 
     def _new_pod(self, workload: Workload, phase: Phase, node: Node | None = None) -> Pod:
-        return Pod(workload, next(self._serials), phase, node, created=_now())
-
-
-def _now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        return Pod(workload, next(self._serials), phase, node, created=timestamp())

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from bench.blackbox.objects.item import Json, Plain, Resource, digest, metadata, owned_by
+from bench.blackbox.objects.item import Plain, Resource, digest, metadata, owned_by
 from bench.blackbox.objects.managed_fields import managed
 from bench.blackbox.objects.nodes import REGISTRY, RESERVED
+from tests.rig.kube import Json
 
 BUDGETS = Resource("PodDisruptionBudget", "policy/v1", "poddisruptionbudgets")
 

@@ -10,11 +10,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from bench.blackbox.objects.item import CREATED, Json
+from bench.blackbox.objects.item import CREATED
 from bench.blackbox.objects.nodes import INSTANCE_TYPE, SIZE, Group, Node
 from tests.rig.aws import DISCOVERY_TAG, X86_IMAGE
 from tests.rig.environment import REGION
 from tests.rig.front import Front
+from tests.rig.kube import Json
 from tests.rig.ports import LOOPBACK, closed_port
 
 _TEMPLATE = {"LaunchTemplateId": "lt-0123456789abcdef0", "LaunchTemplateName": "nodes"}

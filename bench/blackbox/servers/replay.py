@@ -4,7 +4,6 @@ Like the real one it speaks TLS, pages and compresses its lists, and sends each 
 speaks only JSON and HTTP/1.1, checks nothing and ignores selectors.
 """
 
-import base64
 import itertools
 import json
 import re
@@ -18,11 +17,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl
 
-from bench.blackbox.objects.item import Change, Item, Json, Plain, Resource
+from bench.blackbox.objects.item import Change, Item, Plain, Resource
 from bench.blackbox.objects.pods import PODS
 from bench.blackbox.servers.history import Expired, History
 from tests.rig.certificates import write_certificates
-from tests.rig.kube import Kube
+from tests.rig.kube import Json, Kube
 from tests.rig.kubeconfigs import write_kubeconfig
 from tests.rig.ports import LOOPBACK
 from tests.rig.tools import KUBERNETES_VERSION
@@ -52,8 +51,7 @@ class Replay(ThreadingHTTPServer):
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         tls.load_cert_chain(certificates.serving, certificates.serving_key)
         self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
-        authority = base64.b64encode(certificates.authority.read_bytes()).decode()
-        server = {"server": url, "certificate-authority-data": authority}
+        server = certificates.trusting(url)
         self.kubeconfig = write_kubeconfig(directory / "autoscaler.kubeconfig", server, {"token": "any"})
         self.kube = Kube(url, certificates.authority, "any")
 

@@ -1,4 +1,4 @@
-"""The real controller, with its watches and its writes, over a cloud whose nodes register when the stage says so."""
+"""The real controller, with its watches and its writes, over a cloud whose nodes register when they are told to."""
 
 import threading
 from collections import defaultdict, deque
@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
-from bench.bursts import NO_LIMIT, Burst, Offer, node_groups
-from bench.stage import Stage
+from bench.cost.bursts import NO_LIMIT, Burst, Offer, node_groups
+from bench.cost.scheduler import Scheduler
 from tests.rig.waiting import wait_for
 from trimtab.accelerators.vendors import bundled_vendors
 from trimtab.cli.flags.flag import policy_from
@@ -52,7 +52,7 @@ class _Cloud:
         self.booting[group] += names[expected:]
 
 
-def steered(stage: Stage, pods: Burst, groups: Sequence[Offer], arrange: Callable) -> Iterator[list[Offer]]:
+def steered(scheduler: Scheduler, pods: Burst, groups: Sequence[Offer], arrange: Callable) -> Iterator[list[Offer]]:
     """Yields each purchase. The controller goes on deciding while nodes arrive, and all that it buys counts."""
     cloud, named, purchases = _Cloud(groups), {each.name: each for each in groups}, deque()
 
@@ -60,27 +60,27 @@ def steered(stage: Stage, pods: Burst, groups: Sequence[Offer], arrange: Callabl
         for decided in (each.plan for each in step.notices if isinstance(each, Planned) and each.plan.scale_up):
             purchases.append([named[each.group.name] for each in decided.in_launch_order for _ in each.nodes])
 
-    stage.begin(pods, explained=True)
-    with _controller(stage, cloud, observe):
-        while wait_for(lambda: purchases or not stage.pending, "a purchase") and stage.pending:
+    scheduler.begin(pods, explained=True)
+    with _controller(scheduler, cloud, observe):
+        while wait_for(lambda: purchases or not scheduler.pending, "a purchase") and scheduler.pending:
             nodes = arrange(purchases.popleft())
             lot = 1 if len(nodes) <= _ONE_BY_ONE else -(-len(nodes) // _LOTS)
             for start in range(0, len(nodes), lot):
-                for name in [_register(stage, cloud, offer) for offer in nodes[start : start + lot]]:
-                    stage.await_filling(name)
+                for name in [_register(scheduler, cloud, offer) for offer in nodes[start : start + lot]]:
+                    scheduler.await_filling(name)
             yield nodes
     yield from purchases
 
 
-def _register(stage: Stage, cloud: _Cloud, offer: Offer) -> str:
+def _register(scheduler: Scheduler, cloud: _Cloud, offer: Offer) -> str:
     name, group = wait_for(lambda: cloud.booting[offer.name], "a resize").popleft(), cloud.groups[offer.name]
     labels = group.machines[0].labels | {key: values[0] for key, values in group.placement.items()}
-    return stage.add_node(offer, name, labels, [_TAINT])
+    return scheduler.add_node(offer, name, labels, [_TAINT])
 
 
 @contextmanager
-def _controller(stage: Stage, cloud: _Cloud, observe: Callable[[Step, float], None]) -> Iterator[None]:
-    options = parse(COMMANDS["run"], [f"--kubeconfig={stage.admin_kubeconfig}", *_FLAGS])
+def _controller(scheduler: Scheduler, cloud: _Cloud, observe: Callable[[Step, float], None]) -> Iterator[None]:
+    options = parse(COMMANDS["run"], [f"--kubeconfig={scheduler.admin_kubeconfig}", *_FLAGS])
     config, resources, stop = find_cluster(options), followed(options), threading.Event()
     controller, api = Controller(policy_from(options), bundled_vendors(), matches), Api(config)
     runtime = Runtime(controller, connect_cluster(config, options), cloud, observe)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import highspy
 import numpy as np
 
-from bench.bursts import Burst, Offer, Size
+from bench.cost.bursts import Burst, Offer, Size
 
 _TOLERANCE = 2e-3
 _WORTHWHILE = 1 + _TOLERANCE / 2

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
+from bench.measure import Figure
 from tests import builders
 from tests.builders import DATA, GPU
 from trimtab.accelerators.vendors import bundled_vendors
@@ -13,6 +14,7 @@ from trimtab.model.group import Listing, NodeGroup
 from trimtab.state.snapshot import Snapshot
 
 TRACE, PRICES = DATA / "traces/openb_pod_list_default.csv", DATA / "ec2/prices-us-east-1.csv"
+SKIPPED = Figure("skipped", f"{TRACE} is absent")
 WORKLOADS, SIZES, GROUP_COUNTS = ("trace", "cpu"), (50, 500, 8000), (12, 400)
 NAMESPACE = "default"
 NO_LIMIT = 100_000
@@ -48,7 +50,7 @@ Burst = dict[str, Size]
 
 def burst(workload: str, count: int, seed: int) -> Burst:
     dice = random.Random(f"{workload}/{count}/{seed}")
-    sizes = dice.sample(_trace(), count) if workload == "trace" else _deployments(count, dice)
+    sizes = dice.sample(trace(), count) if workload == "trace" else _deployments(count, dice)
     return {f"p{number:04}": size for number, size in enumerate(sizes)}
 
 
@@ -88,7 +90,7 @@ def snapshot(pods: Burst, groups: Sequence[Offer], **settings) -> Snapshot:
 
 
 @cache
-def _trace() -> list[Size]:
+def trace() -> list[Size]:
     with TRACE.open() as file:
         # num_gpu is already 1 for a pod that wants a share of one.
         return [

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from bench.bursts import Burst, Offer, Size
+from bench.cost.bursts import Burst, Offer, Size
 
 
 def less(room: Size, ask: Size) -> Size:

@@ -6,12 +6,13 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Self
 
 import httpx2
 import yaml
 
-from bench.baselines import fits, less
-from bench.bursts import NAMESPACE, Burst, Offer, Size
+from bench.cost.baselines import fits, less
+from bench.cost.bursts import NAMESPACE, Burst, Offer, Size
 from tests.rig.control_plane import SCHEDULER, ControlPlane
 from tests.rig.kube import Json
 from tests.rig.waiting import wait_for
@@ -23,7 +24,7 @@ _FULL = Offer("full", 0, Size(1, 1, 0, 1))
 """A cluster has some node. With none, the scheduler retries pods by the clock and not when a node comes."""
 
 
-class Stage(ControlPlane):
+class Scheduler(ControlPlane):
     def __init__(self, directory: Path) -> None:
         # The watch cache drops a watcher that falls behind, which then misses the rest of a mass deletion.
         flags = ["--watch-cache=false", "--enable-priority-and-fairness=false"]
@@ -32,19 +33,20 @@ class Stage(ControlPlane):
         self.bound: dict[str, str] = {}
         self._rooms: dict[str, Size] = {}
         self._news = threading.Condition()
-        self._etcd = httpx2.Client(base_url=self._etcd_url, trust_env=False, timeout=30)
+        self._etcd = httpx2.Client(base_url=self.etcd_url, trust_env=False, timeout=30)
 
-    def __exit__(self, *_: object) -> None:
-        super().__exit__()
+    def close(self) -> None:
+        super().close()
         self._etcd.close()
 
-    def start(self) -> None:
-        super().start()
+    def __enter__(self) -> Self:
+        super().__enter__()
         name = {"metadata": {"name": "bench"}}
         self.kube.create(f"{_RBAC}/clusterroles", name | {"rules": _rules()})
         binding = {"roleRef": {"kind": "ClusterRole", "name": "bench"}, "subjects": [{"kind": "User", "name": "bench"}]}
         self.kube.create(f"{_RBAC}/clusterrolebindings", name | binding)
         threading.Thread(target=self._follow_bindings, daemon=True).start()
+        return self
 
     def begin(self, pods: Burst, *, explained: bool = False) -> None:
         """Start afresh with these pods pending. The scheduler may not write down why a pod does not fit, which it
