@@ -11,7 +11,8 @@ from tests.aws.groups import create_asg, create_template, only_group, types_of
 from tests.rig.aws import TEMPLATE_TAG
 from tests.rig.front import Failure, Front
 from tests.rig.ports import LOOPBACK
-from trimtab.cloud.aws.session import Denied, Session
+from trimtab.cloud.aws.denials import Denied
+from trimtab.cloud.aws.session import Session
 from trimtab.model.errors import BadInput, NotFound, Refused, TryLater, Unreachable
 
 LIST = "DescribeAutoScalingGroups"

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from trimtab.cloud.aws.activities import READ_LAG, Activity, decode_activity, explain, last_failure, under_way
 from trimtab.cloud.aws.asg import Json
-from trimtab.cloud.aws.recipes import degraded
+from trimtab.cloud.aws.denials import degraded
 from trimtab.cloud.aws.session import Session
 from trimtab.model.errors import Forbidden, Refused, TryLater, Unreachable
 from trimtab.model.group import LaunchFailure, NodeGroup, Oddity

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from trimtab.cloud.aws import asg as codec
 from trimtab.cloud.aws.asg import Json, Source
+from trimtab.cloud.aws.denials import degraded
 from trimtab.cloud.aws.discovery import Discovery
 from trimtab.cloud.aws.interruptions import Interruptions
 from trimtab.cloud.aws.launch import Launch
@@ -13,7 +14,7 @@ from trimtab.cloud.aws.listed import describe_asg
 from trimtab.cloud.aws.lookups import Lookups
 from trimtab.cloud.aws.pricing import Pricing
 from trimtab.cloud.aws.progress import Progress
-from trimtab.cloud.aws.recipes import Recipe, Recipes, degraded
+from trimtab.cloud.aws.recipes import Recipe, Recipes
 from trimtab.cloud.aws.reservations import access_of, reserved_nodes, with_reserved
 from trimtab.cloud.aws.session import PAGE, Session
 from trimtab.cloud.aws.sizing import Sizing

@@ -8,10 +8,11 @@ from typing import Protocol, TypeVar
 
 from trimtab.cloud.aws import asg as codec
 from trimtab.cloud.aws.asg import Json, Source
+from trimtab.cloud.aws.denials import degraded
 from trimtab.cloud.aws.instance_types import Boot, InstanceType
 from trimtab.cloud.aws.launch import Image, Launch, Managed, boot_of
 from trimtab.cloud.aws.tags import PREFIX
-from trimtab.model.errors import Forbidden, Refused, TrimtabError, TryLater, Unreachable
+from trimtab.model.errors import Forbidden, Refused, TryLater, Unreachable
 from trimtab.model.group import Oddity
 from trimtab.model.node import INSTANCE_TYPE
 
@@ -54,19 +55,6 @@ class Recipe:
     def origins(self) -> set[str]:
         origins = {launch.origin for launch in self.launches}
         return set() if self.unreadable or "" in origins else origins
-
-
-class Denial(Oddity, frozen=True):
-    """A missing permission. It reads the same for every group, so it is reported once."""
-
-    action: str
-
-
-def degraded(group: str, error: TrimtabError, loss: str) -> Oddity:
-    message = f"{error}. Until then {loss}"
-    if action := getattr(error, "action", ""):  # The class that has one comes with boto3, which `plan -f` does without.
-        return Denial("permissions", message, action)
-    return Oddity(f"group {group}", message)
 
 
 class Recipes:

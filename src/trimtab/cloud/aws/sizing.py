@@ -10,10 +10,10 @@ from contextlib import suppress
 
 from trimtab.cloud.aws.activities import READ_LAG
 from trimtab.cloud.aws.asg import Json, live_instances
+from trimtab.cloud.aws.denials import degraded
 from trimtab.cloud.aws.own_writes import OwnWrites
 from trimtab.cloud.aws.progress import Progress
 from trimtab.cloud.aws.protection import Protection, Protections
-from trimtab.cloud.aws.recipes import degraded
 from trimtab.cloud.aws.session import Session
 from trimtab.cloud.aws.units import Units
 from trimtab.cloud.writes import nothing_written

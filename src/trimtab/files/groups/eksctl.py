@@ -9,12 +9,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from trimtab.cloud.aws.asg import Source
+from trimtab.cloud.aws.denials import degraded
 from trimtab.cloud.aws.groups import NAME_LABELS, region_of
 from trimtab.cloud.aws.instance_types import InstanceType
 from trimtab.cloud.aws.labels import EKS_MARKET
 from trimtab.cloud.aws.launch import Image, Launch, Managed, boot_of
 from trimtab.cloud.aws.listed import describe_asg
-from trimtab.cloud.aws.recipes import Recipe, degraded
+from trimtab.cloud.aws.recipes import Recipe
 from trimtab.cloud.aws.tags import PREFIX
 from trimtab.files.documents import Document
 from trimtab.files.groups.context import Context, Found

@@ -11,9 +11,10 @@ from botocore.exceptions import ClientError
 
 from trimtab.cloud.aws.asg import Json, tags_of
 from trimtab.cloud.aws.checks.groups import Groups
+from trimtab.cloud.aws.denials import Denial
+from trimtab.cloud.aws.errors import iam_name
 from trimtab.cloud.aws.price_calls import on_demand_price, spot_prices
-from trimtab.cloud.aws.recipes import Denial
-from trimtab.cloud.aws.session import Session, iam_name
+from trimtab.cloud.aws.session import Session
 from trimtab.model.errors import Forbidden, TrimtabError
 from trimtab.model.finding import Code, Finding, command, finding_from
 from trimtab.model.group import Listing
