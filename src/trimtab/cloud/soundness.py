@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from trimtab.model.group import Listing, NodeGroup, Oddity
 from trimtab.model.quantity import LARGEST
 
-_MOST_NODES = 100_000
+MOST_NODES = 100_000
 """Far beyond any cluster. The planner makes room for each node that a size promises."""
 
 
@@ -45,7 +45,7 @@ def flaws(groups: Sequence[NodeGroup]) -> Iterator[tuple[str, str]]:
 
 
 def _flaw(group: NodeGroup) -> str:
-    if not (_whole(group.size, _MOST_NODES) and _whole(group.min_size, LARGEST) and _whole(group.max_size, LARGEST)):
+    if not (_whole(group.size, MOST_NODES) and _whole(group.min_size, LARGEST) and _whole(group.max_size, LARGEST)):
         return f"its size {group.size!r} and bounds {group.min_size!r} to {group.max_size!r} are not all node counts"
     if group.min_size > group.max_size:
         return f"its minimum size, {group.min_size}, is above its maximum, {group.max_size}"

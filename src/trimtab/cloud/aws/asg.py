@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 from trimtab.model.group import Instance
 
 Json = Mapping[str, Any]
+EKS_CLUSTER, EKS_GROUP = "eks:cluster-name", "eks:nodegroup-name"
+"""The tags that EKS puts on the Auto Scaling group of a managed node group."""
 
 
-class Source(NamedTuple):
+class LaunchSource(NamedTuple):
     """A launch template's version or, with no version, a launch configuration."""
 
     name: str
@@ -16,7 +18,8 @@ class Source(NamedTuple):
     by_id: bool = False
 
     @property
-    def moves(self) -> bool:
+    def floating(self) -> bool:
+        """$Latest or $Default, which may come to mean another version."""
         return self.version.startswith("$")
 
 
@@ -49,11 +52,10 @@ def instances_of(asg: Json, current: Collection[str] = (), warm: Iterable[Json] 
 
 
 def _origin(instance: Json) -> str:
-    template = instance.get("LaunchTemplate")
-    if template:
-        return (
-            f"{template.get('LaunchTemplateId')}:{template['Version']}" if template.get("Version", "").isdigit() else ""
-        )
+    """What it was launched from, as `LaunchSettings.origin` spells it. Empty if that cannot be told."""
+    if template := instance.get("LaunchTemplate"):
+        version = template.get("Version", "")
+        return f"{template.get('LaunchTemplateId')}:{version}" if version.isdigit() else ""
     # An instance forgets the name of a launch configuration that has been deleted.
     return str(instance.get("LaunchConfigurationName") or "deleted")
 
@@ -63,21 +65,25 @@ def overrides_of(asg: Json) -> list[Json]:
     return asg.get("MixedInstancesPolicy", {}).get("LaunchTemplate", {}).get("Overrides") or [{}]
 
 
-def source_of(asg: Json, override: Json) -> Source:
+def source_of(asg: Json, override: Json) -> LaunchSource:
     mixed = asg.get("MixedInstancesPolicy", {}).get("LaunchTemplate", {})
     key = "LaunchTemplateSpecification"
     template = override.get(key) or mixed.get(key) or asg.get("LaunchTemplate")
     if not template:
-        return Source(asg.get("LaunchConfigurationName", ""))
+        return LaunchSource(asg.get("LaunchConfigurationName", ""))
     by_id = template.get("LaunchTemplateId")
-    return Source(by_id or template.get("LaunchTemplateName", ""), template.get("Version") or "$Default", bool(by_id))
+    return LaunchSource(
+        by_id or template.get("LaunchTemplateName", ""), template.get("Version") or "$Default", bool(by_id)
+    )
 
 
 def markets_of(asg: Json) -> set[str]:
     share = asg.get("MixedInstancesPolicy", {}).get("InstancesDistribution", {})
     percent = share.get("OnDemandPercentageAboveBaseCapacity", 100)
-    used = {"on-demand": percent or share.get("OnDemandBaseCapacity"), "spot": percent < 100}
-    return {market for market in used if used[market]}
+    markets = {"spot"} if percent < 100 else set()
+    if percent or share.get("OnDemandBaseCapacity"):
+        markets.add("on-demand")
+    return markets
 
 
 def suspended(asg: Json) -> set[str]:

@@ -35,7 +35,7 @@ class Cache(Generic[K, T]):
             raise answer.with_traceback(None)
         return answer
 
-    def prime(self, keys: Iterable[K], fetch: Callable[[list[K]], Mapping[K, T]], *, least: int, most: int) -> None:
+    def prefetch(self, keys: Iterable[K], fetch: Callable[[list[K]], Mapping[K, T]], *, least: int, most: int) -> None:
         """Fetch in batches, if at least `least` keys are due. What a batch misses is later fetched alone."""
         due = [key for key in dict.fromkeys(keys) if self._due(key)]
         if len(due) < least or self._clock() < self._rest[0]:

@@ -1,19 +1,19 @@
 """The --cloud-config file: endpoint overrides, in Cluster Autoscaler's INI format."""
 
 import configparser
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from trimtab.model.errors import BadInput
 
 
-@dataclass(frozen=True)
-class Endpoint:
+class Override(Struct, frozen=True):
     url: str
     signing_region: str
 
 
-def read_overrides(path: str) -> dict[tuple[str, str], Endpoint]:
+def read_overrides(path: str) -> dict[tuple[str, str], Override]:
     """By service and region."""
     parser = configparser.ConfigParser(interpolation=None, allow_no_value=True, inline_comment_prefixes=("#", ";"))
     try:
@@ -35,5 +35,5 @@ def read_overrides(path: str) -> dict[tuple[str, str], Endpoint]:
         service, region, url, signing_region = values
         if (service, region) in overrides:
             raise BadInput(f"{path}: {service} in {region} is overridden twice; keep one section")
-        overrides[service, region] = Endpoint(url, signing_region)
+        overrides[service, region] = Override(url, signing_region)
     return overrides

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from trimtab.model.errors import BadInput
 
 
-@dataclass(frozen=True)
-class Discovery:
+class Discovery(Struct, frozen=True):
     tags: Mapping[str, str]
     """All must be present. An empty value stands for any."""
     named: Mapping[str, tuple[int, int]]
@@ -20,6 +20,10 @@ class Discovery:
     @property
     def rule(self) -> str:
         return ", ".join(f"{key}={value}" if value else key for key, value in self.tags.items())
+
+    def bounds(self, name: str, least: int, most: int) -> tuple[int, int]:
+        """The group's own, unless --nodes gives others."""
+        return self.named.get(name, (least, most))
 
     def matches(self, name: str, tags: Mapping[str, str]) -> bool:
         tagged = all(key in tags and value in ("", tags[key]) for key, value in self.tags.items())

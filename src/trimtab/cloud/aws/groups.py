@@ -16,7 +16,9 @@ from trimtab.model.frozen import NO_LABELS, NO_RESOURCES, FrozenMap, Labels, Res
 from trimtab.model.group import CapacityType, Machine, NodeGroup, Oddity
 from trimtab.model.node import REGION, ZONE, Possible
 
-NAME_LABELS = ("alpha.eksctl.io/nodegroup-name", "eks.amazonaws.com/nodegroup")
+EKSCTL_NAME, EKS_NAME = "alpha.eksctl.io/nodegroup-name", "eks.amazonaws.com/nodegroup"
+NAME_LABELS = (EKSCTL_NAME, EKS_NAME)
+"""The labels that hold the name of a node's group."""
 
 _EBS_ZONE = "topology.ebs.csi.aws.com/zone"
 _OWN_LABELS = (
@@ -55,12 +57,10 @@ def describe_group(
     resources = FrozenMap(declared.resources | resources) if declared.resources else resources
     hugepages = sum(amount for key, amount in resources.items() if key.startswith("hugepages-"))
     likely = _MARKETS[capacity_type] if market is None else FrozenMap(market)
-    machines = {
-        kind.name: _machine(
-            kind, replace(boots.get(kind.name, Boot(disk_gib)), hugepages=hugepages, eks_managed=eks_managed), likely
-        )
-        for kind in types
-    }
+    machines = {}
+    for kind in types:
+        boot = replace(boots.get(kind.name, Boot(disk_gib)), hugepages=hugepages, eks_managed=eks_managed)
+        machines[kind.name] = _machine(kind, boot, likely)
     placement = {key: (value,) for key, value in declared.from_eks.items()} | _placement(zones)
     group = NodeGroup(
         name=name,
@@ -79,7 +79,7 @@ def describe_group(
 
 
 def _frozen(items: Mapping[str, Any]) -> FrozenMap[Any]:
-    """Most of these are empty, for each of a catalog's groups."""
+    """A catalog makes thousands of groups, and in most of them this is empty."""
     return FrozenMap(items) if items else NO_LABELS
 
 

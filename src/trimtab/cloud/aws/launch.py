@@ -4,7 +4,8 @@ import base64
 import re
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from trimtab.cloud.aws.asg import Json
 from trimtab.cloud.aws.instance_types import Boot
@@ -22,35 +23,34 @@ _EFFECTS: dict[str, Effect] = {
 _WINDOWS_BUILDS = {"2019": "10.0.17763", "2022": "10.0.20348", "2025": "10.0.26100"}
 
 
-@dataclass(frozen=True)
-class Launch:
+class LaunchSettings(Struct, frozen=True):
+    """One version of a launch template, or a launch configuration."""
+
     origin: str = ""
     """As an instance that was launched from it will state it."""
     instance_type: str = ""
     requirements: Json | None = None
     image: str = ""
-    disks: Mapping[str, int] = field(default_factory=dict)
+    disks: Mapping[str, int] = {}
     market: str = ""
     efa: int = 0
     max_pods: int = 0
-    reservation: Json = field(default_factory=dict)
+    reservation: Json = {}
 
 
-@dataclass(frozen=True)
-class Image:
+class Image(Struct, frozen=True):
     id: str = ""
     name: str = ""
     arch: str = ""
     windows: bool = False
     root: str = ""
-    disks: Mapping[str, int] = field(default_factory=dict)
+    disks: Mapping[str, int] = {}
 
 
-@dataclass(frozen=True)
-class Managed:
+class ManagedGroup(Struct, frozen=True):
     """An EKS managed node group."""
 
-    tags: Mapping[str, str] = field(default_factory=dict)
+    tags: Mapping[str, str] = {}
     """Its labels and resources, as `node-template` tags."""
     taints: tuple[Taint, ...] = ()
     ami_type: str = ""
@@ -59,16 +59,16 @@ class Managed:
     status: str = ""
 
 
-def decode_template(version: Json) -> Launch:
+def decode_template(version: Json) -> LaunchSettings:
     return _launch(version["LaunchTemplateData"], f"{version['LaunchTemplateId']}:{version['VersionNumber']}")
 
 
-def decode_configuration(configuration: Json) -> Launch:
+def decode_configuration(configuration: Json) -> LaunchSettings:
     return _launch(configuration, configuration["LaunchConfigurationName"])
 
 
-def _launch(data: Json, origin: str) -> Launch:
-    return Launch(
+def _launch(data: Json, origin: str) -> LaunchSettings:
+    return LaunchSettings(
         origin=origin,
         instance_type=data.get("InstanceType", ""),
         requirements=data.get("InstanceRequirements"),
@@ -109,11 +109,11 @@ def decode_image(image: Json) -> Image:
     )
 
 
-def decode_managed(nodegroup: Json) -> Managed:
+def decode_managed(nodegroup: Json) -> ManagedGroup:
     market = nodegroup.get("capacityType") or "ON_DEMAND"
     labels = (nodegroup.get("labels") or {}) | {EKS_MARKET: market}
     resources = {k: v for k, v in (nodegroup.get("tags") or {}).items() if k.startswith(f"{PREFIX}resources/")}
-    return Managed(
+    return ManagedGroup(
         tags={f"{PREFIX}label/{key}": value for key, value in labels.items()} | resources,
         taints=tuple(Taint(t["key"], _EFFECTS[t["effect"]], t.get("value", "")) for t in nodegroup.get("taints") or ()),
         ami_type=nodegroup.get("amiType", ""),
@@ -123,7 +123,7 @@ def decode_managed(nodegroup: Json) -> Managed:
     )
 
 
-def boot_of(launch: Launch, image: Image, managed: Managed) -> Boot:
+def boot_of(launch: LaunchSettings, image: Image, managed: ManagedGroup) -> Boot:
     windows = image.windows or managed.ami_type.startswith("WINDOWS")
     release = re.search("|".join(_WINDOWS_BUILDS), f"{managed.ami_type} {image.name}") if windows else None
     disks = {**image.disks, **launch.disks}

@@ -1,16 +1,15 @@
 """The `Provider` for EC2 Auto Scaling."""
 
 from collections.abc import Collection
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from trimtab.cloud.aws import asg as codec
-from trimtab.cloud.aws.asg import Json, Source
+from trimtab.cloud.aws.asg import Json
+from trimtab.cloud.aws.asg_group import describe_asg
 from trimtab.cloud.aws.denials import degraded
 from trimtab.cloud.aws.discovery import Discovery
 from trimtab.cloud.aws.interruptions import Interruptions
-from trimtab.cloud.aws.launch import Launch
-from trimtab.cloud.aws.listed import describe_asg
 from trimtab.cloud.aws.lookups import Lookups
 from trimtab.cloud.aws.pricing import Pricing
 from trimtab.cloud.aws.progress import Progress
@@ -20,7 +19,7 @@ from trimtab.cloud.aws.session import PAGE, Session
 from trimtab.cloud.aws.sizing import Sizing
 from trimtab.cloud.aws.units import Units, units_of
 from trimtab.cloud.prices import PriceList
-from trimtab.model.errors import Refused, TrimtabError, TryLater, Unreachable
+from trimtab.model.errors import Refused, TryLater, Unreachable
 from trimtab.model.group import Listing, NodeGroup, Oddity
 from trimtab.model.notebook import Notebook
 
@@ -48,7 +47,7 @@ class AwsProvider:
         self._recipes.forget_all_but(found)
         zones = {zone for asg in found.values() for zone in asg["AvailabilityZones"]}
         with ThreadPoolExecutor(_WORKERS, "lookups") as pool:
-            self._prime(found.values(), pool)
+            self._lookups.prefetch(found.values(), pool)
             parts = list(pool.map(lambda name: self._listed(found[name], zones), sorted(found)))
         oddities = [*self._missing(found), *(odd for part in parts for odd in part.oddities), *self._sizing.oddities]
         listing = Listing(tuple(group for part in parts for group in part.groups), tuple(dict.fromkeys(oddities)))
@@ -86,31 +85,11 @@ class AwsProvider:
             return [Oddity(f"group {name}", f"{none} that name; check --nodes") for name in names]
         return [Oddity("discovery", f"{none} the tags {self._discovery.rule}; check them and AWS_REGION")]
 
-    def _prime(self, asgs: Collection[Json], pool: Executor) -> None:
-        """Fetch in batches what the groups would otherwise ask for one by one."""
-
-        def launch(source: Source) -> Launch:
-            with suppress(TrimtabError):  # The group itself will come upon it.
-                return self._lookups.launches.get(source)
-            return Launch()
-
-        if len(asgs) < 2:
-            return
-        overrides = [(asg, each) for asg in asgs for each in codec.overrides_of(asg)]
-        sources = [codec.source_of(asg, each) for asg, each in overrides]
-        self._lookups.prime_launches(sources)
-        launches = dict(zip(unique := list(dict.fromkeys(sources)), pool.map(launch, unique), strict=True))
-        self._lookups.prime_images(each.image for each in launches.values())
-        self._lookups.prime_types(
-            each.get("InstanceType") or launches[source].instance_type
-            for (_, each), source in zip(overrides, sources, strict=True)
-        )
-
     def _bounds(self, asg: Json) -> tuple[int, int]:
-        return self._discovery.named.get(asg["AutoScalingGroupName"], (asg["MinSize"], asg["MaxSize"]))
+        return self._discovery.bounds(asg["AutoScalingGroupName"], asg["MinSize"], asg["MaxSize"])
 
     def _units(self, asg: Json) -> Units:
-        return units_of(asg, lambda: self._recipes.of(asg).kinds)
+        return units_of(asg, lambda: self._recipes.of(asg).types)
 
     def _listed(self, asg: Json, region_zones: Collection[str]) -> Listing:
         name = asg["AutoScalingGroupName"]
@@ -132,7 +111,7 @@ class AwsProvider:
         try:
             with suppress(TryLater, Unreachable):
                 if asg.get("WarmPoolConfiguration"):
-                    return self._lookups.warm_pools.get(asg["AutoScalingGroupName"])
+                    return self._lookups.warm_pool(asg["AutoScalingGroupName"])
         except Refused as error:
             loss = "a warm instance that joins the cluster is taken for a usable node of no group"
             oddities.append(degraded(asg["AutoScalingGroupName"], error, loss))
@@ -142,7 +121,7 @@ class AwsProvider:
         if group.capacity_type == "spot" or not (access := access_of(asg, recipe)):
             return group
         try:
-            reservations = self._lookups.reservations.get("active")
+            reservations = self._lookups.reservations()
         except (Refused, TryLater, Unreachable) as error:
             if access.stated and isinstance(error, Refused):
                 oddities.append(degraded(group.name, error, "reserved capacity is priced as on-demand, with no limit"))

@@ -1,8 +1,8 @@
 """Capacity Reservations and Capacity Blocks: how many of a group's nodes are already paid for."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from trimtab.cloud.aws.asg import Json, live_instances
@@ -15,8 +15,7 @@ _LEAST_USE = 10 * 60
 _ONLY = "capacity-reservations-only"
 
 
-@dataclass(frozen=True)
-class Access:
+class Access(Struct, frozen=True):
     """Which reservations a group's launches go into."""
 
     ids: frozenset[str]
@@ -41,7 +40,7 @@ def access_of(asg: Json, recipe: Recipe) -> Access | None:
         return None
     stated = bool(ids) or falls_back or _ONLY in preferences
     # A group with a choice of types or zones does not look for an open reservation, unless it is told to.
-    if not stated and (len(recipe.kinds) > 1 or len(asg["AvailabilityZones"]) > 1):
+    if not stated and (len(recipe.types) > 1 or len(asg["AvailabilityZones"]) > 1):
         return None
     return Access(ids, not ids, _ONLY in preferences or (bool(ids) and all(pinned) and not falls_back), stated)
 

@@ -1,8 +1,9 @@
 """Cluster Autoscaler's `node-template` tags: what a user declares about a group's nodes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import cast, get_args
+
+from msgspec import Struct
 
 from trimtab.cloud.options import read_option
 from trimtab.model.errors import BadInput
@@ -12,15 +13,14 @@ from trimtab.model.taint import Effect, Taint
 PREFIX = "k8s.io/cluster-autoscaler/node-template/"
 
 
-@dataclass
-class Declared:
-    labels: dict[str, str] = field(default_factory=dict)
-    from_eks: dict[str, str] = field(default_factory=dict)
+class Declared(Struct):
+    labels: dict[str, str] = {}
+    from_eks: dict[str, str] = {}
     """Cluster Autoscaler makes labels of these too. No user declared them, and no node is expected to have them."""
-    taints: list[Taint] = field(default_factory=list)
-    resources: dict[str, int] = field(default_factory=dict)
-    options: dict[str, float] = field(default_factory=dict)
-    problems: list[str] = field(default_factory=list)
+    taints: list[Taint] = []
+    resources: dict[str, int] = {}
+    options: dict[str, float] = {}
+    problems: list[str] = []
 
 
 def read_tags(tags: Mapping[str, str]) -> Declared:

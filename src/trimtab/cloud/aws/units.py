@@ -6,15 +6,15 @@ and heavier instances, the size in nodes falls by itself, and nothing has been b
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from itertools import accumulate
+
+from msgspec import Struct
 
 from trimtab.cloud.aws.asg import Json, live_instances, overrides_of
 from trimtab.cloud.aws.instance_types import InstanceType
 
 
-@dataclass(frozen=True)
-class Units:
+class Units(Struct, frozen=True):
     desired: int
     weights: dict[str, int]
     """Of the live instances, by id."""

@@ -12,12 +12,13 @@ from trimtab.cloud.aws.catalog import Catalog
 from trimtab.cloud.aws.discovery import Discovery
 from trimtab.cloud.aws.instance_types import InstanceType
 from trimtab.cloud.prices import PriceList
+from trimtab.cloud.soundness import MOST_NODES
 from trimtab.files.documents import Document
 from trimtab.model.errors import NotFound
 from trimtab.model.group import Instance, NodeGroup, Oddity
 from trimtab.model.node import Node
 
-Size = Annotated[int, Meta(ge=0, le=100_000)]
+Size = Annotated[int, Meta(ge=0, le=MOST_NODES)]
 Name = Annotated[str, Meta(min_length=1)]
 
 

@@ -2,19 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace as changed
 from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
 
-from trimtab.cloud.aws.asg import Source
+from trimtab.cloud.aws.asg import EKS_CLUSTER, EKS_GROUP, LaunchSource
+from trimtab.cloud.aws.asg_group import describe_asg
 from trimtab.cloud.aws.denials import degraded
-from trimtab.cloud.aws.groups import NAME_LABELS, region_of
+from trimtab.cloud.aws.groups import EKSCTL_NAME, NAME_LABELS, region_of
 from trimtab.cloud.aws.instance_types import InstanceType
 from trimtab.cloud.aws.labels import EKS_MARKET
-from trimtab.cloud.aws.launch import Image, Launch, Managed, boot_of
-from trimtab.cloud.aws.listed import describe_asg
+from trimtab.cloud.aws.launch import Image, LaunchSettings, ManagedGroup, boot_of
 from trimtab.cloud.aws.recipes import Recipe
 from trimtab.cloud.aws.tags import PREFIX
 from trimtab.files.documents import Document
@@ -44,7 +43,7 @@ def find_eksctl_groups(document: Document, saved: Saved, context: Context) -> It
 def _tags(cluster: Cluster, group: Group, managed: bool) -> dict[str, str]:
     """Labels and taints are among them, since the nodes will have them."""
     meta = cluster.metadata
-    labels = {"alpha.eksctl.io/cluster-name": meta.name, NAME_LABELS[0]: group.name, REGION: meta.region}
+    labels = {"alpha.eksctl.io/cluster-name": meta.name, EKSCTL_NAME: group.name, REGION: meta.region}
     labels = {key: value for key, value in labels.items() if value} | group.labels
     if isinstance(taints := group.taints, list):
         taints = {each.key: f"{each.value}:{each.effect}" for each in taints}
@@ -52,7 +51,9 @@ def _tags(cluster: Cluster, group: Group, managed: bool) -> dict[str, str]:
     tags |= {f"{PREFIX}taint/{key}": value if ":" in value else f":{value}" for key, value in taints.items()}
     if managed or group.iam.with_addon_policies.auto_scaler:
         tags |= {"k8s.io/cluster-autoscaler/enabled": "true", f"k8s.io/cluster-autoscaler/{meta.name}": "owned"}
-    return tags | ({"eks:cluster-name": meta.name, "eks:nodegroup-name": group.name} if managed else {}) | group.tags
+    if managed:
+        tags |= {EKS_CLUSTER: meta.name, EKS_GROUP: group.name}
+    return tags | group.tags
 
 
 def _describe(
@@ -76,7 +77,7 @@ def _describe(
             }
         },
     }
-    bounds = context.discovery.named.get(group.name, (least, most))
+    bounds = context.discovery.bounds(group.name, least, most)
     described, oddities = describe_asg(asg, recipe, bounds, (), context.prices)
     members = [name for name, node in context.nodes.items() if group.name in map(node.labels.get, NAME_LABELS)]
     if members:  # The file says only how the group began.
@@ -105,28 +106,28 @@ def _zones(cluster: Cluster, group: Group) -> list[str]:
 
 
 def _recipe(group: Group, saved: Saved, context: Context) -> Recipe:
-    recipe = Recipe(managed=Managed({f"{PREFIX}label/{EKS_MARKET}": "SPOT" if group.spot else "ON_DEMAND"}))
-    launch = Launch(max_pods=group.max_pods_per_node)
+    recipe = Recipe(managed=ManagedGroup({f"{PREFIX}label/{EKS_MARKET}": "SPOT" if group.spot else "ON_DEMAND"}))
+    launch = LaunchSettings(max_pods=group.max_pods_per_node)
     names = group.instance_types or group.instances_distribution.instance_types
     names = names or [name for name in [group.instance_type] if name not in ("", "mixed")]
     names = names or _selected(group.instance_selector, context)
     if template := group.launch_template:
         try:
-            launch = saved.launches.get(Source(template.id, template.version, by_id=True))
+            launch = saved.launch(LaunchSource(template.id, template.version, by_id=True))
         except Forbidden as error:
             if not names:
                 raise
             recipe.oddities.append(degraded(group.name, error, "its disk and EFA are not read"))
     elif not names:
         context.assume(f"An eksctl group with no instance type is of {_TYPE}, as eksctl has it.")
-    recipe.kinds = [context.instance_type(name) for name in names or [launch.instance_type or _TYPE]]
+    recipe.types = [context.instance_type(name) for name in names or [launch.instance_type or _TYPE]]
     if group.efa_enabled:
-        if lacking := next((kind.name for kind in recipe.kinds if not kind.efa), ""):
+        if lacking := next((kind.name for kind in recipe.types if not kind.efa), ""):
             raise Refused(f"it sets efaEnabled, and {lacking} has no EFA; choose another type")
-        launch = changed(launch, efa=min(kind.efa for kind in recipe.kinds))
+        launch = replace(launch, efa=min(kind.efa for kind in recipe.types))
     disk_gib = 0 if template else group.volume_size
-    recipe.managed = changed(recipe.managed, ami_type=group.ami_family.upper(), disk_gib=disk_gib, spot=group.spot)
-    recipe.boots = dict.fromkeys((kind.name for kind in recipe.kinds), boot_of(launch, Image(), recipe.managed))
+    recipe.managed = replace(recipe.managed, ami_type=group.ami_family.upper(), disk_gib=disk_gib, spot=group.spot)
+    recipe.boots = dict.fromkeys((kind.name for kind in recipe.types), boot_of(launch, Image(), recipe.managed))
     recipe.launches = [launch]
     return recipe
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from trimtab.cloud.aws.groups import NAME_LABELS
+from trimtab.cloud.aws.asg import EKS_GROUP
+from trimtab.cloud.aws.groups import EKSCTL_NAME
 from trimtab.files.documents import Document
 from trimtab.files.groups.answers import GROUPS
 from trimtab.files.groups.context import Context, Found
@@ -65,6 +66,6 @@ def _found_in_aws(documents: ByKind, context: Context) -> Iterator[Found]:
     described = [find_asg(document, saved, context) for document in documents.get(GROUPS, ())]
     yield from described
     # A group that exists says more than the ClusterConfig that it was made from.
-    made = {each.tags.get(key) for each in described for key in ("eks:nodegroup-name", NAME_LABELS[0])}
+    made = {each.tags.get(key) for each in described for key in (EKS_GROUP, EKSCTL_NAME)}
     for document in documents.get("ClusterConfig.eksctl.io", ()):
         yield from (each for each in find_eksctl_groups(document, saved, context) if each.name not in made)

@@ -64,7 +64,7 @@ def _describe(name: str, spec: _Spec, context: Context) -> tuple[NodeGroup, list
     members = list(dict.fromkeys(spec.nodes))
     if absent := [member for member in members if member not in context.nodes]:
         context.assume(f"{absent[0]}, of group {name}, is not in the input.")
-    least, most = context.discovery.named.get(name, (spec.min_size, spec.max_size))
+    least, most = context.discovery.bounds(name, spec.min_size, spec.max_size)
     group = replace(
         group,
         price=group.price if spec.hourly_price is None else Price(spec.hourly_price),

@@ -3,24 +3,24 @@
 An answer that the files lack costs what a missing permission would, and the message names the command that gives it.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
-from typing import Generic, NoReturn, TypeVar
+from typing import NoReturn
 
-from trimtab.cloud.aws.asg import Json, Source, tags_of
+from trimtab.cloud.aws.asg import Json, LaunchSource, tags_of
+from trimtab.cloud.aws.asg_group import describe_asg
 from trimtab.cloud.aws.instance_types import InstanceType
 from trimtab.cloud.aws.launch import (
     Image,
-    Launch,
-    Managed,
+    LaunchSettings,
+    ManagedGroup,
     decode_configuration,
     decode_image,
     decode_managed,
     decode_template,
 )
-from trimtab.cloud.aws.listed import describe_asg
 from trimtab.cloud.aws.recipes import Recipes
+from trimtab.cloud.soundness import MOST_NODES
 from trimtab.files.documents import Document
 from trimtab.files.groups import answers
 from trimtab.files.groups.context import Context, Found
@@ -28,39 +28,28 @@ from trimtab.model.errors import BadInput, Forbidden, Refused
 from trimtab.model.group import NodeGroup, Oddity
 from trimtab.model.node import INSTANCE_TYPE
 
-K = TypeVar("K")
-T = TypeVar("T")
-
-_MOST_NODES = 100_000
-
-
-@dataclass(frozen=True)
-class _Lookup(Generic[K, T]):
-    find: Callable[[K], T]
-
-    def get(self, key: K) -> T:
-        return self.find(key)
-
 
 class Saved:
+    """The `Answers` that the files hold."""
+
     def __init__(self, documents: Mapping[str, Sequence[Document]], context: Context) -> None:
         def entries(kind: str) -> list[Json]:
             return [answers.typed(kind, each) for each in documents.get(kind, ())]
 
         self._context = context
         self._launches = {
-            Source(each["LaunchConfigurationName"]): decode_configuration(each)
+            LaunchSource(each["LaunchConfigurationName"]): decode_configuration(each)
             for each in entries(answers.CONFIGURATIONS)
         }
         for each in sorted(entries(answers.TEMPLATES), key=lambda each: each["VersionNumber"]):
-            versions = [str(each["VersionNumber"]), "$Latest", *["$Default"] * each.get("DefaultVersion", False)]
+            versions = [str(each["VersionNumber"]), "$Latest"]
+            if each.get("DefaultVersion"):
+                versions.append("$Default")
             names = (each["LaunchTemplateId"], True), (each.get("LaunchTemplateName", ""), False)
-            sources = [Source(name, version, by_id) for name, by_id in names for version in versions]
+            sources = [LaunchSource(name, version, by_id) for name, by_id in names for version in versions]
             self._launches |= dict.fromkeys(sources, decode_template(each))
         self._images = {image.id: image for image in map(decode_image, entries(answers.IMAGES))}
         self._managed = {(g["clusterName"], g["nodegroupName"]): decode_managed(g) for g in entries(answers.MANAGED)}
-        self.launches, self.managed = _Lookup(self._launch), _Lookup(self._managed_group)
-        self.images, self.aliases = _Lookup(self._image), _Lookup[Source, str](self._no_image)
 
     @cached_property
     def running_types(self) -> dict[str, str]:
@@ -71,10 +60,10 @@ class Saved:
     def instance_type(self, name: str) -> InstanceType:
         return self._context.instance_type(name)
 
-    def matching(self, requirements: Json, arch: str) -> list[str]:
+    def matching_types(self, requirements: Json, arch: str) -> list[str]:
         raise Forbidden("only EC2 can say which types meet its InstanceRequirements; plan with --live")
 
-    def _launch(self, source: Source) -> Launch:
+    def launch(self, source: LaunchSource) -> LaunchSettings:
         if source in self._launches:
             return self._launches[source]
         if not source.version:
@@ -83,17 +72,19 @@ class Saved:
         what = f"version {source.version} of launch template {source.name}"
         raise _absent(what, f"ec2 describe-launch-template-versions {which}")
 
-    def _managed_group(self, key: tuple[str, str, Source]) -> Managed:
-        cluster, name, _ = key
+    def managed_group(self, cluster: str, name: str, source: LaunchSource) -> ManagedGroup:
         if (cluster, name) not in self._managed:
             command = f"eks describe-nodegroup --cluster-name {cluster} --nodegroup-name {name}"
             raise _absent(f"managed node group {name}", command)
         return self._managed[cluster, name]
 
-    def _image(self, name: str) -> Image:
-        return self._images.get(name) or self._no_image(name)
+    def image(self, name: str) -> Image:
+        return self._images.get(name) or self._no_image()
 
-    def _no_image(self, _: object) -> NoReturn:
+    def resolved_image(self, source: LaunchSource) -> str:
+        self._no_image()
+
+    def _no_image(self) -> NoReturn:
         self._context.assume(
             "An image that `aws ec2 describe-images` does not describe in the input is Linux, with a disk of 20 GiB "
             "unless the launch template says otherwise."
@@ -117,8 +108,8 @@ def _describe(asg: Json, saved: Saved, context: Context) -> tuple[NodeGroup, lis
     if asg.get("Status"):
         raise Refused("it is being deleted")
     recipe = Recipes(saved).of(asg)
-    bounds = context.discovery.named.get(asg["AutoScalingGroupName"], (asg["MinSize"], asg["MaxSize"]))
+    bounds = context.discovery.bounds(asg["AutoScalingGroupName"], asg["MinSize"], asg["MaxSize"])
     group, oddities = describe_asg(asg, recipe, bounds, (), context.prices)
-    if max(group.size, group.min_size) > _MOST_NODES:
-        raise BadInput(f"group {group.name} has more than the limit of {_MOST_NODES:,} nodes; lower its size")
+    if max(group.size, group.min_size) > MOST_NODES:
+        raise BadInput(f"group {group.name} has more than the limit of {MOST_NODES:,} nodes; lower its size")
     return group, [*recipe.oddities, *oddities]

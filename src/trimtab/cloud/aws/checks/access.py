@@ -3,13 +3,13 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from botocore.exceptions import ClientError
+from msgspec import Struct
 
-from trimtab.cloud.aws.asg import Json, tags_of
+from trimtab.cloud.aws.asg import EKS_CLUSTER, EKS_GROUP, Json, tags_of
 from trimtab.cloud.aws.checks.groups import Groups
 from trimtab.cloud.aws.denials import Denial
 from trimtab.cloud.aws.errors import iam_name
@@ -25,8 +25,7 @@ _PROOF = ("DryRunOperation", "ResourceNotFoundException")
 _NO_QUEUE = ("QueueDoesNotExist", "AWS.SimpleQueueService.NonExistentQueue")
 
 
-@dataclass(frozen=True)
-class Need:
+class Need(Struct, frozen=True):
     action: str
     purpose: str = ""
     """What is lost without it. Empty if the controller cannot do without."""
@@ -68,8 +67,8 @@ def needs(session: Session, managed: Groups, listing: Listing, queue: str) -> It
         one = {"AutoScalingGroupName": asg["AutoScalingGroupName"], "MaxRecords": 1}
         yield read("autoscaling", "describe_scaling_activities", "prompt news of failed launches", **one)
         yield read("autoscaling", "describe_instance_refreshes", "knowing when an instance refresh ends", **one)
-    if asg := first(lambda asg: {"eks:cluster-name", "eks:nodegroup-name"} <= tags_of(asg).keys()):
-        which = {"clusterName": tags_of(asg)["eks:cluster-name"], "nodegroupName": tags_of(asg)["eks:nodegroup-name"]}
+    if asg := first(lambda asg: {EKS_CLUSTER, EKS_GROUP} <= tags_of(asg).keys()):
+        which = {"clusterName": tags_of(asg)[EKS_CLUSTER], "nodegroupName": tags_of(asg)[EKS_GROUP]}
         yield read("eks", "describe_nodegroup", "the labels and taints of managed node groups", **which)
     markets = {group.capacity_type for group in listing.groups if group.price.estimated}
     if markets & {"on-demand", "spot"}:

@@ -3,7 +3,8 @@
 import json
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from trimtab.cloud.aws.tags import PREFIX
 from trimtab.model.finding import command
@@ -22,8 +23,7 @@ def template_tags(
     )
 
 
-@dataclass(frozen=True)
-class Commands:
+class Commands(Struct, frozen=True):
     region: str
 
     def declare(

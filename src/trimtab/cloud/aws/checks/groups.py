@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import get_args
 
 from trimtab.cloud.aws.asg import Json, rebalances, suspended, tags_of
+from trimtab.cloud.aws.asg_group import REBALANCES
 from trimtab.cloud.aws.checks.commands import Commands
 from trimtab.cloud.aws.discovery import Discovery
-from trimtab.cloud.aws.listed import REBALANCES
 from trimtab.cloud.aws.tags import PREFIX, read_tags
 from trimtab.cloud.options import OPTIONS
 from trimtab.model.finding import Code, Finding, command, finding_from

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from trimtab.cloud.aws import asg as codec
 from trimtab.cloud.aws.asg import Json
-from trimtab.cloud.aws.groups import describe_group
+from trimtab.cloud.aws.groups import EKS_NAME, describe_group
 from trimtab.cloud.aws.labels import EKS_MARKET, market_labels
 from trimtab.cloud.aws.recipes import Recipe
 from trimtab.cloud.aws.tags import PREFIX
@@ -30,13 +30,13 @@ def describe_asg(
     # A node of a blend may be of either market.
     likely = market_labels(capacity_type) if len(markets) == 1 else {}
     tags = codec.tags_of(asg)
-    if nodegroup := tags.get("eks:nodegroup-name"):
-        tags |= {f"{PREFIX}label/eks.amazonaws.com/nodegroup": nodegroup, **managed.tags}
+    if nodegroup := tags.get(codec.EKS_GROUP):
+        tags |= {f"{PREFIX}label/{EKS_NAME}": nodegroup, **managed.tags}
     else:
         likely.pop(EKS_MARKET, None)
     group, oddities = describe_group(
         name,
-        recipe.kinds,
+        recipe.types,
         prices,
         zones=asg["AvailabilityZones"],
         capacity_type=capacity_type,
@@ -44,7 +44,7 @@ def describe_asg(
         boots=recipe.boots,
         market=likely,
     )
-    units = units_of(asg, lambda: recipe.kinds)
+    units = units_of(asg, lambda: recipe.types)
     group = replace(
         group,
         size=units.size,
@@ -58,7 +58,9 @@ def describe_asg(
         cannot_shrink=_cannot_shrink(asg, recipe),
         rebalances=codec.rebalances(asg),
     )
-    return group, oddities + [Oddity(f"group {name}", REBALANCES)] * group.rebalances
+    if group.rebalances:
+        oddities.append(Oddity(f"group {name}", REBALANCES))
+    return group, oddities
 
 
 def _cannot_grow(asg: Json, recipe: Recipe) -> str:
