@@ -7,7 +7,7 @@ import pytest
 from tests.aws.groups import NO_SPOT, create_group, edit_groups, only_group
 from tests.builders import group
 from tests.rig.front import Failure
-from trimtab.cloud.aws.activities import decode_activity, explain
+from trimtab.cloud.aws.activities import decode_activity, launch_failure
 from trimtab.model.errors import TryLater
 from trimtab.model.group import Offering
 from trimtab.sim.cluster import SimCluster
@@ -46,7 +46,7 @@ def test_a_message_gives_the_code_and_what_else_would_fail(code):
     activity = {"StartTime": datetime.now(UTC), "StatusCode": "Failed", "Details": "not JSON"}
     failed = decode_activity(activity | {"StatusMessage": f"{message} Launching EC2 instance failed."})
 
-    failure = explain(failed, group("gpu", "g5.xlarge g6.xlarge", zones="ab"), [f"us-east-1{z}" for z in "abc"])
+    failure = launch_failure(failed, group("gpu", "g5.xlarge g6.xlarge", zones="ab"), [f"us-east-1{z}" for z in "abc"])
 
     assert (failure.code, failure.message) == (code, message)
     assert {(each.machine, each.zone[-1], each.capacity_type) for each in failure.short_of} == short

@@ -34,9 +34,9 @@ def test_the_minute_runs_from_the_end_of_a_slow_call(clock, answered):
         if not answered:
             raise Unreachable("timed out")
     clock.now += 59
-    assert writes.predate(old)
+    assert writes.is_stale(old)
     clock.now += 1
-    assert not writes.predate(old)
+    assert not writes.is_stale(old)
 
 
 def test_terminations_follow_one_another_down_to_the_minimum_though_no_read_shows_them(aws, front, connect):

@@ -1,4 +1,4 @@
-"""The rules that the controller counts on, as one story that any provider must get through.
+"""The rules that the controller counts on, as one scenario that any provider must get through.
 
 It needs no test framework, so that a plugin's author may use any.
 """
@@ -22,45 +22,46 @@ def check_provider(provider: Provider, group: str, *, wait: Callable[[], object]
 
     The group must be at its minimum size, with room for three more. `wait` lets the cloud move on, and is called up
     to 600 times for one change."""
-    story = _Story(provider, group, wait)
+    scenario = _Scenario(provider, group, wait)
     with _rule("a listing describes each group soundly"):
-        start = story.read()
+        start = scenario.read()
     base, top = start.size, start.size + _GROWTH
-    if not (base == start.min_size == len(old := _running(start)) and top <= start.max_size):
+    old = _running(start)
+    if not (base == start.min_size == len(old) and top <= start.max_size):
         raise ValueError(f"group {group} must be at its minimum size, with room for {_GROWTH} more nodes")
 
     with _rule("resize raises TryLater, and changes nothing, unless the size is the one expected"):
         _raises(TryLater, lambda: provider.resize(group, base + 1, base + 2))
-        story.stays(base, old)
+        scenario.stays(base, old)
     with _rule("resize sets the size, and instances follow"):
         provider.resize(group, base, top)
-        running = _running(story.until(lambda now: now.size == len(_running(now)) == top and old < _running(now)))
+        running = _running(scenario.until(lambda now: now.size == len(_running(now)) == top and old < _running(now)))
     with _rule("a resize that is repeated buys nothing more"):
         _raises(TryLater, lambda: provider.resize(group, base, top))
-        story.stays(top, running)
+        scenario.stays(top, running)
     with _rule("resize raises TryLater rather than end an instance"):
         _raises(TryLater, lambda: provider.resize(group, top, top - 1))
-        story.stays(top, running)
+        scenario.stays(top, running)
     with _rule("terminate ends nothing for an instance that is not in the group"):
         with suppress(Refused):
             provider.terminate(group, "no-such-instance")
-        story.stays(top, running)
+        scenario.stays(top, running)
     with _rule("a write to a group that does not exist raises one of trimtab's errors"):
         _raises(TrimtabError, lambda: provider.resize("no-such-group", 0, 1))
 
     first, middle, last = sorted(running - old)
     for instance in (middle, last, first):
         running -= {instance}
-        story.end(instance, running)
+        scenario.end(instance, running)
     if old:
         with _rule("terminate raises Refused at the minimum size"):
             _raises(Refused, lambda: provider.terminate(group, min(old)))
-            story.stays(base, old)
+            scenario.stays(base, old)
     with _rule("close does not raise"):
         provider.close()
 
 
-class _Story:
+class _Scenario:
     def __init__(self, provider: Provider, group: str, wait: Callable[[], object]) -> None:
         self._provider, self._group, self._wait = provider, group, wait
         self._others: dict[str, int] | None = None

@@ -69,7 +69,9 @@ def complete_group(group: NodeGroup, vendors: Vendors, prices: PriceList) -> Nod
     def estimate(_: str) -> float:
         if not machine.capacity[CPU]:
             return _UNPRICED.hourly
-        count = sum(each.count for each in devices) or sum(len(each.devices) for each in machine.slices) or bool(owned)
+        count = sum(each.count for each in devices) or sum(len(each.devices) for each in machine.slices)
+        if owned and not count:  # Partitions or shares are of one device at least.
+            count = 1
         return estimate_machine(replace(machine, name="", devices=(Device("", "", count),) if count else ()))
 
     quoted = {} if group.price.estimated else {"": group.price.hourly}

@@ -19,7 +19,7 @@ from trimtab.model.group import Listing, NodeGroup, Oddity
 from trimtab.model.protocols import Provider
 
 T = TypeVar("T")
-_CLOSING = 10
+_CLOSING_PATIENCE = 10
 
 
 class Guard:
@@ -36,18 +36,25 @@ class Guard:
     ) -> None:
         """`make` is given a `before_write` that also stops the writes of a call that we have given up on. `recall`
         gives the groups as the last leader knew them."""
-        self._recall, self._listings = recall, 0
-        self._who, self._before_write, self._complete = f"the {name} provider", before_write, complete
+        self._who = f"the {name} provider"
+        self._before_write = before_write
+        self._complete = complete
+        self._recall = recall
+        self._listings = 0
         self._abandoned: dict[str, threading.Thread] = {}
+        """By kind of call: the thread of one that has outlasted its time."""
         self._last: dict[str, NodeGroup] = {}
         """Each group as it last made sense."""
         self._returned: dict[str, NodeGroup] = {}
         self._held: dict[str, str] = {}
+        """Why each group that made no sense in the last listing is not written to."""
         self._provider = self._call("its start", lambda: make(self._may_write))
 
     def list_groups(self) -> Listing:
         listing, self._held = self._call("a listing", self._vetted)
-        if self._held and self._listings < 2:  # The first may be a standby's, long before the second.
+        # A group that is unread from the start is known only to the last leader. Our first listing may be a
+        # standby's, long before we lead, so the second asks again.
+        if self._held and self._listings < 2:
             self._last |= {group.name: group for group in self._recall().groups}
         self._listings += 1
         kept = {name: self._last[name] for name in self._held if name in self._last}
@@ -68,7 +75,7 @@ class Guard:
 
     def close(self) -> None:
         with suppress(TrimtabError):
-            self._call("its end", lambda: self._provider.close(), _CLOSING)
+            self._call("its end", lambda: self._provider.close(), _CLOSING_PATIENCE)
 
     def _vetted(self) -> tuple[Listing, dict[str, str]]:
         """The sound groups, and why each of the others is held."""
@@ -98,7 +105,7 @@ class Guard:
 
     def _call(self, what: str, call: Callable[[], T], patience: float | None = None) -> T:
         """A thread cannot be stopped, so one that hangs bars the next call of its kind, which might overtake it."""
-        if (earlier := self._abandoned.get(what)) and earlier.is_alive():
+        if what in self._abandoned and self._abandoned[what].is_alive():
             raise TryLater(f"{self._who} is still busy with {what}; check it, or restart trimtab")
         answers: SimpleQueue[tuple[T] | BaseException] = SimpleQueue()
 
@@ -108,7 +115,8 @@ class Guard:
             except BaseException as error:  # Even sys.exit().
                 answers.put(error)
 
-        thread, seconds = threading.Thread(target=run, name="provider", daemon=True), patience or self.patience
+        seconds = patience or self.patience
+        thread = threading.Thread(target=run, name="provider", daemon=True)
         thread.start()
         try:
             answer = answers.get(timeout=seconds)

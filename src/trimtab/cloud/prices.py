@@ -51,6 +51,7 @@ class PriceList:
 
     def _one(self, name: str, zone: str, capacity_type: CapacityType, estimate: Estimate, quote: Quote) -> Price:
         def known(market: CapacityType, share: float) -> Price | None:
+            """Stated or quoted. A discount, as `share`, comes off a quote only."""
             stated = _in_zone(self._stated.get((name, market), {}), zone)
             if market == "reserved" or (stated and not stated.estimated):
                 return stated
@@ -69,10 +70,12 @@ class PriceList:
 
     def _share(self, name: str) -> float:
         """How much of the on-demand list price is paid."""
-        return 1 - next((percent for glob, percent in reversed(self._discounts) if fnmatchcase(name, glob)), 0) / 100
+        percents = [percent for glob, percent in self._discounts if fnmatchcase(name, glob)]
+        return 1 - percents[-1] / 100 if percents else 1
 
 
 def _in_zone(prices: ByZone, zone: str) -> Price | None:
+    """A zone that has no price of its own is taken to be as dear as the dearest."""
     if (exact := prices.get(zone, prices.get(""))) is not None:
         return Price(exact)
     return Price(max(prices.values()), estimated=bool(zone)) if prices else None

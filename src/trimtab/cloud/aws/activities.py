@@ -71,7 +71,7 @@ def decode_activity(activity: Json) -> Activity:
     )
 
 
-def under_way(activities: Sequence[Activity], asg: Json, now: float) -> bool:
+def launch_under_way(activities: Sequence[Activity], asg: Json, now: float) -> bool:
     """Is an instance coming that the group does not show yet? One that it shows, held by a hook, fills no gap."""
     listed = {each["InstanceId"] for each in asg.get("Instances", ())}
     return any(
@@ -91,15 +91,23 @@ def last_failure(activities: Sequence[Activity], since: float) -> Activity | Non
     return max(failed, key=lambda each: each.started, default=None)
 
 
-def explain(activity: Activity, group: NodeGroup, region_zones: Collection[str]) -> LaunchFailure:
+def launch_failure(activity: Activity, group: NodeGroup, region_zones: Collection[str]) -> LaunchFailure:
+    """With what else would fail for the same cause: a quota holds in every zone, and a shortage only in its own."""
     message = activity.message.removesuffix("Launching EC2 instance failed.").strip() or "AWS gave no reason"
     stated = re.match(r"Could not launch [\w-]+ Instances\. ([\w.]+) - ", message)
     code = stated[1] if stated else next((_CODES[text] for text in _CODES if text in message), "LaunchFailed")
     # The message goes on to name the zones that do have capacity.
     named_zone = re.search(r"Availability Zone[a-z ]* \(([a-z0-9-]+)\)", message)
     zone = named_zone[1] if named_zone else activity.zone
-    zones = region_zones if code in _QUOTAS else [zone] if zone else group.zones
-    names, words = [machine.name for machine in group.machines], re.findall(r"[\w-]+\.[\w-]+", message)
+    if code in _QUOTAS:
+        zones = region_zones
+    elif code in _SHORTAGES:
+        zones = [zone] if zone else group.zones
+    else:
+        return LaunchFailure(code, message)
+    types = [machine.name for machine in group.machines]
+    words = re.findall(r"[\w-]+\.[\w-]+", message)
+    named_types = [name for name in types if name in words]
     market: CapacityType = "spot" if "spot" in message.lower() else group.capacity_type
-    short = [Offering(name, each, market) for name in [n for n in names if n in words] or names for each in zones]
-    return LaunchFailure(code, message, tuple(sorted(short)) if code in (*_QUOTAS, *_SHORTAGES) else ())
+    short_of = (Offering(name, each, market) for name in named_types or types for each in zones)
+    return LaunchFailure(code, message, tuple(sorted(short_of)))

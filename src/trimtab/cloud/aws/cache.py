@@ -11,6 +11,8 @@ from trimtab.model.errors import Forbidden, NotFound, Refused, TrimtabError, Try
 K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
 
+_AFTER_DENIAL, _AFTER_REFUSAL = 300, 60
+"""Seconds until a question that was refused is asked again."""
 _REST, _LONGEST_REST = 30, 600
 """How long AWS is left alone after it gave no answer. Otherwise each key would sit out its own retries. The rest grows
 while a service stays out of reach, as it does for good in a private network that has no endpoint for it."""
@@ -22,8 +24,10 @@ class Cache(Generic[K, T]):
     def __init__(self, clock: Callable[[], float], fetch: Callable[[K], T], lifetime: Callable[[K, T], float]) -> None:
         self._clock, self._fetch, self._lifetime = clock, fetch, lifetime
         self._answers: dict[K, tuple[float, T | Refused]] = {}
+        """Each with the time at which it falls due."""
         self._locks: dict[K, threading.Lock] = {}
         self._rest: tuple[float, TrimtabError | None] = 0, None
+        """Until when AWS is left alone, and why."""
         self._silent_since: float | None = None
 
     def get(self, key: K) -> T:
@@ -41,7 +45,7 @@ class Cache(Generic[K, T]):
         if len(due) < least or self._clock() < self._rest[0]:
             return
         for start in range(0, len(due), most):
-            with suppress(Refused, TryLater, Unreachable), _understood():
+            with suppress(Refused, TryLater, Unreachable), _decoding():
                 for key, answer in fetch(due[start : start + most]).items():
                     self._keep(key, answer)
 
@@ -60,24 +64,26 @@ class Cache(Generic[K, T]):
         if self._clock() < until and isinstance(trouble, Unreachable):
             raise trouble.with_traceback(None)
         try:
-            with _understood():
+            with _decoding():
                 self._keep(key, self._fetch(key))
             self._silent_since = None
         except Refused as refusal:
-            answer = (
-                old[1] if old and not isinstance(old[1], Refused) and not isinstance(refusal, NotFound) else refusal
-            )
-            self._answers[key] = self._clock() + (300 if isinstance(refusal, Forbidden) else 60), answer
+            retry_at = self._clock() + (_AFTER_DENIAL if isinstance(refusal, Forbidden) else _AFTER_REFUSAL)
+            if old and not isinstance(old[1], Refused) and not isinstance(refusal, NotFound):
+                self._answers[key] = retry_at, old[1]
+            else:
+                self._answers[key] = retry_at, refusal
         except (TryLater, Unreachable) as error:
             now = self._clock()
-            self._silent_since = (self._silent_since or now) if isinstance(error, Unreachable) else now
+            if isinstance(error, TryLater) or not self._silent_since:
+                self._silent_since = now
             self._rest = now + min(max(now - self._silent_since, _REST), _LONGEST_REST), error
             if not old:
                 raise
 
 
 @contextmanager
-def _understood() -> Iterator[None]:
+def _decoding() -> Iterator[None]:
     """A reply that cannot be decoded costs what a refusal would, and never the listing or a group that has nodes."""
     try:
         yield

@@ -31,10 +31,11 @@ def read_catalog(path: Path) -> dict[str, InstanceType]:
         raise BadInput(f"{path} holds more than the limit of {_MOST_BYTES >> 20} MiB for a catalog; check --catalog")
     lines = data.decode(json.detect_encoding(data), "replace").splitlines()
     catalog, decoder = {}, msgspec.json.Decoder(InstanceType, strict=False)
-    (number, header), *rest = [each for each in enumerate(lines, 1) if each[1].strip()] or [(1, "")]
+    numbered = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
+    number, header = numbered[0] if numbered else (1, "")
     try:
         msgspec.json.decode(header, type=_Header, strict=False)
-        for number, line in rest:  # noqa: B007
+        for number, line in numbered[1:]:  # noqa: B007 (the error names it)
             kind = decoder.decode(line)
             catalog[kind.name] = kind
     except (msgspec.DecodeError, RecursionError) as error:

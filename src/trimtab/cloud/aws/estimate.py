@@ -67,7 +67,7 @@ _OPTIONS = {
 
 
 def parts(kind: Machine) -> dict[str, float]:
-    """How many of each thing that has a rate, but for the devices."""
+    """How many vCPUs and GiB it has, each under the name of its rate."""
     host = "accelerated " if kind.devices else ""
     return {f"{host}vCPU": kind.capacity[CPU] / 1000, f"{host}GiB": kind.capacity[MEMORY] / GIB}
 
@@ -79,11 +79,14 @@ def traits(kind: Machine) -> list[str]:
         return []
     series, generation, options = name.groups()
     found = [_OPTIONS[letter] for letter in options if letter in _OPTIONS]
-    found += [_SERIES[series]] if series in _SERIES else []
-    return found + [f"generation {min(int(generation), 8)}"] * (int(generation) > 6)
+    if series in _SERIES:
+        found.append(_SERIES[series])
+    if int(generation) > 6:
+        found.append(f"generation {min(int(generation), 8)}")
+    return found
 
 
-def device_price(device: Device, rates: Mapping[str, float] = RATES) -> float:
+def _device_price(device: Device, rates: Mapping[str, float] = RATES) -> float:
     # An unknown model is priced by its memory, and above every known one of its size, so that a guess seldom wins.
     guess = min(max(3, 0.08 * device.memory_mib / device.share / 1024), 20)
     return device.count * device.share * rates.get(device.model, guess)
@@ -95,4 +98,4 @@ def estimate_machine(
     host = sum(amount * rates[part] for part, amount in parts(kind).items())
     host *= math.prod(factors.get(trait, 1) for trait in traits(kind))
     licence = _WINDOWS_PER_VCPU * kind.capacity[CPU] / 1000 if kind.labels.get(OS) == "windows" else 0
-    return round(host + licence + sum(device_price(device, rates) for device in kind.devices), 4)
+    return round(host + licence + sum(_device_price(device, rates) for device in kind.devices), 4)

@@ -49,7 +49,7 @@ class _Event(Struct):
 
 
 def decode_notices(body: str, sent: float) -> list[Notice]:
-    """None, for junk and for events of other kinds."""
+    """Empty for junk and for events of other kinds."""
     try:
         event = msgspec.json.decode(body, type=_Event)
         if event.source == "aws.health":
@@ -76,15 +76,9 @@ def _maintenance(detail: _Detail, sent: float) -> list[Notice]:
     # An instance outlives a reboot, so the notice must end by itself.
     end = parsedate_to_datetime(detail.end_time).timestamp() if detail.end_time else start
     expires = end if end > start else start + _DAY
-    return [
-        Notice(
-            entity.entity_value,
-            detail.event_arn,
-            sent,
-            None
-            if detail.status_code == "closed" or entity.status == "RESOLVED"
-            else Interruption("maintenance", start),
-            expires,
-        )
-        for entity in detail.affected_entities
-    ]
+    notices = []
+    for entity in detail.affected_entities:
+        called_off = detail.status_code == "closed" or entity.status == "RESOLVED"
+        interruption = None if called_off else Interruption("maintenance", start)
+        notices.append(Notice(entity.entity_value, detail.event_arn, sent, interruption, expires))
+    return notices

@@ -116,18 +116,19 @@ def machine(kind: InstanceType, boot: Boot = _PLAIN) -> Machine:
     # The image reserves memory for its own count of pods, whatever limit is set later.
     pods = 110 if boot.windows else kind.interfaces * (kind.addresses - 1) + 2
     cores = kind.vcpus
-    reserved_cpu = 60 + 10 * (cores > 1) + 5 * min(max(cores - 2, 0), 2) + int(2.5 * max(cores - 4, 0))
-    memory = kind.memory_mib - 64 * (kind.arch == "arm64")
-    memory -= math.ceil(memory * MEMORY_MARGIN) + (255 + 11 * pods) + 100
+    memory = kind.memory_mib - (64 if kind.arch == "arm64" else 0)  # Graviton's kernel sets that aside.
+    memory -= math.ceil(memory * MEMORY_MARGIN)
+    memory -= (255 + 11 * pods) + 100  # MiB for Kubernetes' own daemons, and for the eviction threshold.
+    most_pods = min(pods, 250 if cores > 30 else 110) if boot.eks_managed else pods
     allocatable = {
-        CPU: cores * 1000 - reserved_cpu,
+        CPU: cores * 1000 - _reserved_cpu(cores),
         MEMORY: max(memory * MIB - boot.hugepages, 0),
         # 1% for the file system, 10% for the eviction threshold, and 1 GiB reserved.
         DISK: max(int(boot.disk_gib * 1024 * 0.99 * 0.9) * MIB - GIB, 0),
-        PODS: boot.max_pods or (min(pods, 250 if cores > 30 else 110) if boot.eks_managed else pods),
+        PODS: boot.max_pods or most_pods,
     }
     # EKS has every Windows pod ask for one address of the node's only interface.
-    extras = {EFA: boot.efa, _WINDOWS_ADDRESS: (kind.addresses - 1) * boot.windows}
+    extras = {EFA: boot.efa, _WINDOWS_ADDRESS: kind.addresses - 1 if boot.windows else 0}
     labels = {INSTANCE_TYPE: kind.name, ARCH: kind.arch, OS: "windows" if boot.windows else "linux"}
     return Machine(
         name=kind.name,
@@ -136,3 +137,8 @@ def machine(kind: InstanceType, boot: Boot = _PLAIN) -> Machine:
         labels=FrozenMap(labels | ({_WINDOWS_BUILD: boot.windows_build} if boot.windows_build else {})),
         devices=kind.devices,
     )
+
+
+def _reserved_cpu(cores: int) -> int:
+    """In thousandths: 6% of the first core, 1% of the second, 0.5% of the next two, and 0.25% of the rest."""
+    return 60 + (10 if cores > 1 else 0) + 5 * min(max(cores - 2, 0), 2) + int(2.5 * max(cores - 4, 0))

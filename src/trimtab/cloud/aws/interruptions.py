@@ -11,7 +11,6 @@ from collections.abc import Callable, Collection, Sequence
 
 from msgspec.structs import replace
 
-from trimtab.cloud.aws.asg import Json
 from trimtab.cloud.aws.events import Notice, decode_notices
 from trimtab.cloud.aws.session import Session
 from trimtab.model.errors import NotFound, TrimtabError
@@ -19,6 +18,7 @@ from trimtab.model.group import Interruption, Listing, Oddity
 
 _LONG_POLL = 20
 _COMES_BACK = 10
+"""Seconds until a message that was not deleted is delivered again."""
 _LISTING_LAG = 120
 """How long a new instance may be missing from the listings, and still prove to be ours."""
 _PAUSE = 5
@@ -45,7 +45,7 @@ class Interruptions:
             if not (self._thread and self._thread.is_alive()) and self._session.may_write():
                 self._thread = threading.Thread(target=self._poll, name="interruptions", daemon=True)
                 self._thread.start()
-        worst = dict(sorted(told, key=lambda pair: _urgency(pair[1])))
+        worst = dict(sorted(told, key=lambda pair: _urgency(pair[1])))  # An instance's last entry wins.
         groups = tuple(
             replace(group, instances=tuple(replace(each, interruption=worst.get(each.id)) for each in group.instances))
             for group in listing.groups
@@ -78,11 +78,13 @@ class Interruptions:
             VisibilityTimeout=_COMES_BACK,
             MessageSystemAttributeNames=["SentTimestamp"],
         )
-        for spent in [message for message in reply.get("Messages", ()) if not self._note(self._decode(message))]:
-            self._session.write("sqs", "delete_message", QueueUrl=self._url, ReceiptHandle=spent["ReceiptHandle"])
-
-    def _decode(self, message: Json) -> list[Notice]:
-        return decode_notices(message.get("Body", ""), int(message["Attributes"]["SentTimestamp"]) / 1000)
+        spent = []
+        for message in reply.get("Messages", ()):
+            sent = int(message["Attributes"]["SentTimestamp"]) / 1000
+            if not self._note(decode_notices(message.get("Body", ""), sent)):
+                spent.append(message["ReceiptHandle"])
+        for handle in spent:
+            self._session.write("sqs", "delete_message", QueueUrl=self._url, ReceiptHandle=handle)
 
     def _note(self, notices: Sequence[Notice]) -> bool:
         """Whether their message must stay in the queue."""
@@ -94,7 +96,8 @@ class Interruptions:
                     continue
                 news |= notice != held and notice.instance in self._instances
                 if self._matters(notice):
-                    self._notices[notice.instance, notice.topic], stays = notice, True
+                    self._notices[notice.instance, notice.topic] = notice
+                    stays = True
         if news:
             self._on_news()
         return stays

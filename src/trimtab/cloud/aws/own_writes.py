@@ -16,7 +16,9 @@ class _Write(NamedTuple):
     at: float
     before: int
     after: int
+    """These two are desired capacities."""
     ended: str
+    """The instance that it terminated, if any."""
     answered: bool = False
 
 
@@ -47,17 +49,19 @@ class OwnWrites:
         last = self._writes.get(group, ())[-1:]
         return all(desired == each.after or (desired == each.before and not each.answered) for each in last)
 
-    def predate(self, asg: Json) -> bool:
-        """Is it from before one of them?"""
+    def is_stale(self, asg: Json) -> bool:
+        """Is this reading of the group from before one of our recent writes?"""
         if not (writes := self._recent(asg["AutoScalingGroupName"])):
             return False
         live, desired = live_instances(asg), asg["DesiredCapacity"]
-        return any(each.ended in live if each.ended else each.before == desired != writes[-1].after for each in writes)
+        if any(each.ended in live for each in writes if each.ended):
+            return True
+        return desired != writes[-1].after and any(each.before == desired for each in writes if not each.ended)
 
     def amended(self, asg: Json) -> Json:
         """With the writes that AWS has confirmed, so that one termination need not wait for the last to show."""
         writes = self._recent(asg["AutoScalingGroupName"])
-        if not (self.predate(asg) and all(each.answered for each in writes)):
+        if not (self.is_stale(asg) and all(each.answered for each in writes)):
             return asg
         ended = {each.ended for each in writes}
         left = [each for each in asg["Instances"] if each["InstanceId"] not in ended]
@@ -65,7 +69,7 @@ class OwnWrites:
 
     def newest(self, found: dict[str, Json]) -> dict[str, Json]:
         """A listing, with the last one standing in for each group that has gone back in time."""
-        self._listed = {name: self._listed.get(name, asg) if self.predate(asg) else asg for name, asg in found.items()}
+        self._listed = {name: self._listed.get(name, asg) if self.is_stale(asg) else asg for name, asg in found.items()}
         return self._listed
 
     def _recent(self, group: str) -> tuple[_Write, ...]:

@@ -36,7 +36,8 @@ class Pricing:
         self, session: Session, prices: PriceList, patience: float = 4, clock: Callable[[], float] = time.monotonic
     ) -> None:
         """The first listing that needs prices waits up to `patience` seconds for them. No later one waits."""
-        self._session, self._prices, self._patience, self._clock = session, prices, patience, clock
+        self._session, self._prices = session, prices
+        self._patience, self._clock = patience, clock
         self._changed = threading.Condition()
         self._answers: dict[_Question, ByZone] = {}
         self._failures: dict[_Question, str] = {}
@@ -55,10 +56,11 @@ class Pricing:
                 asked.clear()
                 groups = [self._priced(group, asked) for group in listing.groups]
             causes = sorted({self._failures[question] for question in asked & self._failures.keys()})
-        message = f"{'. '.join(causes)}. Earlier prices or estimates stand in, unless --prices gives them"
-        return replace(
-            listing, groups=tuple(groups), oddities=listing.oddities + (Oddity("prices", message),) * bool(causes)
-        )
+        oddities = list(listing.oddities)
+        if causes:
+            message = f"{'. '.join(causes)}. Earlier prices or estimates stand in, unless --prices gives them"
+            oddities.append(Oddity("prices", message))
+        return replace(listing, groups=tuple(groups), oddities=tuple(oddities))
 
     def settle(self, seconds: float) -> None:
         """Wait, for so long at most, until nothing is being fetched."""

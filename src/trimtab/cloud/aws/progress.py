@@ -9,7 +9,14 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from trimtab.cloud.aws.activities import READ_LAG, Activity, decode_activity, explain, last_failure, under_way
+from trimtab.cloud.aws.activities import (
+    READ_LAG,
+    Activity,
+    decode_activity,
+    last_failure,
+    launch_failure,
+    launch_under_way,
+)
 from trimtab.cloud.aws.asg import Json
 from trimtab.cloud.aws.denials import degraded
 from trimtab.cloud.aws.session import Session
@@ -21,11 +28,13 @@ _BEFORE_START = 300
 _REFRESH_PAUSE = 1800
 """How long a refresh is taken to outlast its last activity, where AWS will not say."""
 _REFRESH_ENDS = ("Successful", "Failed", "Cancelled", "RollbackFailed", "RollbackSuccessful")
-_PAGES = 5
+_MOST_PAGES = 5
 
 
 @dataclass
 class _Track:
+    """What is remembered of one group between listings."""
+
     since: float
     """Failures from before this belong to an earlier request."""
     live: frozenset[str] = frozenset()
@@ -46,7 +55,7 @@ class Progress:
         self._track(group).start_over(self._session.clock())
 
     def launching(self, asg: Json) -> bool:
-        return under_way(self._activities(asg["AutoScalingGroupName"]), asg, self._session.clock())
+        return launch_under_way(self._activities(asg["AutoScalingGroupName"]), asg, self._session.clock())
 
     def apply(self, group: NodeGroup, asg: Json, region_zones: Collection[str], oddities: list[Oddity]) -> NodeGroup:
         track, now = self._track(group.name), self._session.clock()
@@ -59,10 +68,9 @@ class Progress:
             if short or (replacing and live != track.live):
                 activities = self._activities(group.name)
                 track.refreshed_at = max([track.refreshed_at, *(each.started for each in activities if each.refreshes)])
-                failed = (
-                    last_failure(activities, track.since) if short and not under_way(activities, asg, now) else None
-                )
-                track.failure = explain(failed, group, region_zones) if failed else None
+                stalled = short and not launch_under_way(activities, asg, now)
+                failed = last_failure(activities, track.since) if stalled else None
+                track.failure = launch_failure(failed, group, region_zones) if failed else None
             track.live = live
         except Refused as error:
             loss = "a failed launch is given up only after --max-node-provision-time, and instance refreshes go unseen"
@@ -80,12 +88,11 @@ class Progress:
         """Running ones come first, then the newest. AWS keeps six weeks of them, and a page may be short."""
         found: list[Activity] = []
         more: Json = {}
-        for _ in range(_PAGES):
+        for _ in range(_MOST_PAGES):
             page = self._session.call("autoscaling", "describe_scaling_activities", AutoScalingGroupName=group, **more)
             found += map(decode_activity, page["Activities"])
-            if not page.get("NextToken") or (
-                found and not found[-1].running and found[-1].started < self._session.clock() - READ_LAG
-            ):
+            reached_the_past = found and not found[-1].running and found[-1].started < self._session.clock() - READ_LAG
+            if reached_the_past or not page.get("NextToken"):
                 break
             more = {"NextToken": page["NextToken"]}
         return found

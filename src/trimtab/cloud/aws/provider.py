@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
 from trimtab.cloud.aws import asg as codec
 from trimtab.cloud.aws.asg import Json
@@ -14,7 +13,7 @@ from trimtab.cloud.aws.lookups import Lookups
 from trimtab.cloud.aws.pricing import Pricing
 from trimtab.cloud.aws.progress import Progress
 from trimtab.cloud.aws.recipes import Recipe, Recipes
-from trimtab.cloud.aws.reservations import access_of, reserved_nodes, with_reserved
+from trimtab.cloud.aws.reservations import reservation_use, reserved_nodes, with_reserved
 from trimtab.cloud.aws.session import PAGE, Session
 from trimtab.cloud.aws.sizing import Sizing
 from trimtab.cloud.aws.units import Units, units_of
@@ -36,9 +35,14 @@ class AwsProvider:
         interruptions: Interruptions | None,
         notebook: Notebook | None = None,
     ) -> None:
-        self._session, self._discovery, self._lookups = session, discovery, lookups
-        self._prices, self._pricing, self._interruptions = prices, Pricing(session, prices), interruptions
-        self._recipes, self._progress = Recipes(lookups), Progress(session)
+        self._session = session
+        self._discovery = discovery
+        self._lookups = lookups
+        self._prices = prices
+        self._interruptions = interruptions
+        self._pricing = Pricing(session, prices)
+        self._recipes = Recipes(lookups)
+        self._progress = Progress(session)
         self._sizing = Sizing(session, self._progress, self._units, notebook)
 
     def list_groups(self) -> Listing:
@@ -48,8 +52,8 @@ class AwsProvider:
         zones = {zone for asg in found.values() for zone in asg["AvailabilityZones"]}
         with ThreadPoolExecutor(_WORKERS, "lookups") as pool:
             self._lookups.prefetch(found.values(), pool)
-            parts = list(pool.map(lambda name: self._listed(found[name], zones), sorted(found)))
-        oddities = [*self._missing(found), *(odd for part in parts for odd in part.oddities), *self._sizing.oddities]
+            parts = list(pool.map(lambda name: self._describe(found[name], zones), sorted(found)))
+        oddities = [*self._not_found(found), *(odd for part in parts for odd in part.oddities), *self._sizing.oddities]
         listing = Listing(tuple(group for part in parts for group in part.groups), tuple(dict.fromkeys(oddities)))
         if self._interruptions:
             instances = {each["InstanceId"] for asg in found.values() for each in asg.get("Instances", ())}
@@ -66,7 +70,8 @@ class AwsProvider:
         self._sizing.lift_protection(patience=0)
 
     def _discover(self) -> dict[str, Json]:
-        found, names = [], sorted(self._discovery.named)
+        found: list[Json] = []
+        names = sorted(self._discovery.named)
         if self._discovery.tags:
             filters = [
                 {"Name": f"tag:{key}", "Values": [value]} if value else {"Name": "tag-key", "Values": [key]}
@@ -78,7 +83,7 @@ class AwsProvider:
         by_name = {asg["AutoScalingGroupName"]: asg for asg in found}
         return {name: asg for name, asg in by_name.items() if self._discovery.matches(name, codec.tags_of(asg))}
 
-    def _missing(self, found: Collection[str]) -> list[Oddity]:
+    def _not_found(self, found: Collection[str]) -> list[Oddity]:
         none = f"no Auto Scaling group in {self._session.region} has"
         if found or self._discovery.named:
             names = sorted(self._discovery.named.keys() - found)
@@ -91,15 +96,18 @@ class AwsProvider:
     def _units(self, asg: Json) -> Units:
         return units_of(asg, lambda: self._recipes.of(asg).types)
 
-    def _listed(self, asg: Json, region_zones: Collection[str]) -> Listing:
+    def _describe(self, asg: Json, region_zones: Collection[str]) -> Listing:
+        """One group, or none with the reason."""
         name = asg["AutoScalingGroupName"]
         try:
             if asg.get("Status"):
                 raise Refused("it is being deleted")
             recipe = self._recipes.of(asg)
             oddities = list(recipe.oddities)
-            group, problems = describe_asg(asg, recipe, self._bounds(asg), self._warm(asg, oddities), self._prices)
-            group = self._progress.apply(self._reserve(group, asg, recipe, oddities), asg, region_zones, oddities)
+            warm = self._warm_instances(asg, oddities)
+            group, problems = describe_asg(asg, recipe, self._bounds(asg), warm, self._prices)
+            group = self._with_reservations(group, asg, recipe, oddities)
+            group = self._progress.apply(group, asg, region_zones, oddities)
         except (Refused, Unreachable, KeyError, ValueError) as error:
             # Leaving out a group that has nodes on their way would have them bought again elsewhere.
             if isinstance(error, Unreachable) and asg["DesiredCapacity"]:
@@ -107,23 +115,26 @@ class AwsProvider:
             return Listing((), (Oddity(f"group {name}", f"skipped, because {error}"),))
         return Listing((group,), (*oddities, *problems))
 
-    def _warm(self, asg: Json, oddities: list[Oddity]) -> list[Json]:
+    def _warm_instances(self, asg: Json, oddities: list[Oddity]) -> list[Json]:
+        if not asg.get("WarmPoolConfiguration"):
+            return []
         try:
-            with suppress(TryLater, Unreachable):
-                if asg.get("WarmPoolConfiguration"):
-                    return self._lookups.warm_pool(asg["AutoScalingGroupName"])
+            return self._lookups.warm_pool(asg["AutoScalingGroupName"])
+        except (TryLater, Unreachable):
+            pass  # The next listing asks again.
         except Refused as error:
             loss = "a warm instance that joins the cluster is taken for a usable node of no group"
             oddities.append(degraded(asg["AutoScalingGroupName"], error, loss))
         return []
 
-    def _reserve(self, group: NodeGroup, asg: Json, recipe: Recipe, oddities: list[Oddity]) -> NodeGroup:
-        if group.capacity_type == "spot" or not (access := access_of(asg, recipe)):
+    def _with_reservations(self, group: NodeGroup, asg: Json, recipe: Recipe, oddities: list[Oddity]) -> NodeGroup:
+        use = reservation_use(asg, recipe)
+        if group.capacity_type == "spot" or not use:
             return group
         try:
             reservations = self._lookups.reservations()
         except (Refused, TryLater, Unreachable) as error:
-            if access.stated and isinstance(error, Refused):
+            if use.stated and isinstance(error, Refused):
                 oddities.append(degraded(group.name, error, "reserved capacity is priced as on-demand, with no limit"))
             return group
-        return with_reserved(group, access, reserved_nodes(asg, recipe, access, reservations, self._session.clock()))
+        return with_reserved(group, use, reserved_nodes(asg, recipe, use, reservations, self._session.clock()))

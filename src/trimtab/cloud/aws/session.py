@@ -93,9 +93,10 @@ class Session:
         context["began"] = time.monotonic()
 
     def _ended(self, event_name: str, context: dict[str, Any], parsed: Any = None, **_: Any) -> None:
-        status = "error"
-        if parsed is not None:
-            status = (parsed["Error"].get("Code") or "error") if "Error" in parsed else "success"
+        if parsed is None or "Error" in parsed:
+            status = (parsed or {}).get("Error", {}).get("Code") or "error"
+        else:
+            status = "success"
         self._on_call(event_name.rpartition(".")[2], status, time.monotonic() - context["began"])
 
     def _client(self, service: str, region: str = "", *, retries: bool) -> Any:

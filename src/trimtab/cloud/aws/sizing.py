@@ -22,7 +22,9 @@ from trimtab.model.group import Oddity
 from trimtab.model.notebook import Notebook
 
 _BATCH = 50
-_HOLD = 5 * READ_LAG
+"""The most instances that one call can protect."""
+_LONGEST_HOLD = 5 * READ_LAG
+"""How long our protection may keep a group above its desired capacity."""
 
 
 class Sizing:
@@ -83,7 +85,7 @@ class Sizing:
             live, units = live_instances(asg).values(), self._units(asg)
             if units.size < len(live):
                 stuck = all(each.get("ProtectedFromScaleIn") for each in live)
-                if not (stuck and self._session.clock() > protection.since + _HOLD):
+                if not (stuck and self._session.clock() > protection.since + _LONGEST_HOLD):
                     return
                 # AWS has none that it may end. If we lowered the size, a protected instance slipped in, and is kept.
                 # If someone else did, we must not defy them for ever.
@@ -98,6 +100,7 @@ class Sizing:
         self._protections.set(group, None)
 
     def _withdraw(self, asg: Json, expected: int, size: int) -> None:
+        """Give up capacity that was asked for and never launched."""
         group = asg["AutoScalingGroupName"]
         with nothing_written():  # The size has not been touched.
             with suppress(Forbidden):  # The listing reports it.
@@ -117,10 +120,13 @@ class Sizing:
                     self._set_desired(group, desired, after.held)
 
     def _protect_running(self, asg: Json) -> bool:
-        group, before = asg["AutoScalingGroupName"], self._protections.all().get(asg["AutoScalingGroupName"])
+        """False if AWS does not allow it."""
+        group = asg["AutoScalingGroupName"]
+        before = self._protections.all().get(group)
         in_service = {name: each for name, each in live_instances(asg).items() if each["LifecycleState"] == "InService"}
         exposed = {name for name, each in in_service.items() if not each.get("ProtectedFromScaleIn")}
-        if (lifted := self._lifted.get(group)) and self._session.clock() < lifted.since + READ_LAG:
+        lifted = self._lifted.get(group)
+        if lifted and self._session.clock() < lifted.since + READ_LAG:
             exposed |= lifted.instances & in_service.keys()  # The read may be from before that.
         if exposed or before:
             # Noted first, since a call with no answer may still have taken effect.
@@ -165,7 +171,8 @@ class Sizing:
             found: list[Json] = self._session.groups(AutoScalingGroupNames=[group])
         if not found:
             raise NotFound(f"the Auto Scaling group {group} no longer exists")
-        if self.own_writes.predate(asg := amend(found[0])):
+        asg = amend(found[0])
+        if self.own_writes.is_stale(asg):
             raise TryLater(f"AWS does not show the last change to group {group} yet")
         return asg
 

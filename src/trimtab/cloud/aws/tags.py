@@ -26,11 +26,13 @@ class Declared(Struct):
 def read_tags(tags: Mapping[str, str]) -> Declared:
     declared = Declared()
     for key, value in sorted(tags.items()):
-        family, _, name = key.removeprefix(PREFIX).partition("/") if key.startswith(PREFIX) else ("", "", "")
+        if key.startswith("eks:"):
+            declared.from_eks[key.removeprefix("eks:")] = value
+        if not key.startswith(PREFIX):
+            continue
+        family, _, name = key.removeprefix(PREFIX).partition("/")
         try:
-            if key.startswith("eks:"):
-                declared.from_eks[key.removeprefix("eks:")] = value
-            elif name and family == "label":
+            if name and family == "label":
                 declared.labels[name] = value
             elif name and family == "taint":
                 declared.taints.append(_taint(name, value))

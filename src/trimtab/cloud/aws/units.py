@@ -23,10 +23,12 @@ class Units(Struct, frozen=True):
 
     @property
     def held(self) -> int:
+        """The units that the live instances make up."""
         return sum(self.weights.values())
 
     @property
     def size(self) -> int:
+        """The desired capacity, in nodes."""
         if self.desired >= self.held:
             return self.at_least(self.desired)
         # The last launch may overshoot, which leaves no instance to spare.
@@ -39,6 +41,7 @@ class Units(Struct, frozen=True):
         return bisect_left([0, *accumulate(sorted(self.weights.values()))], units)
 
     def at_most(self, units: int) -> int:
+        """The most nodes that a maximum of that much allows."""
         if units < self.held or units == self.desired:
             return self.at_least(units)
         return len(self.weights) + (units - self.held) // self.step

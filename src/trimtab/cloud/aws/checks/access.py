@@ -63,7 +63,7 @@ def needs(session: Session, managed: Groups, listing: Listing, queue: str) -> It
     yield read("ec2", "describe_instance_types", "types newer than its catalog", InstanceTypes=[_ANY_TYPE], DryRun=True)
     yield read("ec2", "describe_images", "an image's system and disk", Owners=["self"], DryRun=True)
     yield read("ec2", "describe_capacity_reservations", "capacity reservations", DryRun=True)
-    if asg := first(bool):
+    if asg := next(iter(managed.values()), None):
         one = {"AutoScalingGroupName": asg["AutoScalingGroupName"], "MaxRecords": 1}
         yield read("autoscaling", "describe_scaling_activities", "prompt news of failed launches", **one)
         yield read("autoscaling", "describe_instance_refreshes", "knowing when an instance refresh ends", **one)
@@ -122,6 +122,7 @@ def _unchecked(subject: str, message: str, wanted: Sequence[Need], arn: str) -> 
     role = arn.split("/")[1] if ":assumed-role/" in arn else ""
     lookup = f"arn=$({command('aws', 'iam', 'get-role', f'--role-name={role}', '--query=Role.Arn', '--output=text')})"
     simulate = command("aws", "iam", "simulate-principal-policy", "--action-names", *(need.action for need in wanted))
-    source = f'{lookup if role else "arn=" + command(arn or "ROLE_ARN")}\n{simulate} \\\n  --policy-source-arn "$arn"'
+    setting = lookup if role else f"arn={command(arn or 'ROLE_ARN')}"
+    paste = f'{setting}\n{simulate} \\\n  --policy-source-arn "$arn"'
     fix = "read the role's policy, or simulate it; one that is scoped to groups or tags needs those named too"
-    return Finding("note", Code.UncheckedPermission, subject, message, fix, source)
+    return Finding("note", Code.UncheckedPermission, subject, message, fix, paste)

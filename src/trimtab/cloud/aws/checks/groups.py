@@ -120,7 +120,9 @@ def check_tags(managed: Groups, resources: Collection[str], commands: Commands) 
 
 def _misspelt(group: str, key: str, value: str, meant: str, better: str, commands: Commands) -> Finding:
     prefix = PREFIX if key.startswith(PREFIX) else ""
-    steps = [commands.set_tags(group, {meant: better}), *[commands.delete_tag(group, key)] * (meant != key)]
+    steps = [commands.set_tags(group, {meant: better})]
+    if meant != key:
+        steps.append(commands.delete_tag(group, key))
     message = f"the tag {key.removeprefix(prefix)}={value} looks misspelt"
     fix = f"did you mean {meant.removeprefix(prefix)}={better}?"
     return Finding("warning", Code.MisspeltTag, f"group {group}", message, fix, "\n".join(steps))
@@ -129,8 +131,8 @@ def _misspelt(group: str, key: str, value: str, meant: str, better: str, command
 def _meant_key(key: str, resources: Collection[str]) -> str:
     *prefix, rest = key.split("/", 3)
     written, _, name = rest.partition("/")
-    family = _closest(written, _FAMILIES, 0.7) if name and _closest("/".join(prefix) + "/", [PREFIX], 0.9) else None
-    if not family:
+    family = _closest(written, _FAMILIES, 0.7)
+    if not (family and name and _closest("/".join(prefix) + "/", [PREFIX], 0.9)):
         return key
     if family == "autoscaling-options":
         name = _closest(name, OPTIONS, 0.7) or name
@@ -155,10 +157,8 @@ def check_processes(managed: Groups, commands: Commands) -> Iterator[Finding]:
         if rebalances(asg):
             zones = len(asg["AvailabilityZones"])
             message = f"it spans {zones} zones with AZRebalance on, so after a scale-down AWS may end nodes undrained"
-            fix, paste = (
-                "suspend it, or use one group for each zone",
-                commands.processes("suspend", name, ["AZRebalance"]),
-            )
+            fix = "suspend it, or use one group for each zone"
+            paste = commands.processes("suspend", name, ["AZRebalance"])
             yield Finding("warning", Code.ZoneRebalancing, f"group {name}", message, fix, paste)
 
 
