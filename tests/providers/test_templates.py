@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from tests.builders import GPU, NOW, bought, decide, decision, node, pod, store_of
 from tests.rig.machines import CAPACITY, GROUP
 from trimtab.accelerators.vendors import bundled_vendors
-from trimtab.cloud.clusterapi.annotations import PRICE, Template, declare
+from trimtab.cloud.clusterapi.annotations import PRICE, TemplateReader, declare
 from trimtab.cloud.clusterapi.discovery import parse_discovery
 from trimtab.cloud.clusterapi.wire import InfrastructureStatus, Scalable, decode
 from trimtab.cloud.described import complete_group
@@ -34,7 +34,7 @@ def described(stated=(), *, annotations=(), template=None, environment=None, pri
     stated = {CAPACITY + key: value for key, value in ({"cpu": "4", "memory": "16Gi"} | dict(stated)).items()}
     metadata = {"name": "gpu", "namespace": "fleet", "annotations": stated | dict(annotations)}
     raw = json.dumps({"kind": "MachineDeployment", "metadata": metadata, "spec": {"template": template or {}}})
-    reader = Template(decode(raw.encode(), Scalable), parse_discovery((), environment or {}))
+    reader = TemplateReader(decode(raw.encode(), Scalable), parse_discovery((), environment or {}))
     return complete_group(
         reader.describe(InfrastructureStatus()), bundled_vendors(), PriceList(prices)
     ), reader.problems

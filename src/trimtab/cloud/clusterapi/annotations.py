@@ -1,4 +1,4 @@
-"""What a group's annotations and its infrastructure template say of its bounds and of its next node."""
+"""What a group's annotations and its infrastructure template say of its next node."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from trimtab.cloud.clusterapi.discovery import USUAL_GROUP, Discovery
+from trimtab.cloud.clusterapi.discovery import Discovery
 from trimtab.cloud.clusterapi.wire import InfrastructureStatus, Scalable
 from trimtab.cloud.described import MOST_DEVICES, describe_template, parse_taint
 from trimtab.cloud.options import read_option
@@ -29,33 +29,10 @@ _KNOWN = (*_AMOUNTS.values(), "gpu-count", "gpu-type", "dra-driver", "labels", "
 _REACHES_NODES = re.compile(
     r"(node-role\.kubernetes\.io|(.+\.)?node-restriction\.kubernetes\.io|(.+\.)?node\.cluster\.x-k8s\.io)(/.*)?"
 )
+"""The only labels that Cluster API copies from a Machine to its Node."""
 
 
-def bounds_of(group: Scalable, discovery: Discovery) -> tuple[int, int]:
-    """A maximum of 0 says that the group is not to be scaled."""
-    keys = [discovery.key(f"cluster-api-autoscaler-node-group-{end}-size") for end in ("min", "max")]
-    texts = [group.metadata.annotations.get(key, "0") for key in keys]
-    for key, text in zip(keys, texts, strict=True):
-        if not re.fullmatch(r"\+?[0-9]{1,9}", text):
-            raise BadInput(f"its annotation {key} is {text!r}; write a number of nodes")
-    least, most = map(int, texts)
-    if least > most > 0:
-        raise BadInput(f"its minimum size, {least}, is above its maximum, {most}; correct its annotations")
-    return least, most
-
-
-def why_left_alone(group: Scalable, discovery: Discovery) -> str:
-    annotations = group.metadata.annotations
-    if group.metadata.deletion_timestamp:
-        return "it is being deleted"
-    if paused := annotations.keys() & {discovery.key("paused"), f"{USUAL_GROUP}/paused"}:
-        return f"it is paused; remove its annotation {min(paused)}"
-    if annotations.get(key := discovery.key("replicas-managed-by"), "false") != "false":
-        return f"something else sets its replicas; remove its annotation {key}, or its size annotations"
-    return "it has no spec.replicas; set them" if group.spec.replicas is None else ""
-
-
-class Template:
+class TemplateReader:
     """A bad annotation is passed over, and leaves a line in `problems`."""
 
     def __init__(self, group: Scalable, discovery: Discovery) -> None:
@@ -81,7 +58,8 @@ class Template:
         return replace(made, machines=(machine,), options=FrozenMap(self._options()), revision=revision)
 
     def _resources(self, status: InfrastructureStatus) -> tuple[dict[str, int], tuple[DeviceSlice, ...]]:
-        resources, annotations = {}, self._group.metadata.annotations
+        annotations = self._group.metadata.annotations
+        resources = {}
         for name, quantity in status.capacity.items():
             try:
                 resources[name] = parse_amount(name, quantity)
@@ -95,13 +73,15 @@ class Template:
             for key in annotations
             if key.startswith(CAPACITY) and key.removeprefix(CAPACITY) not in _KNOWN
         ]
-        count, driver = self._read(f"{CAPACITY}gpu-count", _count), annotations.get(f"{CAPACITY}dra-driver")
+        count = self._read(f"{CAPACITY}gpu-count", _count)
+        driver = annotations.get(f"{CAPACITY}dra-driver")
         resource = self._read(f"{CAPACITY}gpu-type", _resource_name)
         if count and resource:
             resources[resource] = count
         elif count and not driver:
             self.problems.append(f"the annotation {CAPACITY}gpu-count is ignored; add gpu-type or dra-driver beside it")
-        return resources, (_slice(driver, count),) if driver and count else ()
+        slices = (_slice(driver, count),) if driver and count else ()
+        return resources, slices
 
     def _labels(self, status: InfrastructureStatus) -> dict[str, str]:
         info, stated = status.node_info, self._group.spec.template.metadata.labels
@@ -110,9 +90,11 @@ class Template:
         return labels | dict(self._read_list(f"{CAPACITY}labels", _pair))
 
     def _options(self) -> dict[str, float]:
-        prefix, options = self._discovery.key("autoscaling-options-"), dict[str, float]()
-        for key in (key for key in self._group.metadata.annotations if key.startswith(prefix)):
-            options |= self._read(key, partial(read_option, key.removeprefix(prefix))) or {}
+        prefix = self._discovery.key("autoscaling-options-")
+        options: dict[str, float] = {}
+        for key in self._group.metadata.annotations:
+            if key.startswith(prefix):
+                options |= self._read(key, partial(read_option, key.removeprefix(prefix))) or {}
         return options
 
     def _read(self, key: str, parse: Callable[[str], T]) -> T | None:

@@ -1,5 +1,7 @@
-"""Which of the management cluster's groups are ours, as --node-group-auto-discovery and the environment say."""
+"""Which of the management cluster's groups are ours, as --node-group-auto-discovery, the environment and their own
+annotations say."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -65,3 +67,28 @@ def _rule(text: str) -> Rule:
         raise BadInput(f"--node-group-auto-discovery={text} is not a rule; write {form}")
     labels = {key: value for key, _, value in pairs}
     return Rule(labels.pop("namespace", ""), labels.pop("clusterName", ""), labels)
+
+
+def bounds_of(group: Scalable, discovery: Discovery) -> tuple[int, int]:
+    """A maximum of 0 says that the group is not to be scaled."""
+    keys = [discovery.key(f"cluster-api-autoscaler-node-group-{end}-size") for end in ("min", "max")]
+    texts = [group.metadata.annotations.get(key, "0") for key in keys]
+    for key, text in zip(keys, texts, strict=True):
+        if not re.fullmatch(r"\+?[0-9]{1,9}", text):
+            raise BadInput(f"its annotation {key} is {text!r}; write a number of nodes")
+    least, most = map(int, texts)
+    if least > most > 0:
+        raise BadInput(f"its minimum size, {least}, is above its maximum, {most}; correct its annotations")
+    return least, most
+
+
+def why_left_alone(group: Scalable, discovery: Discovery) -> str:
+    annotations = group.metadata.annotations
+    if group.metadata.deletion_timestamp:
+        return "it is being deleted"
+    if paused := annotations.keys() & {discovery.key("paused"), f"{USUAL_GROUP}/paused"}:
+        return f"it is paused; remove its annotation {min(paused)}"
+    key = discovery.key("replicas-managed-by")
+    if annotations.get(key, "false") != "false":
+        return f"something else sets its replicas; remove its annotation {key}, or its size annotations"
+    return "it has no spec.replicas; set them" if group.spec.replicas is None else ""

@@ -29,7 +29,14 @@ class Member:
     """Many kinds of pool have none."""
     node: Node | None
     mark: str | None
+    """The value of its delete-machine annotation."""
     outdated: bool
+
+    @property
+    def node_provider_id(self) -> str:
+        """As its Node spells it, which the controller goes by."""
+        stated = self.node.spec.provider_id if self.node else ""
+        return stated or self.provider_id or self.id
 
     @property
     def deleting(self) -> bool:
@@ -51,6 +58,8 @@ class Member:
 
 @dataclass(frozen=True)
 class Roster:
+    """A group with its members, as one reading shows them."""
+
     group: Scalable
     members: Sequence[Member]
     rolling_out: bool
@@ -75,12 +84,7 @@ class Roster:
         """What is not launched yet, or failed to be, shows as a size that is not filled."""
         staying = {each.id for each in self.staying}
         return tuple(
-            Instance(
-                each.id,
-                (each.node and each.node.spec.provider_id) or each.provider_id or each.id,
-                leaving=each.id not in staying,
-                outdated=each.outdated,
-            )
+            Instance(each.id, each.node_provider_id, leaving=each.id not in staying, outdated=each.outdated)
             for each in self.members
             if each.launched
         )
@@ -96,7 +100,7 @@ class Roster:
         return ""
 
 
-class Census:
+class MachineIndex:
     """The Machines and MachineSets of one reading, by group."""
 
     def __init__(self, discovery: Discovery, machines: Iterable[Machine], sets: Iterable[Scalable]) -> None:

@@ -30,14 +30,21 @@ class NodeIndex:
         self._by_machine = {_machine_key(node, discovery): node for node in self._by_name.values()}
 
     def find(self, provider_id: str, machine: Machine | None) -> Node | None:
-        node = self._by_id.get(provider_id) or (self._by_tail.get(_tail(provider_id)) if provider_id else None)
-        if node or not machine:
+        """By provider id, by its last part, by the Node's annotation, and last by the Machine's reference."""
+        if provider_id and (node := self._by_id.get(provider_id) or self._by_tail.get(_tail(provider_id))):
             return node
-        named = machine.status.node_ref if not provider_id else None
-        return self._by_machine.get(machine.metadata.key) or (self._by_name.get(named.name) if named else None)
+        if not machine:
+            return None
+        if node := self._by_machine.get(machine.metadata.key):
+            return node
+        if machine.status.node_ref and not provider_id:
+            return self._by_name.get(machine.status.node_ref.name)
+        return None
 
 
-class Nodes:
+class WorkloadNodes:
+    """Listed anew only when asked, and never often: a large cluster's Nodes are slow to read."""
+
     def __init__(self, api: Api, discovery: Discovery) -> None:
         self._api, self._discovery = api, discovery
         self.index = NodeIndex(discovery)
@@ -47,9 +54,10 @@ class Nodes:
         if time.monotonic() < self._not_before:
             return
         nodes = []
-        for raw in (raw for page in self._api.pages("/api/v1/nodes") for raw in page.items or ()):
-            with suppress(msgspec.ValidationError):  # The controller reports it.
-                nodes.append(decode_json(raw, Node))
+        for page in self._api.pages("/api/v1/nodes"):
+            for raw in page.items or ():
+                with suppress(msgspec.ValidationError):  # The controller reports it.
+                    nodes.append(decode_json(raw, Node))
         self.index = NodeIndex(self._discovery, nodes)
         self._not_before = time.monotonic() + len(nodes) // _NODES_A_SECOND
 

@@ -1,13 +1,14 @@
 """The `Provider` for Cluster API."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import chain
 
 from msgspec.structs import replace
 
-from trimtab.cloud.clusterapi.annotations import CAPACITY, Template, bounds_of, why_left_alone
-from trimtab.cloud.clusterapi.discovery import Discovery
-from trimtab.cloud.clusterapi.members import Census, Roster
-from trimtab.cloud.clusterapi.nodes import Nodes
+from trimtab.cloud.clusterapi.annotations import CAPACITY, TemplateReader
+from trimtab.cloud.clusterapi.discovery import Discovery, bounds_of, why_left_alone
+from trimtab.cloud.clusterapi.members import MachineIndex, Roster
+from trimtab.cloud.clusterapi.nodes import WorkloadNodes
 from trimtab.cloud.clusterapi.server import Served, Server
 from trimtab.cloud.clusterapi.sizing import Sizing
 from trimtab.cloud.clusterapi.wire import (
@@ -27,14 +28,14 @@ from trimtab.model.frozen import NO_RESOURCES, FrozenMap, Resources
 from trimtab.model.group import LaunchFailure, Listing, NodeGroup, Oddity
 from trimtab.model.quantity import CPU, MEMORY, parse_resources
 
-Found = Mapping[str, Infrastructure] | TrimtabError
-"""The templates of one kind in one namespace."""
+_Templates = Mapping[str, Infrastructure] | TrimtabError
+"""Those of one kind in one namespace, by name, or why they cannot be read."""
 
 
 class ClusterApiProvider:
     def __init__(self, management: Api, workload: Api, discovery: Discovery) -> None:
         self._discovery = discovery
-        self._server, self._nodes = Server(management, discovery), Nodes(workload, discovery)
+        self._server, self._nodes = Server(management, discovery), WorkloadNodes(workload, discovery)
         self._sizing = Sizing(self._server, discovery, self._nodes)
         self._seen: dict[str, Resources] = {}
         """The CPU and memory of a node of each group that does not state them."""
@@ -47,23 +48,16 @@ class ClusterApiProvider:
         # Machines first, so that none is newer than the set that owns it.
         machines = server.list(MACHINE, Machine, namespaces)
         found = {kind: server.list(kind, Scalable, namespaces) for kind in GROUP_KINDS}
-        free = (each for kind in found.values() for each in kind if not each.owner.startswith(f"{DEPLOYMENT}/"))
         oddities: list[Oddity] = []
-        ours = list(self._managed([each for each in free if each.fault or self._discovery.matches(each)], oddities))
-        census = Census(self._discovery, machines, found[SET])
-        rosters, strays = self._matched(census, ours, machines)
-        if strays or not all(each.node or each.deleting for roster in rosters for each in roster.members):
-            self._nodes.refresh()
-            rosters, strays = self._matched(census, ours, machines)
-        templates, groups, unread = self._templates(ours), [], []
+        ours = self._managed(chain(*found.values()), oddities)
+        rosters, foreign = self._rosters(ours, machines, found[SET])
+        templates = self._templates(ours)
+        groups, unread = [], []
         for roster in rosters:
             try:
-                if (cluster := self._cluster(roster.group)) in strays:
-                    fix = "check --kubeconfig, and name the cluster in --node-group-auto-discovery"
-                    raise BadInput(f"no node of its cluster, {cluster}, is in the workload cluster; {fix}")
-                if roster.fault:
-                    raise BadInput(roster.fault)
-                groups += self._described(roster, templates[_source(roster.group)], oddities)
+                self._require_usable(roster, foreign)
+                if group := self._describe(roster, templates[_template_key(roster.group)], oddities):
+                    groups.append(group)
             except TrimtabError as error:
                 unread.append((roster.group.id, str(error)))
         if not (ours or oddities):
@@ -82,8 +76,12 @@ class ClusterApiProvider:
     def close(self) -> None:
         """It holds nothing."""
 
-    def _managed(self, candidates: Sequence[Scalable], oddities: list[Oddity]) -> Iterator[Scalable]:
+    def _managed(self, candidates: Iterable[Scalable], oddities: list[Oddity]) -> list[Scalable]:
+        managed = []
         for group in sorted(candidates, key=lambda each: each.id):
+            # A MachineDeployment sizes its own sets. Of a group that cannot be read, no rule can tell.
+            if group.owner.startswith(f"{DEPLOYMENT}/") or not (group.fault or self._discovery.matches(group)):
+                continue
             try:
                 if not bounds_of(group, self._discovery)[1]:
                     continue
@@ -93,25 +91,45 @@ class ClusterApiProvider:
             if why:
                 oddities.append(Oddity(f"group {group.id}", f"skipped, because {why}"))
             else:
-                yield group
+                managed.append(group)
+        return managed
 
-    def _matched(
-        self, census: Census, groups: Sequence[Scalable], machines: Sequence[Machine]
+    def _rosters(
+        self, groups: Sequence[Scalable], machines: Sequence[Machine], sets: Sequence[Scalable]
     ) -> tuple[list[Roster], set[str]]:
-        """With the clusters whose nodes are all somewhere else. Their machines would be ended for not joining ours."""
+        """With the foreign clusters. The Nodes are listed again only if those that we know leave something open."""
+        index = MachineIndex(self._discovery, machines, sets)
+
+        def match() -> tuple[list[Roster], set[str]]:
+            return [index.roster(each, self._nodes.index) for each in groups], self._foreign_clusters(groups, machines)
+
+        rosters, foreign = match()
+        if foreign or not all(each.node or each.deleting for roster in rosters for each in roster.members):
+            self._nodes.refresh()
+            return match()
+        return rosters, foreign
+
+    def _foreign_clusters(self, groups: Sequence[Scalable], machines: Sequence[Machine]) -> set[str]:
+        """Those whose nodes are all somewhere else. Their machines would be ended for not joining ours."""
         index = self._nodes.index
         joined = [each for each in machines if each.status.node_ref and not each.metadata.deletion_timestamp]
         self._here |= {self._cluster(each) for each in joined if index.find(each.spec.provider_id or "", each)}
-        strays = set(map(self._cluster, joined)).intersection(map(self._cluster, groups)) - self._here
-        return [census.roster(each, index) for each in groups], strays
+        return set(map(self._cluster, joined)).intersection(map(self._cluster, groups)) - self._here
+
+    def _require_usable(self, roster: Roster, foreign: Collection[str]) -> None:
+        if (cluster := self._cluster(roster.group)) in foreign:
+            fix = "check --kubeconfig, and name the cluster in --node-group-auto-discovery"
+            raise BadInput(f"no node of its cluster, {cluster}, is in the workload cluster; {fix}")
+        if roster.fault:
+            raise BadInput(roster.fault)
 
     def _cluster(self, each: Scalable | Machine) -> str:
         return f"{each.metadata.namespace}/{self._discovery.cluster_of(each)}"
 
-    def _templates(self, groups: Collection[Scalable]) -> dict[tuple[str, Reference], Found]:
+    def _templates(self, groups: Collection[Scalable]) -> dict[tuple[str, Reference], _Templates]:
         served: dict[Reference, Served] = {}
-        found: dict[tuple[str, Reference], Found] = {}
-        for namespace, kind in set(map(_source, groups)):
+        found: dict[tuple[str, Reference], _Templates] = {}
+        for namespace, kind in set(map(_template_key, groups)):
             try:
                 served[kind] = served.get(kind) or self._server.find(kind)
                 found[namespace, kind] = self._server.templates(served[kind], namespace)
@@ -119,32 +137,36 @@ class ClusterApiProvider:
                 found[namespace, kind] = error
         return found
 
-    def _described(self, roster: Roster, templates: Found, oddities: list[Oddity]) -> list[NodeGroup]:
-        """Empty if it is skipped."""
+    def _describe(self, roster: Roster, templates: _Templates, oddities: list[Oddity]) -> NodeGroup | None:
+        """None if it is skipped."""
         group, subject = roster.group, f"group {roster.group.id}"
         if isinstance(templates, TrimtabError) and not isinstance(templates, Forbidden | NotFound):
             raise templates
         stated = None if isinstance(templates, TrimtabError) else templates.get(_reference(group).name)
-        template = Template(group, self._discovery)
-        made = template.describe(stated.status if stated else InfrastructureStatus())
-        oddities += [Oddity(subject, problem) for problem in (*template.problems, stated and stated.fault) if problem]
+        reader = TemplateReader(group, self._discovery)
+        made = reader.describe(stated.status if stated else InfrastructureStatus())
+        oddities += [Oddity(subject, problem) for problem in reader.problems]
+        if stated and stated.fault:
+            oddities.append(Oddity(subject, stated.fault))
         least, most = bounds_of(group, self._discovery)
         if not _is_sized(made):
-            made, kind = self._sized(made, roster), _reference(group).kind
+            made = self._sized_by_a_node(made, roster)
+            kind = _reference(group).kind
             cause = f"{templates}, or" if isinstance(templates, Forbidden) else f"its {kind} has no status.capacity;"
             lack = f"the size of a new node is unknown: {cause} add the annotations {CAPACITY}cpu and memory"
             if not (roster.size or _is_sized(made)):
                 oddities.append(Oddity(subject, f"skipped, because {lack}"))
-                return []
+                return None
             if not least:
                 oddities.append(Oddity(subject, f"after a restart it could not grow from zero, because {lack}"))
-        return [_filled(made, roster, least, most)]
+        return _with_members(made, roster, least, most)
 
-    def _sized(self, made: NodeGroup, roster: Roster) -> NodeGroup:
+    def _sized_by_a_node(self, made: NodeGroup, roster: Roster) -> NodeGroup:
         """With a node's CPU and memory, so that it has a price and counts toward limits."""
         if node := next((each.node for each in roster.members if each.node and not each.outdated), None):
             self._seen[made.name] = parse_resources({key: node.status.capacity.get(key, 0) for key in (CPU, MEMORY)})
-        [machine], seen = made.machines, self._seen.get(made.name, NO_RESOURCES)
+        [machine] = made.machines
+        seen = self._seen.get(made.name, NO_RESOURCES)
         amounts = FrozenMap({name: amount or seen.get(name, 0) for name, amount in machine.capacity.items()})
         return replace(made, machines=(replace(machine, capacity=amounts, allocatable=amounts),))
 
@@ -153,7 +175,7 @@ def _reference(group: Scalable) -> Reference:
     return group.spec.template.spec.infrastructure_ref
 
 
-def _source(group: Scalable) -> tuple[str, Reference]:
+def _template_key(group: Scalable) -> tuple[str, Reference]:
     return group.metadata.namespace, replace(_reference(group), name="")
 
 
@@ -161,10 +183,11 @@ def _is_sized(group: NodeGroup) -> bool:
     return all(group.machines[0].capacity[name] for name in (CPU, MEMORY))
 
 
-def _filled(made: NodeGroup, roster: Roster, least: int, most: int) -> NodeGroup:
+def _with_members(made: NodeGroup, roster: Roster, least: int, most: int) -> NodeGroup:
     failure = next(filter(None, (each.failure for each in roster.staying)), None)
-    obstacle, instances = roster.obstacle(), roster.instances()
-    late = roster.size > len(roster.staying) or not all(each.joined for each in roster.staying)
+    obstacle = roster.obstacle()
+    short = len(roster.staying) < roster.size
+    late = short or not all(each.joined for each in roster.staying)
     # Only a minimum stops the controller from giving up on machines that are late, and that too is a shrinking.
     floor = min(roster.size, most) if obstacle and late else 0
     return replace(
@@ -173,7 +196,7 @@ def _filled(made: NodeGroup, roster: Roster, least: int, most: int) -> NodeGroup
         min_size=max(least, floor),
         max_size=most,
         floor=floor,
-        instances=instances,
+        instances=roster.instances(),
         failure=failure and LaunchFailure(failure.failure_reason or "MachineFailed", failure.failure_message or ""),
-        cannot_shrink=obstacle or "Cluster API has yet to make all its Machines" * (len(roster.staying) < roster.size),
+        cannot_shrink=obstacle or ("Cluster API has yet to make all its Machines" if short else ""),
     )

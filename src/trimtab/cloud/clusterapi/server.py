@@ -38,8 +38,9 @@ class Server:
             if MACHINE in served:
                 self._kinds = served
                 return served
+        wanted = f"{group}/{version}" if version else group
         raise NotFound(
-            f"{self.api.server} serves no Machines of {group}{version and '/' + version}; "
+            f"{self.api.server} serves no Machines of {wanted}; "
             "pass the management cluster's kubeconfig as --cloud-config, and check CAPI_GROUP and CAPI_VERSION"
         )
 

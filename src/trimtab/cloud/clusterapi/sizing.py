@@ -7,10 +7,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from trimtab.cloud.clusterapi.annotations import bounds_of, why_left_alone
-from trimtab.cloud.clusterapi.discovery import Discovery
-from trimtab.cloud.clusterapi.members import OUR_MARK, Census, Member, Roster
-from trimtab.cloud.clusterapi.nodes import Nodes
+from trimtab.cloud.clusterapi.discovery import Discovery, bounds_of, why_left_alone
+from trimtab.cloud.clusterapi.members import OUR_MARK, MachineIndex, Member, Roster
+from trimtab.cloud.clusterapi.nodes import WorkloadNodes
 from trimtab.cloud.clusterapi.server import Server
 from trimtab.cloud.clusterapi.wire import DEPLOYMENT, GROUP_KINDS, MACHINE, SET, Machine, Scalable, decode
 from trimtab.cloud.writes import nothing_written
@@ -23,7 +22,7 @@ _TRIES = 5
 
 
 class Sizing:
-    def __init__(self, server: Server, discovery: Discovery, nodes: Nodes) -> None:
+    def __init__(self, server: Server, discovery: Discovery, nodes: WorkloadNodes) -> None:
         self._server, self._discovery, self._nodes = server, discovery, nodes
 
     def resize(self, name: str, expected: int, size: int) -> None:
@@ -46,7 +45,8 @@ class Sizing:
         with nothing_written():
             group, least, _ = self._read(name)
             roster = self._roster(group)
-        if not (member := next((each for each in roster.staying if each.id == instance), None)):
+        member = next((each for each in roster.staying if each.id == instance), None)
+        if member is None:
             return
         if roster.size <= least:
             if not (force and member.machine):
@@ -87,7 +87,8 @@ class Sizing:
                 raise TryLater(f"{known.id} has become a node meanwhile")
             annotations = raw["metadata"].setdefault("annotations", {})
             annotations.pop(key, None)
-            annotations |= {key: value} if value else {}
+            if value:
+                annotations[key] = value
 
         try:
             self._update(self._path(known), edit)
@@ -106,9 +107,10 @@ class Sizing:
         except Forbidden:
             if group.kind != SET:
                 raise
-            self._update(self._path(group), edit)  # That chart leaves out machinesets/scale.
+            self._update(self._path(group), edit)  # Cluster Autoscaler's chart leaves out machinesets/scale.
 
     def _replace(self, machine: Machine) -> None:
+        """With the replicas unchanged, Cluster API makes another."""
         self._server.api.write("DELETE", self._path(machine), {"preconditions": {"uid": machine.metadata.uid}})
 
     def _update(self, path: str, edit: Callable[[Json], None]) -> None:
@@ -133,8 +135,10 @@ class Sizing:
             least, most = bounds_of(group, self._discovery)
         except BadInput as error:
             raise Refused(f"group {name} is left alone, because {error}") from error
-        ours = most and self._discovery.matches(group)
-        if why := group.fault or why_left_alone(group, self._discovery) or ("" if ours else "it is no longer ours"):
+        why = group.fault or why_left_alone(group, self._discovery)
+        if not why and not (most and self._discovery.matches(group)):
+            why = "it is no longer ours"
+        if why:
             raise Refused(f"group {name} is left alone, because {why}")
         return group, least, most
 
@@ -143,7 +147,7 @@ class Sizing:
         selector = ",".join(f"{key}={value}" for key, value in group.spec.selector.match_labels.items())
         machines = self._server.list(MACHINE, Machine, here, selector)
         sets = self._server.list(SET, Scalable, here) if group.kind == DEPLOYMENT else []
-        roster = Census(self._discovery, machines, sets).roster(group, self._nodes.index)
+        roster = MachineIndex(self._discovery, machines, sets).roster(group, self._nodes.index)
         if roster.fault:
             raise Refused(f"group {group.id} is left alone, because {roster.fault}")
         return roster

@@ -11,6 +11,7 @@ from trimtab.model.quantity import Quantity
 from trimtab.model.taint import Taint
 
 DEPLOYMENT, SET, POOL, MACHINE = "MachineDeployment", "MachineSet", "MachinePool", "Machine"
+GROUP_KINDS = (DEPLOYMENT, SET, POOL)
 
 
 class Object(Described):
@@ -29,7 +30,6 @@ class Object(Described):
         return next((f"{each.kind}/{self.metadata.namespace}/{each.name}" for each in owners), "")
 
 
-GROUP_KINDS = (DEPLOYMENT, SET, POOL)
 T = TypeVar("T", bound=Object)
 
 
@@ -78,8 +78,10 @@ class MachineStatus(Failure):
 
     @property
     def failure(self) -> Failure | None:
-        """v1beta2 has no phase Failed."""
-        found = self if self.phase == "Failed" else self.deprecated and self.deprecated.v1beta1
+        """v1beta2 has no phase Failed, and keeps the old fields under `deprecated`."""
+        found = self.deprecated.v1beta1 if self.deprecated else None
+        if self.phase == "Failed":
+            found = self
         return found if found and found.failure_message else None
 
 
@@ -102,6 +104,8 @@ class ScalableSpec(Wire):
 
 
 class Scalable(Object):
+    """A group, of any of the three kinds."""
+
     spec: ScalableSpec = field(default_factory=ScalableSpec)
 
 
