@@ -10,7 +10,7 @@ from tests.external import protobuf
 from tests.external.servers import CREATING, DELETING, HANG, RUNNING, Group
 from tests.rig.waiting import wait_for
 from trimtab.cloud.grpc.channel import TimedOut
-from trimtab.cloud.grpc.rounds import Rounds
+from trimtab.cloud.grpc.parallel import ParallelReader
 from trimtab.model.errors import TrimtabError
 from trimtab.model.group import Instance, LaunchFailure, Price
 from trimtab.model.node import ARCH, HOSTNAME, INSTANCE_TYPE, OLDER_LABELS, ZONE
@@ -187,26 +187,26 @@ def test_groups_that_have_timed_out_are_no_longer_waited_for():
             raise TimedOut("silent")
         return name
 
-    names, rounds = ["sound", *map(str, range(20))], Rounds(read, longest=600)
+    names, parallel = ["sound", *map(str, range(20))], ParallelReader(read, longest=600)
     expected = {"sound": "sound"}, dict.fromkeys(names[1:], "silent")
     try:
-        assert rounds.take(names) == expected
+        assert parallel.read_all(names) == expected
         hangs = True
-        assert rounds.take(names) == expected
+        assert parallel.read_all(names) == expected
     finally:
         answers.set()
-    wait_for(lambda: len(rounds.take(names)[0]) == len(names), "all to be read again")
+    wait_for(lambda: len(parallel.read_all(names)[0]) == len(names), "all to be read again")
 
 
 def test_a_listing_ends_though_reads_are_under_way_and_drops_what_they_bring():
     answers, size = threading.Event(), 1
-    rounds = Rounds(lambda _: (size, answers.wait())[0], longest=0.05)
+    parallel = ParallelReader(lambda _: (size, answers.wait())[0], longest=0.05)
     try:
-        assert rounds.take(["a"])[0] == {}
+        assert parallel.read_all(["a"])[0] == {}
         size = 2
     finally:
         answers.set()
-    assert wait_for(lambda: rounds.take(["a"])[0], "a fresh read") == {"a": 2}
+    assert wait_for(lambda: parallel.read_all(["a"])[0], "a fresh read") == {"a": 2}
 
 
 @pytest.mark.parametrize("method", ["Refresh", "NodeGroups"])

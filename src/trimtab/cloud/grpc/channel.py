@@ -46,7 +46,8 @@ class Channel:
 
     def call(self, method: str, request: Message, reply: type[Message], timeout: float | None = None) -> Any:
         try:
-            stubs = self._stubs = self._stubs or self._dial()
+            stubs = self._stubs or self._dial()
+            self._stubs = stubs
         except BadInput as error:
             raise Refused(str(error)) from error
         try:

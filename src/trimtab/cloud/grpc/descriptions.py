@@ -25,7 +25,7 @@ _PRICE_REST = 600
 """How long no price is asked for, once one has timed out. Each group would otherwise sit out its own wait."""
 
 
-class Nodes(Protocol):
+class ClusterNodes(Protocol):
     """The cluster's, as they are now."""
 
     def all(self) -> Sequence[Node]: ...
@@ -38,12 +38,14 @@ class Description(NamedTuple):
     group: NodeGroup
     options: GroupOptions = GroupOptions()
     templated: bool = False
+    """The server has given a template for it, now or earlier."""
     problems: tuple[str, ...] = ()
     until: float = 0
+    """When to ask again."""
 
 
 class Descriptions:
-    def __init__(self, service: Service, nodes: Nodes, policy: Policy, clock: Callable[[], float]) -> None:
+    def __init__(self, service: Service, nodes: ClusterNodes, policy: Policy, clock: Callable[[], float]) -> None:
         self._service, self._nodes, self._policy, self._clock = service, nodes, policy, clock
         self._known: dict[str, Description] = {}
         self._price_at = 0.0
@@ -52,12 +54,15 @@ class Descriptions:
         self._known = {name: each for name, each in list(self._known.items()) if name in groups}
 
     def of(self, name: str, instances: Sequence[Instance]) -> Description:
-        old, now = self._known.get(name) or Description(_untemplated(name, None)), self._clock()
+        now = self._clock()
+        old = self._known.get(name) or Description(_untemplated(name, None))
         if now < old.until:
             return old
         # Each group has its own second of the minute, or every sixth loop would make all of these calls.
         until = now + _LIFETIME - (now + zlib.crc32(name.encode())) % _LIFETIME
-        group, options, templated, problems = old.group, old.options, old.templated, []
+        # Whatever cannot be read now stays as it was.
+        group, options, templated = old.group, old.options, old.templated
+        problems = []
         try:
             if template := self._service.template(name):
                 group, templated = template, True
@@ -67,7 +72,8 @@ class Descriptions:
             problems.append(f"its template cannot be used: {error}")
         node = NamedNode("", f"template-node-for-{name}", group.machines[0].labels | group.labels)
         if not templated and (sample := self._sample(instances)):
-            group, node = _untemplated(name, sample), NamedNode(sample.provider_id, sample.key, sample.labels)
+            group = _untemplated(name, sample)
+            node = NamedNode(sample.provider_id, sample.key, sample.labels)
         elif not templated:
             problems.append(
                 "the provider has no template for it, so it can grow only if one of its nodes has been seen"
@@ -79,7 +85,8 @@ class Descriptions:
         except BadInput as error:
             problems.append(f"its options are ignored, because {error}")
         group = replace(group, options=options.own, price=self._price(node, now) or old.group.price)
-        self._known[name] = new = Description(group, options, templated, tuple(problems), until)
+        new = Description(group, options, templated, tuple(problems), until)
+        self._known[name] = new
         return new
 
     def _sample(self, instances: Sequence[Instance]) -> Node | None:

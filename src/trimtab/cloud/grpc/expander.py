@@ -22,7 +22,9 @@ _MOST_BYTES = 32 << 20
 class GrpcExpander:
     def __init__(self, endpoint: Endpoint, timer: Callable[[], float] = time.monotonic) -> None:
         self._channel, self._timer = Channel(endpoint, "grpcplugin.Expander", "the expander"), timer
-        self._plan, self._seconds_left = 0.0, endpoint.timeout
+        self._plan = 0.0
+        """The `now` of the plan that last asked, by which the calls of one plan are known."""
+        self._seconds_left = endpoint.timeout
         self._failure: tuple[float, str] = 0, ""
 
     def __call__(self, proposals: Sequence[Proposal], now: float) -> frozenset[str]:
@@ -41,25 +43,27 @@ class GrpcExpander:
             self._seconds_left = deadline - self._timer()
 
     def _ask(self, proposals: Sequence[Proposal], deadline: float) -> frozenset[str]:
-        request, pods, size = wire.Choices(), dict[str, bytes](), 0
+        request, size = wire.Choices(), 0
+        pods: dict[str, bytes] = {}
         for each in proposals:
-            self._left(deadline)
+            self._require_time(deadline)
             name = each.group.name
             pods |= {pod.key: encode_pod(pod) for pod in each.pods if pod.key not in pods}
             own = [pods[pod.key] for pod in each.pods]
-            if (size := size + 2 * sum(map(len, own))) > _MOST_BYTES:
+            size += 2 * sum(map(len, own))  # Each is sent under its old number too.
+            if size > _MOST_BYTES:
                 raise Refused(f"there are too many pods and groups to send to {self._channel.who}")
             request.choices.add(group=name, count=each.nodes, debug=name, pods=own, old_pods=own)
             node = encode_node(f"template-node-for-{name}", each.template, each.group.machines[0].capacity)
             request.nodes[name] = request.old_nodes[name] = node
-        reply = self._channel.call("BestOptions", request, wire.Choices, self._left(deadline))
+        reply = self._channel.call("BestOptions", request, wire.Choices, self._require_time(deadline))
         named = {each.group for each in reply.choices}
         chosen = frozenset(named & {each.group.name for each in proposals})
         if named and not chosen:
             raise Refused(f"{self._channel.who} chose only groups that it was not offered; check that server")
         return chosen
 
-    def _left(self, deadline: float) -> float:
+    def _require_time(self, deadline: float) -> float:
         if (seconds := deadline - self._timer()) <= 0:
             raise TryLater(f"{self._channel.who} has used up one plan's time; check that server")
         return seconds

@@ -39,7 +39,8 @@ def encode_node(name: str, node: Node, capacity: Resources) -> bytes:
 
 def encode_pod(pod: Pod) -> bytes:
     """trimtab keeps only the sum of a pod's requests, so it has one container."""
-    constraints, owners = pod.shape.constraints, [pod.owner] if pod.owner else []
+    constraints = pod.shape.constraints
+    owners = [pod.owner] if pod.owner else []
     requests = {name: amount for name, amount in pod.shape.demand.items() if name != PODS}
     limits = {name: amount for name, amount in requests.items() if "/" in name}
     message = wire.Pod(

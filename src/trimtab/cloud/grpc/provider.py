@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from trimtab.cloud.grpc.descriptions import Descriptions, Nodes
-from trimtab.cloud.grpc.rounds import Rounds
+from trimtab.cloud.grpc.descriptions import ClusterNodes, Descriptions
+from trimtab.cloud.grpc.parallel import ParallelReader
 from trimtab.cloud.grpc.service import Service
 from trimtab.cloud.grpc.sizing import Sizing
 from trimtab.model.errors import Refused, TrimtabError
@@ -19,7 +19,7 @@ class GrpcProvider:
     def __init__(
         self,
         service: Service,
-        nodes: Nodes,
+        nodes: ClusterNodes,
         policy: Policy,
         before_write: Callable[[], None],
         clock: Callable[[], float] = time.time,
@@ -27,21 +27,23 @@ class GrpcProvider:
         self._service, self._before_write = service, before_write
         self._sizing = Sizing(service, nodes, before_write, clock)
         self._descriptions = Descriptions(service, nodes, policy, clock)
-        self._rounds = Rounds(self._read)
+        self._reader = ParallelReader(self._read)
         self._names: set[str] = set()
         self._label: str | None = None
 
     def list_groups(self) -> Listing:
         self._service.refresh()
-        bounds, oddities = self._service.bounds(), []
-        if not (names := {name for name, *_ in bounds} - {""}):
+        bounds = self._service.bounds()
+        names = {name for name, *_ in bounds if name}
+        if not names:
             # Cluster Autoscaler's interface has no error for this call, so a provider that fails answers with none.
             none = f"{self._service.who} lists no node groups; see its log"
             return Listing((), (Oddity("discovery", none),), tuple((name, none) for name in sorted(self._names)))
-        self._names, label = names, self._accelerator_label()
+        label = self._accelerator_label()
+        self._names = names
         self._descriptions.forget_all_but(names)
-        found, unread = self._rounds.take(names)
-        groups = []
+        found, unread = self._reader.read_all(names)
+        groups, oddities = [], []
         for name, least, most in sorted(bounds):
             if name in found:
                 group, problems = found[name]
@@ -71,7 +73,8 @@ class GrpcProvider:
         return self._label or ""
 
     def _read(self, name: str) -> tuple[NodeGroup, tuple[str, ...]]:
-        size, (instances, failed) = self._sizing.size(name), self._sizing.members(name)
+        size = self._sizing.size(name)
+        instances, failed = self._sizing.members(name)
         described = self._descriptions.of(name, instances)
         if described.options.all_or_nothing:
             raise Refused("it asks for zeroOrMaxNodeScaling, which trimtab lacks; scale it by other means")

@@ -18,7 +18,7 @@ from trimtab.model.policy import Policy
 _SERVICE = "clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider"
 _CREATING, _DELETING = 2, 3
 _THRESHOLDS = ("scale_down_utilization_threshold", "scale_down_gpu_utilization_threshold")
-_SWITCH = "ignore_daemonsets_utilization"
+_IGNORE_DAEMONS = "ignore_daemonsets_utilization"
 _TIMES = ("scale_down_unneeded_time", "scale_down_unready_time", "max_node_provision_time")
 _NANO = 10**9
 _LONGEST = (1 << 63) // _NANO
@@ -104,11 +104,13 @@ class Service:
         """Those that differ from the policy's."""
         query = wire.OptionsQuery(id=group, defaults=_defaults(policy))
         reply = self._call("NodeGroupGetOptions", query, wire.GroupOptions)
-        if not (options := reply.options).ByteSize():
+        options = reply.options
+        if not options.ByteSize():
             return GroupOptions()
         own = {name: getattr(options, name) for name in _THRESHOLDS}
         # False is also what a server sends that has never heard of it.
-        own |= {_SWITCH: True} if getattr(options, _SWITCH) else {}
+        if getattr(options, _IGNORE_DAEMONS):
+            own[_IGNORE_DAEMONS] = True
         # Cluster Autoscaler reads an absent time as 0, and would remove nodes at once.
         for name in _TIMES:
             if options.HasField(name):
@@ -125,7 +127,7 @@ class Service:
 
 @cache
 def _defaults(policy: Policy) -> object:
-    defaults = wire.Options(**{name: getattr(policy, name) for name in (*_THRESHOLDS, _SWITCH)})
+    defaults = wire.Options(**{name: getattr(policy, name) for name in (*_THRESHOLDS, _IGNORE_DAEMONS)})
     for name in _TIMES:
         nanos = round(min(getattr(policy, name), _LONGEST - 1) * _NANO)
         getattr(defaults, name).MergeFrom(wire.Time(seconds=nanos // _NANO, nanos=nanos % _NANO))

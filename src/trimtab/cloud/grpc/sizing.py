@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from trimtab.cloud.grpc.channel import NoAnswer, TimedOut
-from trimtab.cloud.grpc.descriptions import Nodes
+from trimtab.cloud.grpc.descriptions import ClusterNodes
 from trimtab.cloud.grpc.service import Members, NamedNode, Service
 from trimtab.cloud.writes import nothing_written
 from trimtab.model.errors import NotFound, Refused, TrimtabError, TryLater, Unreachable
@@ -23,33 +23,35 @@ _LATE_WRITE = 300
 """How long a write that timed out may yet take effect. Some servers make the machines first, deadline or not."""
 
 
-class _Doubt(NamedTuple):
-    """A write that ended in an error."""
-
+class _FailedWrite(NamedTuple):
     size: int
     """Before it."""
     ending: Sequence[str]
+    """The instances that it was to delete."""
     until: float
+    """When it can no longer take effect."""
 
 
 class Sizing:
     def __init__(
-        self, service: Service, nodes: Nodes, before_write: Callable[[], None], clock: Callable[[], float]
+        self, service: Service, nodes: ClusterNodes, before_write: Callable[[], None], clock: Callable[[], float]
     ) -> None:
         self._service, self._nodes, self._before_write, self._clock = service, nodes, before_write, clock
-        self._doubts: dict[str, _Doubt] = {}
+        self._failed_writes: dict[str, _FailedWrite] = {}
         self._listed: dict[str, set[str]] = {}
+        """By group: every instance that the server is known to count."""
         self._deleted: dict[str, dict[str, float]] = {}
         """By group and instance: when."""
 
     def size(self, group: str) -> int:
+        """Reading it also settles what became of a write that failed."""
         size = self._service.size(group)
-        if doubt := self._doubts.get(group):
-            if size == doubt.size and self._clock() < doubt.until:
+        if write := self._failed_writes.get(group):
+            if size == write.size and self._clock() < write.until:
                 raise TryLater("a write to it timed out, and may still be under way; raise grpc_timeout if that recurs")
-            if size <= doubt.size - len(doubt.ending):
-                self._note_deleted(group, doubt.ending)
-            self._doubts.pop(group, None)
+            if size <= write.size - len(write.ending):
+                self._note_deleted(group, write.ending)
+            self._failed_writes.pop(group, None)
         return size
 
     def members(self, group: str) -> Members:
@@ -78,13 +80,15 @@ class Sizing:
             if any(map(self._registered, failed)):
                 raise TryLater(f"an instance that group {group} failed to create has become a node after all")
             self._delete(group, [_without_node(each, "create-error") for each in failed], expected)
-        if size != (left := expected - len(failed)):
+        left = expected - len(failed)
+        if size != left:
             with self._writing(group, left):
                 self._service.resize(group, size - left)
 
     def terminate(self, group: str, instance: str, force: bool) -> None:
         least, _ = self._bounds(group)
-        node, size, members = self._registered(instance), self.size(group), self.members(group)
+        node = self._registered(instance)
+        size, members = self.size(group), self.members(group)
         if instance not in {*members.failed, *(each.id for each in members.instances if not each.leaving)}:
             return
         if size <= least and not force:
@@ -117,7 +121,8 @@ class Sizing:
         try:
             yield
         except TrimtabError as error:
-            self._doubts[group] = _Doubt(size, ending, self._clock() + _LATE_WRITE * isinstance(error, TimedOut))
+            in_doubt_for = _LATE_WRITE if isinstance(error, TimedOut) else 0
+            self._failed_writes[group] = _FailedWrite(size, ending, self._clock() + in_doubt_for)
             try:
                 after = self.size(group)
             except TrimtabError:
