@@ -1,11 +1,11 @@
 """The settings that one group may make for itself, as Cluster Autoscaler spells them in tags and annotations."""
 
-import difflib
 import re
 from collections.abc import Callable
 
 from trimtab.model.duration import parse_duration
 from trimtab.model.errors import BadInput
+from trimtab.model.wording import closest
 
 
 def _threshold(text: str) -> float:
@@ -36,7 +36,7 @@ OPTIONS = {name.replace("_", ""): name for name in _FIELDS}
 
 def read_option(name: str, text: str) -> dict[str, float]:
     if name not in OPTIONS:
-        close = difflib.get_close_matches(name.lower(), OPTIONS, n=1)
-        fix = f"did you mean {close[0]}?" if close else f"use one of {', '.join(OPTIONS)}"
+        close = closest(name, OPTIONS)
+        fix = f"did you mean {close}?" if close else f"use one of {', '.join(OPTIONS)}"
         raise BadInput(f"there is no such option; {fix}")
     return {OPTIONS[name]: _FIELDS[OPTIONS[name]](text)}

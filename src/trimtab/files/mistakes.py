@@ -3,9 +3,8 @@
 Lines are looked up only once something is wrong, by parsing again, so a good file pays nothing for them.
 """
 
-import difflib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints, is_typeddict
@@ -15,6 +14,7 @@ import yaml
 
 from trimtab.files.syntax import events
 from trimtab.model.errors import BadInput
+from trimtab.model.wording import closest
 
 Trail = tuple[str | int, ...]
 """The keys and indexes that lead to a value."""
@@ -60,14 +60,9 @@ def explained(error: msgspec.ValidationError, body: Any, kind: Any, start: Trail
     return Mistake(trail, f"{field} is {shown} ({cause}); correct it")
 
 
-def first_few(names: Sequence[str]) -> str:
-    return ", ".join(names[:3]) + ", ..." * (len(names) > 3)
-
-
 def _choice(word: str, known: list[str]) -> str:
-    lower = {each.lower(): each for each in known}
-    close = difflib.get_close_matches(word[:100].lower(), lower, n=1)
-    return f"did you mean {lower[close[0]]}?" if close else f"use {', '.join(known)}"
+    close = closest(word, known)
+    return f"did you mean {close}?" if close else f"use {', '.join(known)}"
 
 
 def _spelled(trail: Trail) -> str:

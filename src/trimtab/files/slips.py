@@ -3,7 +3,6 @@
 Unknown fields are skipped, as a newer API needs. But a pod whose `resources` are skipped asks for nothing, and its
 plan would look as good as any."""
 
-import difflib
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 from trimtab.files.documents import Document
 from trimtab.files.mistakes import Trail
 from trimtab.model.group import Oddity
+from trimtab.model.wording import closest
 
 _POD, _CONTAINER, _RESOURCES, _ABOVE = "the pod's spec", "a container", "resources", "the workload's spec"
 _HOMES = {
@@ -40,9 +40,8 @@ def slips(document: Document) -> Iterator[Oddity]:
 
 
 @lru_cache(maxsize=1024)
-def _nearest(key: str) -> str:
-    spelt = {name.lower(): name for name in _HOMES}
-    return next((spelt[each] for each in difflib.get_close_matches(key[:50].lower(), spelt, 1, 0.88)), "")
+def _nearest(key: str) -> str | None:
+    return closest(key, _HOMES, 0.88)
 
 
 def _places(value: Any, trail: Trail) -> Iterator[tuple[str, Trail, dict[str, Any]]]:

@@ -1,6 +1,5 @@
 """Documents by kind. Whatever is left out of a plan, and could have had a bearing on it, is named."""
 
-import difflib
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
@@ -10,11 +9,11 @@ from typing import Any
 
 from trimtab.files.documents import Document
 from trimtab.files.groups.answers import answers_in
-from trimtab.files.mistakes import first_few
 from trimtab.files.slips import slips
 from trimtab.files.workloads.replicas import AUTOSCALER, READERS
 from trimtab.kube.kinds import RESOURCES, Resource
 from trimtab.model.group import Oddity
+from trimtab.model.wording import closest, first_few
 
 
 def full_kind(resource: Resource) -> str:
@@ -100,16 +99,14 @@ def _sort_answers(document: Document, found: Sorted) -> None:
 def _refuse_if_misspelt(document: Document) -> None:
     if flag := _FLAGS.get(document.kind):
         raise document.wrong(f"this is not a cluster's object or a group; give it with {flag}")
-    group, spelled = document.api_group, unicodedata.normalize("NFKC", document.kind[:100]).lower()
-    near = {
-        each.partition(".")[0].lower(): each
-        for each in sorted({*_KNOWN, "List"}, reverse=True)
-        if _may_be_of(group, each)
-    }
-    for known in (near[each] for each in difflib.get_close_matches(spelled, near, n=1, cutoff=0.88)):
-        if (kind := known.partition(".")[0]) != document.kind:
-            raise document.wrong(f"there is no such kind; did you mean {kind}?", ("kind",))
-        raise document.wrong(f"its apiVersion is missing or wrong; use {_version(known)}", ("apiVersion",))
+    # Of two kinds with one name, such as Job, the one that sorts first is offered.
+    candidates = [each for each in sorted({*_KNOWN, "List"}, reverse=True) if _may_be_of(document.api_group, each)]
+    full_kinds = {each.partition(".")[0]: each for each in candidates}
+    meant = closest(unicodedata.normalize("NFKC", document.kind[:100]), full_kinds, 0.88)
+    if meant == document.kind:
+        raise document.wrong(f"its apiVersion is missing or wrong; use {_version(full_kinds[meant])}", ("apiVersion",))
+    if meant:
+        raise document.wrong(f"there is no such kind; did you mean {meant}?", ("kind",))
 
 
 def _may_be_of(group: str, kind: str) -> bool:

@@ -1,6 +1,5 @@
 """What every reader of groups goes by."""
 
-import difflib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Annotated
@@ -17,6 +16,7 @@ from trimtab.files.documents import Document
 from trimtab.model.errors import NotFound
 from trimtab.model.group import Instance, NodeGroup, Oddity
 from trimtab.model.node import Node
+from trimtab.model.wording import closest
 
 Size = Annotated[int, Meta(ge=0, le=MOST_NODES)]
 Name = Annotated[str, Meta(min_length=1)]
@@ -43,8 +43,8 @@ class Context:
     def instance_type(self, name: str) -> InstanceType:
         if name in self.catalog:
             return self.catalog[name]
-        close = difflib.get_close_matches(name[:100].lower(), self.catalog, n=1, cutoff=0.8)
-        fix = f"did you mean {close[0]}?" if close else "add the output of `aws ec2 describe-instance-types`"
+        close = closest(name, self.catalog, 0.8)
+        fix = f"did you mean {close}?" if close else "add the output of `aws ec2 describe-instance-types`"
         raise NotFound(f"the catalog has no type {name!r}; {fix}")
 
     def member(self, name: str) -> Instance:

@@ -8,9 +8,9 @@ from trimtab.files.documents import Document
 from trimtab.files.groups.answers import GROUPS
 from trimtab.files.groups.context import Context, Found
 from trimtab.files.groups.node_group import find_node_group
-from trimtab.files.mistakes import first_few
 from trimtab.model.errors import Refused
 from trimtab.model.group import Listing, NodeGroup, Oddity
+from trimtab.model.wording import first_few
 
 ByKind = Mapping[str, Sequence[Document]]
 

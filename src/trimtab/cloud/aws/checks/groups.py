@@ -1,8 +1,7 @@
 """What `doctor` can tell from the Auto Scaling groups as AWS describes them: near misses, tags and processes."""
 
-import difflib
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import get_args
 
 from trimtab.cloud.aws.asg import Json, rebalances, suspended, tags_of
@@ -14,6 +13,7 @@ from trimtab.cloud.options import OPTIONS
 from trimtab.model.finding import Code, Finding, command, finding_from
 from trimtab.model.group import Listing
 from trimtab.model.taint import Effect
+from trimtab.model.wording import closest
 
 _ROOT = "k8s.io/cluster-autoscaler/"
 _OWNER = "kubernetes.io/cluster/"
@@ -30,7 +30,7 @@ def check_discovery(discovery: Discovery, everything: Groups, commands: Commands
     tags = {name: tags_of(asg) for name, asg in sorted(everything.items())}
     for name in sorted(discovery.named.keys() - everything.keys()):
         message = f"no Auto Scaling group in {commands.region} has that name"
-        if close := _closest(name, everything, 0.7):
+        if close := closest(name, everything, 0.7):
             flag = command("--nodes={}:{}:{}".format(*discovery.named[name], close))
             yield Finding("error", Code.NothingDiscovered, f"group {name}", message, f"did you mean {close}?", flag)
         else:
@@ -84,7 +84,7 @@ def _is_slip(text: str, meant: str) -> bool:
     """Judged part by part, since a long prefix makes any two look alike."""
     parts, wanted = (each.strip().lower().split("/") for each in (text, meant))
     return len(parts) == len(wanted) and all(
-        _closest(part, [right], 0.75) is not None and _MARK.findall(part) == _MARK.findall(right)
+        closest(part, [right], 0.75) is not None and _MARK.findall(part) == _MARK.findall(right)
         for part, right in zip(parts, wanted, strict=True)
     )
 
@@ -131,20 +131,20 @@ def _misspelt(group: str, key: str, value: str, meant: str, better: str, command
 def _meant_key(key: str, resources: Collection[str]) -> str:
     *prefix, rest = key.split("/", 3)
     written, _, name = rest.partition("/")
-    family = _closest(written, _FAMILIES, 0.7)
-    if not (family and name and _closest("/".join(prefix) + "/", [PREFIX], 0.9)):
+    family = closest(written, _FAMILIES, 0.7)
+    if not (family and name and closest("/".join(prefix) + "/", [PREFIX], 0.9)):
         return key
     if family == "autoscaling-options":
-        name = _closest(name, OPTIONS, 0.7) or name
+        name = closest(name, OPTIONS, 0.7) or name
     elif family == "resources":
-        name = _closest(name, [each for each in resources if _is_slip(name, each)], 0) or name
+        name = closest(name, [each for each in resources if _is_slip(name, each)], 0) or name
     return f"{PREFIX}{family}/{name}"
 
 
 def _meant_taint(text: str) -> str:
     """As in `NoSchedule`, `gpu=true:noschedule` or `true=NO_SCHEDULE`."""
     *values, last = text.replace("=", ":").split(":")
-    effect = _closest(last, get_args(Effect), 0.8)
+    effect = closest(last, get_args(Effect), 0.8)
     return f"{values[-1] if values else ''}:{effect}" if effect else text
 
 
@@ -160,9 +160,3 @@ def check_processes(managed: Groups, commands: Commands) -> Iterator[Finding]:
             fix = "suspend it, or use one group for each zone"
             paste = commands.processes("suspend", name, ["AZRebalance"])
             yield Finding("warning", Code.ZoneRebalancing, f"group {name}", message, fix, paste)
-
-
-def _closest(word: str, known: Iterable[str], cutoff: float) -> str | None:
-    folded = {each.lower(): each for each in sorted(known, key=word.__eq__)}
-    close = difflib.get_close_matches(word.lower(), folded, n=1, cutoff=cutoff)
-    return folded[close[0]] if close else None
