@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import reduce
@@ -12,16 +12,17 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from trimtab.files.mistakes import Mistake, Trail, explained, line_of
-from trimtab.files.syntax import Plain, as_text, read_values
+from trimtab.files.lines import line_of
+from trimtab.files.mistakes import Mistake, explained
+from trimtab.files.syntax import Plain, Trail, as_text, read_values
 from trimtab.files.text import STDIN, name_of, read_text
 from trimtab.model.errors import BadInput
 
 T = TypeVar("T")
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".yaml", ".yml")
-_SWITCHES = dict.fromkeys(("y", "yes", "on"), "true") | dict.fromkeys(("n", "no", "off"), "false")
-_MOST_SWITCHES = 100
+_BOOLEANS = dict.fromkeys(("y", "yes", "on"), "true") | dict.fromkeys(("n", "no", "off"), "false")
+_MOST_BOOLEANS = 100
 
 
 @dataclass(frozen=True)
@@ -56,15 +57,15 @@ class Document:
     def parse(self, kind: type[T], *keys: str) -> T:
         """The body, or the part that `keys` lead to. Call it while `blamed`."""
         body = reduce(getitem, keys, self.body)
-        for _ in range(_MOST_SWITCHES):
+        for _ in range(_MOST_BOOLEANS):
             try:
                 return msgspec.convert(body, kind, strict=False)
             except msgspec.ValidationError as error:
                 mistake = explained(error, body, kind, keys)
-                # kubectl takes yes and no for a switch. They cannot be replaced beforehand, since a label may be one.
-                switched = (
-                    _switch(body, mistake.trail[len(keys) :]) if str(error).startswith("Expected `bool") else body
-                )
+                # kubectl takes yes and no for a boolean. They cannot be replaced beforehand, since a label may be one.
+                if not str(error).startswith("Expected `bool"):
+                    break
+                switched = _with_boolean(body, mistake.trail[len(keys) :])
                 if switched == body:
                     break
                 body = switched
@@ -80,6 +81,7 @@ class Document:
             raise self.wrong(str(error), trail) from error
 
     def wrong(self, cause_and_fix: str, trail: Trail = ()) -> BadInput:
+        """The line is that of the value which the cause quotes, if there is one beneath the trail."""
         quoted = re.findall(r"'([^']+)'| is (-\S+);", cause_and_fix.partition("; ")[0] + ";")
         line = line_of(self.text, self.line, (*self.trail, *trail), ["".join(each) for each in quoted])
         return BadInput(": ".join(filter(None, (f"{self.file}:{line}", self.title, cause_and_fix))))
@@ -89,11 +91,15 @@ class Document:
         return _flatten(self, self.body.get(key, []), (*self.trail, key))
 
 
-def _switch(value: Any, trail: Trail) -> Any:
+ByKind = Mapping[str, Sequence[Document]]
+
+
+def _with_boolean(value: Any, trail: Trail) -> Any:
+    """A copy in which the yes or no at the trail is spelt as msgspec reads it."""
     if not trail:
-        return _SWITCHES.get(value.lower(), value) if isinstance(value, str) else value
+        return _BOOLEANS.get(value.lower(), value) if isinstance(value, str) else value
     copy = value.copy()
-    copy[trail[0]] = _switch(value[trail[0]], trail[1:])
+    copy[trail[0]] = _with_boolean(value[trail[0]], trail[1:])
     return copy
 
 
@@ -127,13 +133,19 @@ def _flatten(outer: Document, value: Any, trail: Trail, implied: dict[str, Any] 
         for index, each in enumerate(value):
             yield from _flatten(outer, each, (*trail, index), implied)
     elif not isinstance(value, dict):
-        table = re.search(r"[,;\t]|^NAME\b", str(value)[:200])
-        fix = "a price table goes in --prices, and kubectl and aws need JSON or YAML output" if table else ""
-        where = replace(outer, body={}, trail=trail)
-        raise where.wrong(f"this is plain text, not an object; {fix or 'give YAML or JSON'}")
-    elif (kind := str(value.get("kind", ""))).endswith("List") and (kind == "List" or "spec" not in value):
+        fix = "give YAML or JSON"
+        if re.search(r"[,;\t]|^NAME\b", str(value)[:200]):
+            fix = "a price table goes in --prices, and kubectl and aws need JSON or YAML output"
+        raise replace(outer, body={}, trail=trail).wrong(f"this is plain text, not an object; {fix}")
+    elif _is_list(value):
         # The API server leaves the kind off the items of a PodList.
-        implied = {"kind": kind.removesuffix("List"), "apiVersion": value.get("apiVersion", "")}
+        implied = {"kind": str(value["kind"]).removesuffix("List"), "apiVersion": value.get("apiVersion", "")}
         yield from _flatten(outer, value.get("items", []), (*trail, "items"), implied)
     else:
         yield Document(implied | value if implied else value, outer.file, outer.text, outer.line, trail, outer.notes)
+
+
+def _is_list(body: dict[str, Any]) -> bool:
+    """A custom kind's name may end in List too, but it has a spec."""
+    kind = str(body.get("kind", ""))
+    return kind == "List" or (kind.endswith("List") and "spec" not in body)

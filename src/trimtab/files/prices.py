@@ -11,8 +11,10 @@ MOST_PRICE = 1_000_000
 
 
 def read_prices(path: str, discounts: Discounts = ()) -> PriceList:
+    if not path:
+        return PriceList((), discounts)
     prices: dict[tuple[str, str, str], PriceRow] = {}
-    for row in Table(path, ("instance_type", "usd_per_hour")) if path else ():
+    for row in Table(path, ("instance_type", "usd_per_hour")):
         price = _price(row)
         if prices.setdefault((price.instance_type, price.zone, price.capacity_type), price) != price:
             raise row.wrong(f"{price.instance_type} already has another price; keep one")

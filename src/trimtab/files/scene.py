@@ -9,14 +9,14 @@ from msgspec.structs import replace
 from trimtab.cloud.aws.catalog import Catalog
 from trimtab.cloud.aws.discovery import Discovery
 from trimtab.cloud.prices import PriceList
-from trimtab.files.budgets import budget_from_file
-from trimtab.files.claims import supply_device_claims, supply_volume_claims
 from trimtab.files.documents import Document
 from trimtab.files.groups.answers import instance_types
 from trimtab.files.groups.context import Context
 from trimtab.files.groups.gather import gather_groups
 from trimtab.files.mistakes import Mistake
-from trimtab.files.sorting import Sorted, full_kind, sort_documents
+from trimtab.files.sorting import SortedDocuments, full_kind, sort_documents
+from trimtab.files.workloads.budgets import budget_from_file
+from trimtab.files.workloads.claims import supply_device_claims, supply_volume_claims
 from trimtab.files.workloads.daemons import daemon_pods
 from trimtab.files.workloads.replicas import AUTOSCALER, READERS, Replicas
 from trimtab.kube import dra_wire, priorities, wire
@@ -49,7 +49,7 @@ class Scene:
     def __init__(self, now: float) -> None:
         self._now = now
         self._objects: dict[Kind, dict[str, Any]] = {kind: {} for kind in KINDS}
-        self._sorted = Sorted()
+        self._sorted = SortedDocuments()
         self._priorities = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
         self._claim_templates: dict[str, ClaimTemplate] = {}
         self._assumptions: dict[str, None] = {}
@@ -73,25 +73,26 @@ class Scene:
         return [each for by_key in self._objects.values() for each in by_key.values()]
 
     def read(self, documents: Iterable[Document], namespace: str = "") -> None:
-        """`namespace` is for the objects that name none."""
+        """Each kind is read after those that it depends on. `namespace` is for the objects that name none."""
         pods: dict[str, Pod] = self._objects[Pod]
-        live, replicas = {pod.uid for pod in pods.values()}, Replicas(pods, self._pod, self.assume)
+        live = {pod.uid for pod in pods.values()}
+        replicas = Replicas(pods, self._admit, self.assume)
         self._sorted = sort_documents(documents, namespace)
         self._assumptions |= dict.fromkeys(self._sorted.assumptions)
         self._each("PriorityClass.scheduling.k8s.io", self._read_priority)
         self._each("ConfigMap", self._read_config_map)
         self._each("Node", self._read_node)
         for resource in (each for each in RESOURCES if each not in (POD, NODE, BUDGET)):
-            self._each(full_kind(resource), partial(self._read_plainly, resource))
+            self._each(full_kind(resource), partial(self._read_resource, resource))
         self._each("ResourceClaimTemplate.resource.k8s.io", self._read_claim_template)
-        self._each("Pod", lambda document: self.put([self._pod(document.parse(wire.Pod))]))
-        self._each(AUTOSCALER, replicas.bound)
+        self._each("Pod", lambda document: self.put([self._admit(document.parse(wire.Pod))]))
+        self._each(AUTOSCALER, replicas.add_autoscaler)
         replicas.apply(document for kind in READERS for document in self._sorted.by_kind.get(kind, ()))
         supply_volume_claims([pod for pod in pods.values() if pod.uid not in live], self._objects, self.assume)
         supply_device_claims(self._objects, self._claim_templates, self.assume)
         if self._objects[Node] and not pods:
             self.assume("No pods were given, so every node counts as empty.")
-        self._each("DaemonSet.apps", self._spread_daemons)
+        self._each("DaemonSet.apps", self._place_daemons)
         self._each(full_kind(BUDGET), lambda each: self.put([budget_from_file(each.parse(wire.Budget), pods.values())]))
 
     def groups(self, catalog: Catalog, prices: PriceList, discovery: Discovery) -> Listing | None:
@@ -119,12 +120,13 @@ class Scene:
             with document.blamed():
                 read(document)
 
-    def _spread_daemons(self, document: Document) -> None:
-        if not (meta := document.parse(wire.Described).metadata).uid:
+    def _place_daemons(self, document: Document) -> None:
+        meta = document.parse(wire.Described).metadata
+        if not meta.uid:
             nodes, pods = self._objects[Node].values(), self._objects[Pod].values()
             self.put(daemon_pods(self._objects[DaemonSet][meta.key], nodes, pods))
 
-    def _read_plainly(self, resource: Resource, document: Document) -> None:
+    def _read_resource(self, resource: Resource, document: Document) -> None:
         if not resource.flags:  # The older versions of those have the same fields.
             _require_version(document, resource.group_version)
         if "CapacityBuffer.autoscaling.x-k8s.io" in self._sorted.by_kind or self._objects[Buffer]:
@@ -161,7 +163,8 @@ class Scene:
         except BadInput as error:  # As in a live cluster, one odd node is no reason to stop.
             self.put([Node(parsed.metadata.name, ready=False, fault=f"it cannot be read ({error})")])
 
-    def _pod(self, parsed: wire.Pod) -> Pod:
+    def _admit(self, parsed: wire.Pod) -> Pod:
+        """The pod as it would be once the API server had taken it in, and the scheduler had found no node."""
         meta, spec = parsed.metadata, parsed.spec
         if not meta.name:
             meta.name = f"{meta.generate_name or 'pod-'}{len(self._objects[Pod])}"

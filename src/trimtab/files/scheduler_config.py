@@ -29,7 +29,7 @@ class _Plugin(wire.Wire):
     name: str
 
 
-class _Point(wire.Wire):
+class _ExtensionPoint(wire.Wire):
     enabled: list[_Plugin] = []
     disabled: list[_Plugin] = []
 
@@ -39,8 +39,8 @@ class _Point(wire.Wire):
 
 
 class _Plugins(wire.Wire):
-    multi_point: _Point = msgspec.field(default_factory=_Point)
-    filter: _Point = msgspec.field(default_factory=_Point)
+    multi_point: _ExtensionPoint = msgspec.field(default_factory=_ExtensionPoint)
+    filter: _ExtensionPoint = msgspec.field(default_factory=_ExtensionPoint)
 
 
 class _Arguments(wire.Wire):
@@ -77,9 +77,9 @@ def _profile(profiles: list[_Profile]) -> Profile:
     profile = min(profiles, key=lambda each: each.scheduler_name != "default-scheduler", default=_Profile())
     on = profile.plugins.filter.applied_to(profile.plugins.multi_point.applied_to(set(_RULES)))
     given = {each.name: each.args for each in profile.plugin_config}
-    resources, affinity, spread = (
-        given.get(name, _Arguments()) for name in ("NodeResourcesFit", "NodeAffinity", "PodTopologySpread")
-    )
+    resources = given.get("NodeResourcesFit", _Arguments())
+    affinity = given.get("NodeAffinity", _Arguments())
+    spread = given.get("PodTopologySpread", _Arguments())
     spec = wire.PodSpec(topology_spread_constraints=spread.default_constraints)
     return Profile(
         rules_off=frozenset(rule for plugin, rules in _RULES.items() if plugin not in on for rule in rules),

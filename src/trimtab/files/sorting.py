@@ -9,7 +9,7 @@ from typing import Any
 
 from trimtab.files.documents import Document
 from trimtab.files.groups.answers import answers_in
-from trimtab.files.slips import slips
+from trimtab.files.workloads.misplaced import misplaced_fields
 from trimtab.files.workloads.replicas import AUTOSCALER, READERS
 from trimtab.kube.kinds import RESOURCES, Resource
 from trimtab.model.group import Oddity
@@ -42,20 +42,23 @@ _FLAGS = {
     "InstanceCatalog": "--catalog",
 }
 _INSTALLING = {"pre-install", "post-install", "pre-upgrade", "post-upgrade"}
+"""The Helm hooks that run on the way to a working release."""
 
 
 @dataclass
-class Sorted:
+class SortedDocuments:
     by_kind: dict[str, list[Document]] = field(default_factory=lambda: defaultdict(list))
     assumptions: list[str] = field(default_factory=list)
     warnings: list[Oddity] = field(default_factory=list)
 
 
-def sort_documents(documents: Iterable[Document], namespace: str) -> Sorted:
+def sort_documents(documents: Iterable[Document], namespace: str) -> SortedDocuments:
     """`namespace` is for the objects that name none."""
-    found, skipped = Sorted(), defaultdict[str, list[str]](list)
+    found = SortedDocuments()
+    skipped: dict[str, list[str]] = defaultdict(list)
     for document in documents:
-        kind, metadata = document.full_kind, _mapping(document.body.get("metadata"))
+        kind = document.full_kind
+        metadata = _mapping(document.body.get("metadata"))
         hooks = str(_mapping(metadata.get("annotations")).get("helm.sh/hook", "pre-install"))
         found.assumptions += document.notes
         if kind == "Kustomization.kustomize.config.k8s.io" or Path(document.file).stem.lower() == "kustomization":
@@ -70,7 +73,7 @@ def sort_documents(documents: Iterable[Document], namespace: str) -> Sorted:
                 document = replace(document, body=document.body | {"metadata": metadata | {"namespace": namespace}})
             found.by_kind[kind].append(document)
             if kind in _WITH_PODS and not metadata.get("uid"):  # A server has checked those that have one.
-                found.warnings += slips(document)
+                found.warnings += misplaced_fields(document)
         elif kind not in _NO_BEARING:
             _refuse_if_misspelt(document)
             if _holds_containers(document.body.get("spec")) and document.kind != "CustomResourceDefinition":
@@ -82,7 +85,7 @@ def sort_documents(documents: Iterable[Document], namespace: str) -> Sorted:
     return found
 
 
-def _sort_answers(document: Document, found: Sorted) -> None:
+def _sort_answers(document: Document, found: SortedDocuments) -> None:
     if document.body.keys() <= {"Pulled", "Digest"}:
         return  # `helm template` prints these before a chart from a registry.
     if not (answers := answers_in(document)):
@@ -116,8 +119,10 @@ def _may_be_of(group: str, kind: str) -> bool:
 
 def _version(kind: str) -> str:
     group = kind.partition(".")[2]
-    versions = (each.group_version for each in RESOURCES if full_kind(each) == kind)
-    return next(versions, f"{group}/v1".lstrip("/") if "." not in group else f"a version of {group}")
+    for resource in RESOURCES:
+        if full_kind(resource) == kind:
+            return resource.group_version
+    return f"a version of {group}" if "." in group else f"{group}/v1".lstrip("/")
 
 
 def _mapping(value: Any) -> dict[str, Any]:

@@ -19,6 +19,8 @@ MOST_ALIASED = 1_000_000
 """Values that aliases may add to a file. A few lines of nested aliases can stand for billions."""
 ABSENT = object()
 
+Trail = tuple[str | int, ...]
+"""The keys and indexes that lead to a value."""
 Plain = Callable[[str, str], Any]
 """From the key of the enclosing mapping and an unquoted scalar, to its value."""
 
@@ -39,6 +41,13 @@ class Value(NamedTuple):
     """The line and name of each key that replaced a different value."""
 
 
+class _Rejected(yaml.MarkedYAMLError):
+    """Valid YAML that trimtab does not take."""
+
+    def __init__(self, event: Any, cause_and_fix: str) -> None:
+        super().__init__(problem=cause_and_fix, problem_mark=event.start_mark)
+
+
 def as_text(_: str, text: str) -> Any:
     return ABSENT if text in ("", "~", "null", "Null", "NULL") else text
 
@@ -49,47 +58,61 @@ def events(text: str) -> Iterator[Any]:
 
 def read_values(name: str, text: str, plain: Plain = as_text) -> list[Value]:
     """The top-level values that are not empty."""
-    as_json = None
+    json_error = None
     if plain is as_text and re.match(r"\s*[{\[]", text):
         try:
             return list(_json_values(text))
         except json.JSONDecodeError as error:
-            as_json = error.lineno, error.msg.removesuffix(" at")  # YAML's flow style starts the same way.
+            json_error = error  # It may yet be YAML, whose flow style starts the same way.
         except (ValueError, RecursionError):
             pass  # The other parser says where.
     try:
         return list(_Builder(text, plain))
     except yaml.MarkedYAMLError as error:
-        line = min(error.problem_mark.line if error.problem_mark else 0, len(text.rstrip().splitlines()) - 1) + 1
-        cause = f"{error.problem} {error.context or ''}".strip()
-        began = error.context_mark.line + 1 if error.context_mark else line
-        if as_json and as_json[0] >= line - 1 and "; " not in cause:
-            line, cause, began = *as_json, as_json[0]
-        raise BadInput(f"{name}:{line}: {_advised(cause, text, line, began)}") from error
+        raise _syntax_error(name, text, error, json_error) from error
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, max(text.find(chr(max(error.character, 0))), 0)) + 1
         raise BadInput(f"{name}:{line}: this holds a control character; give a YAML or JSON file") from error
 
 
-def _advised(cause: str, text: str, line: int, began: int) -> str:
-    """The parser may notice a mistake only on the next line."""
-    shown = reversed(text.split("\n", line)[max(line - 1 - ("; " not in cause), 0) : line])
-    if hint := next((hint for each in shown for pattern, hint in _HINTS.items() if re.search(pattern, each)), None):
-        return f"{cause.partition('; ')[0].partition(' while ')[0]}; {hint}"
-    since = f" from line {began}" * (began < line)
-    return (
-        cause if "; " in cause else f"{cause}{since}; this must be valid YAML or JSON, so check its indents and quotes"
-    )
+def _syntax_error(
+    name: str, text: str, error: yaml.MarkedYAMLError, json_error: json.JSONDecodeError | None
+) -> BadInput:
+    last_line = len(text.rstrip().splitlines())
+    line = min(error.problem_mark.line + 1 if error.problem_mark else 1, last_line)
+    if isinstance(error, _Rejected):
+        cause, _, fix = str(error.problem).partition("; ")
+        return BadInput(f"{name}:{line}: {cause}; {_hint(text, line, line) or fix}")
+    cause = f"{error.problem} {error.context or ''}".strip()
+    began = error.context_mark.line + 1 if error.context_mark else line
+    if json_error and json_error.lineno >= line - 1:  # It read as JSON at least as far, so it was meant as JSON.
+        cause = json_error.msg.removesuffix(" at")
+        line = began = json_error.lineno
+    # The parser may notice a mistake only on the next line.
+    if hint := _hint(text, line - 1, line):
+        return BadInput(f"{name}:{line}: {cause.partition(' while ')[0]}; {hint}")
+    since = f" from line {began}" if began < line else ""
+    return BadInput(f"{name}:{line}: {cause}{since}; this must be valid YAML or JSON, so check its indents and quotes")
+
+
+def _hint(text: str, first: int, last: int) -> str:
+    """For a well-known mistake on one of these lines."""
+    for line in reversed(text.split("\n", last)[max(first - 1, 0) : last]):
+        for pattern, hint in _HINTS.items():
+            if re.search(pattern, line):
+                return hint
+    return ""
 
 
 def _json_values(text: str) -> Iterator[Value]:
     decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, object_pairs_hook=_each_once)
-    word, half = re.compile(r"\S"), re.compile(r"\\u[dD]")
+    word, surrogate = re.compile(r"\S"), re.compile(r"\\u[dD]")
     line, start, end = 1, 0, 0
     while found := word.search(text, end):
-        line, start = line + text.count("\n", start, found.start()), found.start()
+        line += text.count("\n", start, found.start())
+        start = found.start()
         value, end = decoder.raw_decode(text, start)
-        if half.search(text, start, end):
+        if surrogate.search(text, start, end):
             json.dumps(value, ensure_ascii=False).encode()  # Half a surrogate pair is no text, and fails here.
         if isinstance(value, dict) and (value.get("apiVersion"), value.get("kind")) == ("trimtab/v1", "Snapshot"):
             yield Value(line, value)  # Its nulls mean something.
@@ -104,6 +127,7 @@ def _each_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _tidy(value: Any, depth: int) -> Any:
+    """As the YAML parser would give it: with no nulls, and booleans as text."""
     if depth > MOST_DEPTH:
         raise ValueError("too deep")
     if isinstance(value, dict):
@@ -119,6 +143,7 @@ class _Builder:
         self._anchors: dict[str, tuple[Any, int, int]] = {}
         """The value, its size and its height."""
         self._size = self._aliased = self._deepest = 0
+        """Values so far; how many of those aliases added; and the greatest depth within the current node."""
         self._repeated: list[tuple[int, str]] = []
 
     def __iter__(self) -> Iterator[Value]:
@@ -130,11 +155,12 @@ class _Builder:
     def _node(self, event: Any, depth: int, within: str, key: str = "") -> Any:
         if type(event) is yaml.AliasEvent:
             return self._alias(event, depth)
-        size, deepest, self._deepest = self._size, self._deepest, 0
+        size, deepest = self._size, self._deepest
+        self._deepest = 0
         self._reach(event, depth)
         if type(event) is yaml.ScalarEvent:
             value = self._plain(within, event.value) if event.implicit[0] else event.value
-            self._size += len(event.value) // 100
+            self._size += len(event.value) // 100  # A long text costs as much to repeat as many values.
         elif type(event) is yaml.MappingStartEvent:
             value = self._mapping(depth, key)
         else:
@@ -155,41 +181,38 @@ class _Builder:
             key = self._node(event, depth + 1, within)
             key = event.value if type(event) is yaml.ScalarEvent else key
             if not isinstance(key, str):
-                raise _wrong(event, "a key is not text; write it like name: value")
+                raise _Rejected(event, "a key is not text; write it like name: value")
             if key.startswith("\xa0"):
-                raise _wrong(event, "this is indented with non-breaking spaces; replace them with plain ones")
+                raise _Rejected(event, "this is indented with non-breaking spaces; replace them with plain ones")
             value = self._node(next(self._events), depth + 1, within, key)
             if key == "<<":
                 for part in value if isinstance(value, list) else [value]:
                     if not isinstance(part, dict):
-                        raise _wrong(event, "only mappings can be merged; give << the alias of one")
+                        raise _Rejected(event, "only mappings can be merged; give << the alias of one")
                     merged = part | merged
             elif own.setdefault(key, value) != value:
                 if not depth:
-                    raise _wrong(event, f"{key} is given twice; remove one, or put --- between two objects")
+                    raise _Rejected(event, f"{key} is given twice; remove one, or put --- between two objects")
                 own[key] = value
                 self._repeated.append((_line(event), key))
         return {key: value for key, value in (merged | own).items() if value is not ABSENT}
 
     def _alias(self, event: Any, depth: int) -> Any:
         if event.anchor not in self._anchors:
-            raise _wrong(event, f"no anchor &{event.anchor} is complete before this alias; add it, or quote the *")
+            raise _Rejected(event, f"no anchor &{event.anchor} is complete before this alias; add it, or quote the *")
         value, size, height = self._anchors[event.anchor]
-        self._size, self._aliased = self._size + size, self._aliased + size
+        self._size += size
+        self._aliased += size
         if self._aliased > MOST_ALIASED:
-            raise _wrong(event, f"aliases add more than the limit of {MOST_ALIASED:,} values; use fewer")
+            raise _Rejected(event, f"aliases add more than the limit of {MOST_ALIASED:,} values; use fewer")
         self._reach(event, depth + height)
         return value
 
     def _reach(self, event: Any, depth: int) -> None:
         if depth > MOST_DEPTH:
-            raise _wrong(event, f"the nesting depth passes the limit of {MOST_DEPTH} levels; flatten it")
+            raise _Rejected(event, f"the nesting depth passes the limit of {MOST_DEPTH} levels; flatten it")
         self._deepest = max(self._deepest, depth)
 
 
 def _line(event: Any) -> int:
     return int(event.start_mark.line) + 1
-
-
-def _wrong(event: Any, cause_and_fix: str) -> yaml.MarkedYAMLError:
-    return yaml.MarkedYAMLError(problem=cause_and_fix, problem_mark=event.start_mark)

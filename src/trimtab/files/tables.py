@@ -15,7 +15,7 @@ from trimtab.model.errors import BadInput
 
 _TITLE_ROWS = 100
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
-_EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 """1,250 is a little over one, or a little over a thousand."""
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,'\u2019\s])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 _FRACTION = re.compile(r"\d+([.,])\d+")
@@ -38,7 +38,7 @@ class Row:
         if not cell and default is not None:
             return default
         text = _bare(cell)
-        if _EITHER.fullmatch(text):
+        if _AMBIGUOUS.fullmatch(text):
             if text[-4] != self.table.decimal_mark:
                 raise self._ambiguous(column, text)
         elif grouped := _GROUPED.fullmatch(text):
@@ -49,9 +49,11 @@ class Row:
         return float(text)
 
     def whole(self, column: str, default: int | None = None) -> int:
-        if _EITHER.fullmatch(text := self.text(column)):
+        text = self.text(column)
+        if _AMBIGUOUS.fullmatch(text):
             raise self._ambiguous(column, text)
-        if not (value := float(self.number(column, default))).is_integer():
+        value = float(self.number(column, default))
+        if not value.is_integer():
             raise self.wrong(f"{text!r} is not a whole number, as {column} must be; round it")
         return int(value)
 
@@ -69,8 +71,9 @@ class Table:
     def __init__(self, path: str, *layouts: Sequence[str], text: str | None = None) -> None:
         """The header is the first row that has every column of one of the layouts. A pipe can be read only once, so
         a caller that has looked at it gives its `text`."""
+        self.name = name_of(path)
         # Excel's plain CSV is in the computer's code page, which matters only to titles and notes.
-        self.name, self._text = name_of(path), read_text(path, errors="backslashreplace") if text is None else text
+        self._text = read_text(path, errors="backslashreplace") if text is None else text
         self._separator, self._start, self._header, self.layout = self._find_header(layouts)
         self.headings = {name: index for index, name in enumerate(self._header) if name}
         if twice := [name for name in self.headings if self._header.count(name) > 1]:
@@ -91,14 +94,15 @@ class Table:
     def decimal_mark(self) -> str:
         """As the numbers that can be read only one way have it. A spreadsheet's semicolons hint at a comma."""
         cells = (_bare(cell) for row in self for cell in row.cells)
-        plain = {found[1] for cell in cells if (found := _FRACTION.fullmatch(cell)) and not _EITHER.fullmatch(cell)}
+        plain = {found[1] for cell in cells if (found := _FRACTION.fullmatch(cell)) and not _AMBIGUOUS.fullmatch(cell)}
         if len(plain) == 1:
             return plain.pop()
         commas = self._separator == ";" and not plain and re.search(r"\d,\d", self._text)
         return "," if commas else "."
 
     def _find_header(self, layouts: Sequence[Sequence[str]]) -> tuple[str, int, list[str], Sequence[str]]:
-        nearest: tuple[int, int, list[str]] = (0, 0, [])
+        """The separator, the header's line, its headings, and the layout that it has."""
+        near_misses = []
         for separator in ",;\t|":
             for line, cells in islice(self._records(separator), _TITLE_ROWS):
                 header = list(map(_heading, cells))
@@ -106,9 +110,11 @@ class Table:
                     missing = [column for column in layout if _heading(column) not in header]
                     if not missing:
                         return separator, line, header, layout
-                    nearest = max(nearest, (len(layout) - len(missing), -line, missing))
-        if nearest[0]:
-            raise BadInput(f"{self.name}:{-nearest[1]}: the header lacks {', '.join(nearest[2])}; add or rename it")
+                    if found := len(layout) - len(missing):
+                        near_misses.append((line, found, missing))
+        if near_misses:
+            line, _, missing = max(near_misses, key=lambda miss: (miss[1], -miss[0], miss[2]))
+            raise BadInput(f"{self.name}:{line}: the header lacks {', '.join(missing)}; add or rename it")
         raise BadInput(f"{self.name} has no header row; save it as CSV that starts with {','.join(layouts[0])}")
 
     def _records(self, separator: str) -> Iterator[tuple[int, list[str]]]:

@@ -5,7 +5,6 @@ import io
 import json
 import sys
 import zlib
-from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -35,7 +34,8 @@ def read_text(path: str, errors: str = "strict") -> str:
         raise BadInput(f"cannot read {name}: {error.strerror}; check the path") from error
     try:
         if data.startswith(b"\x1f\x8b"):
-            deque(_chunks(gzip.GzipFile(fileobj=io.BytesIO(data)), name), maxlen=0)  # Measured before it is held.
+            for _ in _chunks(gzip.GzipFile(fileobj=io.BytesIO(data)), name):
+                pass  # Measured before it is held.
             data = gzip.decompress(data)
     except (OSError, EOFError, zlib.error) as error:
         raise BadInput(f"{name} is a damaged gzip file ({error}); compress or copy it again") from error
@@ -51,7 +51,8 @@ def _chunks(stream: io.BufferedIOBase | BinaryIO, name: str) -> Iterator[bytes]:
     """A pipe or a gzip file tells its size only by ending."""
     size = 0
     while chunk := stream.read(1 << 16):
-        _check_size(size := size + len(chunk), name)
+        size += len(chunk)
+        _check_size(size, name)
         yield chunk
 
 

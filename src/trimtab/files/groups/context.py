@@ -23,8 +23,8 @@ Name = Annotated[str, Meta(min_length=1)]
 
 
 @dataclass(frozen=True)
-class Found:
-    """A group that is described only if it is managed."""
+class FoundGroup:
+    """Describing it is put off until discovery has matched it, so that another cluster's group can do no harm."""
 
     document: Document
     name: str

@@ -17,35 +17,37 @@ from trimtab.cloud.aws.launch import Image, LaunchSettings, ManagedGroup, boot_o
 from trimtab.cloud.aws.recipes import Recipe
 from trimtab.cloud.aws.tags import PREFIX
 from trimtab.files.documents import Document
-from trimtab.files.groups.context import Context, Found
-from trimtab.files.groups.eksctl_wire import Cluster, Group, Selector
-from trimtab.files.groups.saved import Saved
+from trimtab.files.groups.context import Context, FoundGroup
+from trimtab.files.groups.eksctl_wire import ClusterConfig, GroupConfig, InstanceSelector
+from trimtab.files.groups.saved import SavedAnswers
 from trimtab.model.errors import BadInput, Forbidden, Refused
 from trimtab.model.group import NodeGroup, Oddity
 from trimtab.model.node import REGION
 
-_TYPE, _NODES, _MOST_TYPES = "m5.large", 2, 40
-"""eksctl's defaults, and its limit on a selector."""
+_DEFAULT_TYPE, _DEFAULT_SIZE = "m5.large", 2
+_MOST_TYPES = 40
+"""That eksctl lets a selector match."""
 _MIB = {"": 1024, "m": 1, "g": 1024, "t": 1024 * 1024}
 
 
-def find_eksctl_groups(document: Document, saved: Saved, context: Context) -> Iterator[Found]:
+def find_eksctl_groups(document: Document, saved: SavedAnswers, context: Context) -> Iterator[FoundGroup]:
     with document.blamed():
-        cluster = document.parse(Cluster)
+        cluster = document.parse(ClusterConfig)
     for key, managed in (("nodeGroups", False), ("managedNodeGroups", True)):
         for part in document.parts(key):
             with part.blamed():
-                group = part.parse(Group)
+                group = part.parse(GroupConfig)
             tags = _tags(cluster, group, managed)
-            yield Found(part, group.name, tags, partial(_describe, cluster, group, managed, tags, saved, context))
+            yield FoundGroup(part, group.name, tags, partial(_describe, cluster, group, managed, tags, saved, context))
 
 
-def _tags(cluster: Cluster, group: Group, managed: bool) -> dict[str, str]:
+def _tags(cluster: ClusterConfig, group: GroupConfig, managed: bool) -> dict[str, str]:
     """Labels and taints are among them, since the nodes will have them."""
     meta = cluster.metadata
     labels = {"alpha.eksctl.io/cluster-name": meta.name, EKSCTL_NAME: group.name, REGION: meta.region}
     labels = {key: value for key, value in labels.items() if value} | group.labels
-    if isinstance(taints := group.taints, list):
+    taints = group.taints
+    if isinstance(taints, list):
         taints = {each.key: f"{each.value}:{each.effect}" for each in taints}
     tags = meta.tags | {f"{PREFIX}label/{key}": value for key, value in labels.items()}
     tags |= {f"{PREFIX}taint/{key}": value if ":" in value else f":{value}" for key, value in taints.items()}
@@ -57,12 +59,18 @@ def _tags(cluster: Cluster, group: Group, managed: bool) -> dict[str, str]:
 
 
 def _describe(
-    cluster: Cluster, group: Group, managed: bool, tags: dict[str, str], saved: Saved, context: Context
+    cluster: ClusterConfig,
+    group: GroupConfig,
+    managed: bool,
+    tags: dict[str, str],
+    saved: SavedAnswers,
+    context: Context,
 ) -> tuple[NodeGroup, list[Oddity]]:
     least, size, most = _sizes(group, managed)
     if group.max_size is None:
         context.assume("An eksctl group with no maxSize cannot grow past its first size, as eksctl has it.")
-    recipe, shares = _recipe(group, saved, context), group.instances_distribution
+    recipe = _recipe(group, saved, context)
+    shares = group.instances_distribution
     asg: dict[str, Any] = {
         "AutoScalingGroupName": group.name,
         "MinSize": least,
@@ -85,8 +93,8 @@ def _describe(
     return described, [*recipe.oddities, *oddities]
 
 
-def _sizes(group: Group, managed: bool) -> tuple[int, int, int]:
-    least = next(each for each in (group.min_size, group.desired_capacity, _NODES) if each is not None)
+def _sizes(group: GroupConfig, managed: bool) -> tuple[int, int, int]:
+    least = next(each for each in (group.min_size, group.desired_capacity, _DEFAULT_SIZE) if each is not None)
     size = least if group.desired_capacity is None else group.desired_capacity
     most = max(size, int(managed)) if group.max_size is None else group.max_size
     if not least <= size <= most:
@@ -97,20 +105,18 @@ def _sizes(group: Group, managed: bool) -> tuple[int, int, int]:
     return least, size, most
 
 
-def _zones(cluster: Cluster, group: Group) -> list[str]:
-    """None if eksctl is left to choose."""
+def _zones(cluster: ClusterConfig, group: GroupConfig) -> list[str]:
+    """Empty if eksctl is left to choose."""
     subnets = cluster.vpc.subnets.get("private" if group.private_networking else "public", {})
     zones = [each.az or name for name, each in subnets.items() if name in (group.subnets or subnets)]
     known = [zone for zone in zones if region_of(zone)]
     return group.availability_zones or known or ([] if group.subnets else cluster.availability_zones)
 
 
-def _recipe(group: Group, saved: Saved, context: Context) -> Recipe:
+def _recipe(group: GroupConfig, saved: SavedAnswers, context: Context) -> Recipe:
     recipe = Recipe(managed=ManagedGroup({f"{PREFIX}label/{EKS_MARKET}": "SPOT" if group.spot else "ON_DEMAND"}))
     launch = LaunchSettings(max_pods=group.max_pods_per_node)
-    names = group.instance_types or group.instances_distribution.instance_types
-    names = names or [name for name in [group.instance_type] if name not in ("", "mixed")]
-    names = names or _selected(group.instance_selector, context)
+    names = _stated_types(group) or _selected(group.instance_selector, context)
     if template := group.launch_template:
         try:
             launch = saved.launch(LaunchSource(template.id, template.version, by_id=True))
@@ -119,8 +125,8 @@ def _recipe(group: Group, saved: Saved, context: Context) -> Recipe:
                 raise
             recipe.oddities.append(degraded(group.name, error, "its disk and EFA are not read"))
     elif not names:
-        context.assume(f"An eksctl group with no instance type is of {_TYPE}, as eksctl has it.")
-    recipe.types = [context.instance_type(name) for name in names or [launch.instance_type or _TYPE]]
+        context.assume(f"An eksctl group with no instance type is of {_DEFAULT_TYPE}, as eksctl has it.")
+    recipe.types = [context.instance_type(name) for name in names or [launch.instance_type or _DEFAULT_TYPE]]
     if group.efa_enabled:
         if lacking := next((kind.name for kind in recipe.types if not kind.efa), ""):
             raise Refused(f"it sets efaEnabled, and {lacking} has no EFA; choose another type")
@@ -132,8 +138,13 @@ def _recipe(group: Group, saved: Saved, context: Context) -> Recipe:
     return recipe
 
 
-def _selected(selector: Selector, context: Context) -> list[str]:
-    if selector == Selector():
+def _stated_types(group: GroupConfig) -> list[str]:
+    single = [] if group.instance_type in ("", "mixed") else [group.instance_type]
+    return group.instance_types or group.instances_distribution.instance_types or single
+
+
+def _selected(selector: InstanceSelector, context: Context) -> list[str]:
+    if selector == InstanceSelector():
         return []
     memory = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) ?(?:([mgt])i?b?)?", selector.memory.lower() or "0")
     if not memory:

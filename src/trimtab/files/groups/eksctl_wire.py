@@ -9,7 +9,7 @@ from trimtab.kube import wire
 from trimtab.model.taint import Taint
 
 
-class Selector(wire.Wire):
+class InstanceSelector(wire.Wire):
     vcpus: int = field(default=0, name="vCPUs")
     memory: str = ""
     gpus: int | None = None
@@ -36,12 +36,12 @@ class _Iam(wire.Wire):
     with_addon_policies: _Policies = field(default_factory=_Policies)
 
 
-class Group(wire.Wire):
+class GroupConfig(wire.Wire):
     name: Name
     instance_type: str = ""
     instance_types: list[str] = []
     instances_distribution: _Distribution = field(default_factory=_Distribution)
-    instance_selector: Selector = field(default_factory=Selector)
+    instance_selector: InstanceSelector = field(default_factory=InstanceSelector)
     launch_template: _Template | None = None
     min_size: Size | None = None
     max_size: Size | None = None
@@ -76,7 +76,7 @@ class _Metadata(wire.Wire):
     tags: dict[str, str] = {}
 
 
-class Cluster(wire.Wire):
+class ClusterConfig(wire.Wire):
     metadata: _Metadata = field(default_factory=_Metadata)
     availability_zones: list[str] = []
     vpc: _Vpc = field(default_factory=_Vpc)

@@ -1,18 +1,16 @@
 """The groups of every format, as one listing."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 
 from trimtab.cloud.aws.asg import EKS_GROUP
 from trimtab.cloud.aws.groups import EKSCTL_NAME
-from trimtab.files.documents import Document
+from trimtab.files.documents import ByKind
 from trimtab.files.groups.answers import GROUPS
-from trimtab.files.groups.context import Context, Found
+from trimtab.files.groups.context import Context, FoundGroup
 from trimtab.files.groups.node_group import find_node_group
 from trimtab.model.errors import Refused
 from trimtab.model.group import Listing, NodeGroup, Oddity
 from trimtab.model.wording import first_few
-
-ByKind = Mapping[str, Sequence[Document]]
 
 
 def gather_groups(documents: ByKind, context: Context) -> Listing | None:
@@ -22,11 +20,12 @@ def gather_groups(documents: ByKind, context: Context) -> Listing | None:
     groups: list[NodeGroup] = []
     oddities: list[Oddity] = []
     unmatched: list[str] = []
-    seen: dict[str, Found] = {}
+    seen: dict[str, FoundGroup] = {}
     owners: dict[str, str] = {}
     for found in _found(documents, context):
         name, wrong = found.name, found.document.wrong
-        if (first := seen.setdefault(name, found)) is not found:
+        first = seen.setdefault(name, found)
+        if first is not found:
             raise wrong(f"{first.document.file} has another group named {name}; rename or remove one")
         if context.discovery and not context.discovery.matches(name, found.tags):
             unmatched.append(name)
@@ -50,19 +49,19 @@ def gather_groups(documents: ByKind, context: Context) -> Listing | None:
     return Listing(tuple(groups), tuple(dict.fromkeys(oddities)))
 
 
-def _found(documents: ByKind, context: Context) -> Iterator[Found]:
+def _found(documents: ByKind, context: Context) -> Iterator[FoundGroup]:
     for document in documents.get("NodeGroup.trimtab", ()):
         yield find_node_group(document, context)
     if documents.keys() & {"ClusterConfig.eksctl.io", GROUPS}:
         yield from _found_in_aws(documents, context)
 
 
-def _found_in_aws(documents: ByKind, context: Context) -> Iterator[Found]:
+def _found_in_aws(documents: ByKind, context: Context) -> Iterator[FoundGroup]:
     # Most plans have no use for these, and start sooner without them.
     from trimtab.files.groups.eksctl import find_eksctl_groups
-    from trimtab.files.groups.saved import Saved, find_asg
+    from trimtab.files.groups.saved import SavedAnswers, find_asg
 
-    saved = Saved(documents, context)
+    saved = SavedAnswers(documents, context)
     described = [find_asg(document, saved, context) for document in documents.get(GROUPS, ())]
     yield from described
     # A group that exists says more than the ClusterConfig that it was made from.

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from trimtab.cloud.aws.groups import describe_group
 from trimtab.files.documents import Document
-from trimtab.files.groups.context import Context, Found, Size
+from trimtab.files.groups.context import Context, FoundGroup, Size
 from trimtab.files.mistakes import Mistake
 from trimtab.files.prices import MOST_PRICE
 from trimtab.kube import wire
@@ -40,7 +40,7 @@ class _File(Struct, rename="camel", forbid_unknown_fields=True):
     spec: _Spec
 
 
-def find_node_group(document: Document, context: Context) -> Found:
+def find_node_group(document: Document, context: Context) -> FoundGroup:
     with document.blamed():
         file = document.parse(_File)
         name, spec = file.metadata.name, file.spec
@@ -48,7 +48,7 @@ def find_node_group(document: Document, context: Context) -> Found:
             raise Mistake(("metadata",), "it has no name; set metadata.name")
         if spec.min_size > spec.max_size:
             raise Mistake(("spec", "minSize"), f"minSize {spec.min_size} is above maxSize {spec.max_size}; lower it")
-    return Found(document, name, spec.tags, partial(_describe, name, spec, context))
+    return FoundGroup(document, name, spec.tags, partial(_describe, name, spec, context))
 
 
 def _describe(name: str, spec: _Spec, context: Context) -> tuple[NodeGroup, list[Oddity]]:

@@ -3,7 +3,6 @@
 An answer that the files lack costs what a missing permission would, and the message names the command that gives it.
 """
 
-from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from typing import NoReturn
 
@@ -21,20 +20,20 @@ from trimtab.cloud.aws.launch import (
 )
 from trimtab.cloud.aws.recipes import Recipes
 from trimtab.cloud.soundness import MOST_NODES
-from trimtab.files.documents import Document
+from trimtab.files.documents import ByKind, Document
 from trimtab.files.groups import answers
-from trimtab.files.groups.context import Context, Found
+from trimtab.files.groups.context import Context, FoundGroup
 from trimtab.model.errors import BadInput, Forbidden, Refused
 from trimtab.model.group import NodeGroup, Oddity
 from trimtab.model.node import INSTANCE_TYPE
 
 
-class Saved:
+class SavedAnswers:
     """The `Answers` that the files hold."""
 
-    def __init__(self, documents: Mapping[str, Sequence[Document]], context: Context) -> None:
+    def __init__(self, documents: ByKind, context: Context) -> None:
         def entries(kind: str) -> list[Json]:
-            return [answers.typed(kind, each) for each in documents.get(kind, ())]
+            return [answers.checked_entry(kind, each) for each in documents.get(kind, ())]
 
         self._context = context
         self._launches = {
@@ -96,15 +95,15 @@ def _absent(what: str, command: str) -> Forbidden:
     return Forbidden(f"{what} is not in the input; add the output of `aws {command}`")
 
 
-def find_asg(document: Document, saved: Saved, context: Context) -> Found:
-    asg = answers.typed(answers.GROUPS, document)
+def find_asg(document: Document, saved: SavedAnswers, context: Context) -> FoundGroup:
+    asg = answers.checked_entry(answers.GROUPS, document)
     for instance in asg.get("Instances", ()):
         if kind := saved.running_types.get(instance["InstanceId"]):
             instance.setdefault("InstanceType", kind)
-    return Found(document, asg["AutoScalingGroupName"], tags_of(asg), partial(_describe, asg, saved, context))
+    return FoundGroup(document, asg["AutoScalingGroupName"], tags_of(asg), partial(_describe, asg, saved, context))
 
 
-def _describe(asg: Json, saved: Saved, context: Context) -> tuple[NodeGroup, list[Oddity]]:
+def _describe(asg: Json, saved: SavedAnswers, context: Context) -> tuple[NodeGroup, list[Oddity]]:
     if asg.get("Status"):
         raise Refused("it is being deleted")
     recipe = Recipes(saved).of(asg)

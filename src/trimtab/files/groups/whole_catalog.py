@@ -36,16 +36,18 @@ class _Setup(NamedTuple):
     windows: bool = False
 
     def __str__(self) -> str:
-        parts = *self.page_sizes, self.partition, self.zone, "spot" * self.spot, "windows" * self.windows
+        parts = [*self.page_sizes, self.partition, self.zone]
+        if self.spot:
+            parts.append("spot")
+        if self.windows:
+            parts.append("windows")
         return "".join(f"+{each.rpartition('/')[2]}" for each in parts if each)
 
 
 def catalog_groups(
     catalog: Catalog, prices: PriceList, vendors: Vendors, pending: Mapping[Shape, int], assume: Callable[[str], None]
 ) -> tuple[NodeGroup, ...]:
-    disk = sum(shape.demand.get(DISK, 0) * count for shape, count in pending.items())
-    # The file system and the kubelet keep some of a disk.
-    boot = Boot(min(max(math.ceil(disk / GIB / 0.89) + 2, Boot().disk_gib), _MOST_DISK_GIB))
+    boot = Boot(_disk_gib(pending))
     if boot != Boot():
         assume("New nodes get a disk large enough for their pods. Disks are not priced.")
     if efa := any(EFA in shape.demand for shape in pending):
@@ -57,19 +59,22 @@ def catalog_groups(
         setups[_setup(shape, partitions)][shape.demand] += count
     if len(setups) > _MOST_SETUPS:
         assume(f"Only {_MOST_SETUPS} set-ups of each type were open, and the pods ask for more. Give node groups.")
+    # A pod that spreads over groups, or keeps to one, needs each group to have a name label.
     named = {term.key for shape in pending for term in shape.constraints.terms}.intersection(NAME_LABELS)
 
     groups = []
     for setup in sorted(setups)[:_MOST_SETUPS] or [_Setup()]:
+        # The types that can be set up so, each with the labels that partition it.
         able = partitions.get(setup.partition) or {k.name: {} for k in kinds if not setup.windows or k.arch == "amd64"}
         if setup.page_sizes:
             assume(f"New nodes set aside the {' and '.join(setup.page_sizes)} that their pods ask for.")
         if setup.partition:
             labels = " and ".join(f"{key}={value}" for key, value in next(iter(able.values())).items())
             assume(f"Nodes for {setup.partition} are partitioned by the labels {labels}.")
-        mark, own = str(setup) * (len(setups) > 1), replace(boot, windows=setup.windows)
+        suffix = str(setup) if len(setups) > 1 else ""
+        own = replace(boot, windows=setup.windows)
         for kind in (catalog[each] for each in able):
-            name = kind.name + mark
+            name = kind.name + suffix
             group, _ = describe_group(
                 name,
                 [kind],
@@ -94,6 +99,12 @@ def caveats(kind: InstanceType) -> Iterator[str]:
 
 def needs_setup(shape: Shape) -> bool:
     return _setup(shape, ()) != _Setup()
+
+
+def _disk_gib(pending: Mapping[Shape, int]) -> int:
+    """Enough for all of them on one node. The file system and the kubelet keep some of a disk."""
+    asked = sum(shape.demand.get(DISK, 0) * count for shape, count in pending.items())
+    return min(max(math.ceil(asked / GIB / 0.89) + 2, Boot().disk_gib), _MOST_DISK_GIB)
 
 
 def _setup(shape: Shape, partitions: Container[str]) -> _Setup:
@@ -126,6 +137,7 @@ def _partitions(
 def _hugepages(kind: InstanceType, setup: _Setup, demands: Mapping[Resources, int]) -> Resources:
     """Enough for as many of the largest pod as the type's memory and cores could hold."""
     most = {name: max(each.get(name, 0) for each in demands) for name in (CPU, MEMORY, *setup.page_sizes)}
-    offered, memory = machine(kind).allocatable, sum(most.values()) - most[CPU]
+    offered = machine(kind).allocatable
+    memory = most[MEMORY] + sum(most[name] for name in setup.page_sizes)
     pods = min(sum(demands.values()), offered[MEMORY] // memory, offered[CPU] // max(most[CPU], 1))
     return FrozenMap({name: most[name] * max(pods, 1) for name in setup.page_sizes})

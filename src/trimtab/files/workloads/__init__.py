@@ -1,1 +1,1 @@
-"""Workloads become their pods, as their controllers would make them."""
+"""What a cluster's controllers would make of manifests: their pods, the pods' claims, and a budget's status."""

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from trimtab.files.documents import Document
-from trimtab.files.mistakes import Trail
+from trimtab.files.syntax import Trail
 from trimtab.model.group import Oddity
 from trimtab.model.wording import closest
 
@@ -21,13 +21,15 @@ _HOMES = {
     **dict.fromkeys(("replicas", "parallelism"), _ABOVE),
     "resources": _CONTAINER,
 }
+"""Where each field belongs."""
 _ALSO = {("resources", _POD), ("resources", _ABOVE)}
 """A pod may have resources of its own, and so may a group of Ray's workers."""
 
 
-def slips(document: Document) -> Iterator[Oddity]:
+def misplaced_fields(document: Document) -> Iterator[Oddity]:
     for place, trail, fields in _places(document.body.get("spec"), ("spec",)):
         for key in map(str, fields):
+            # An extended resource belongs wherever cpu does.
             meant = "cpu" if place == _RESOURCES and "/" in key else _nearest(key)
             if meant and _HOMES[meant] != place and (meant, place) not in _ALSO:
                 fix = f"move it under {_HOMES[meant]}"
@@ -56,6 +58,8 @@ def _places(value: Any, trail: Trail) -> Iterator[tuple[str, Trail, dict[str, An
                 yield _CONTAINER, (*trail, "containers", index), each
                 if isinstance(resources := each.get("resources"), dict):
                     yield _RESOURCES, (*trail, "containers", index, "resources"), resources
-    elif isinstance(value, dict) and (below := [p for key, v in value.items() for p in _places(v, (*trail, key))]):
-        yield _ABOVE, trail, value
-        yield from below
+    elif isinstance(value, dict):
+        below = [place for key, each in value.items() for place in _places(each, (*trail, key))]
+        if below:
+            yield _ABOVE, trail, value
+            yield from below
