@@ -18,7 +18,8 @@ from trimtab.files.sorting import SortedDocuments, full_kind, sort_documents
 from trimtab.files.workloads.budgets import budget_from_file
 from trimtab.files.workloads.claims import supply_device_claims, supply_volume_claims
 from trimtab.files.workloads.daemons import daemon_pods
-from trimtab.files.workloads.replicas import AUTOSCALER, READERS, Replicas
+from trimtab.files.workloads.readers import READERS
+from trimtab.files.workloads.replicas import AUTOSCALER, Replicas
 from trimtab.kube import dra_wire, priorities, wire
 from trimtab.kube.dra import decode_claim_template
 from trimtab.kube.kinds import BUDGET, NODE, POD, RESOURCES, Resource, with_template

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from trimtab.files.documents import Document
-from trimtab.files.workloads.workload import Ceiling, Count, Manifest, Role, Workload, labelled
+from trimtab.files.workloads.workload import Ceiling, Count, Manifest, PodSet, Workload, labelled
 from trimtab.kube import wire
 from trimtab.kube.storage import decode_claim
 from trimtab.model.pod import Owner
@@ -31,11 +31,11 @@ class JobSpec(wire.Wire):
     suspend: bool = False
     completion_mode: str = ""
 
-    def role(self, name: str) -> Role:
+    def pod_set(self, name: str) -> PodSet:
         template = labelled(self.template, dict.fromkeys(("job-name", "batch.kubernetes.io/job-name"), name))
         count = self.parallelism if self.completions is None else min(self.parallelism, self.completions)
         index = "batch.kubernetes.io/job-completion-index" if self.completion_mode == "Indexed" else ""
-        return Role(name, template, count, index_label=index)
+        return PodSet(name, template, count, index_label=index)
 
 
 class Job(Manifest, kw_only=True):
@@ -58,7 +58,7 @@ def claim_templates(claims: list[wire.Claim]) -> list[VolumeClaim]:
 def read_replicated(document: Document) -> Workload:
     manifest, kind = document.parse(_Replicated), document.kind
     spec, revision = manifest.spec, _REVISION_LABELS.get(kind)
-    role = Role(
+    pod_set = PodSet(
         manifest.name,
         labelled(spec.template, {revision: "(new)"} if revision else {}),
         1 if spec.replicas is None else spec.replicas,
@@ -66,18 +66,26 @@ def read_replicated(document: Document) -> Workload:
         claims=claim_templates(spec.volume_claim_templates),
     )
     owner = Owner("ReplicaSet" if kind == "Deployment" else kind, manifest.name)
-    return Workload([role], owner, scales=spec.replicas is None)
+    return Workload([pod_set], owner, autoscaled=spec.replicas is None)
 
 
 def read_job(document: Document) -> Workload:
     job = document.parse(Job)
-    return Workload([job.spec.role(job.name)], Owner("Job", job.name), ends=True, suspended=job.spec.suspend)
+    return Workload(
+        [job.spec.pod_set(job.name)], Owner("Job", job.name), runs_to_completion=True, suspended=job.spec.suspend
+    )
 
 
 def read_cron_job(document: Document) -> Workload:
     cron = document.parse(_CronJob)
     job = cron.spec.job_template.spec
     # One that came from a server has Jobs of its own when it is running.
-    roles = [] if cron.metadata.uid else [job.role(cron.name)]
-    note = "CronJobs count as running, once each." if roles and not cron.spec.suspend else ""
-    return Workload(roles, Owner("Job", cron.name), ends=True, suspended=cron.spec.suspend or job.suspend, note=note)
+    pod_sets = [] if cron.metadata.uid else [job.pod_set(cron.name)]
+    note = "CronJobs count as running, once each." if pod_sets and not cron.spec.suspend else ""
+    return Workload(
+        pod_sets,
+        Owner("Job", cron.name),
+        runs_to_completion=True,
+        suspended=cron.spec.suspend or job.suspend,
+        note=note,
+    )

@@ -25,8 +25,10 @@ def supply_volume_claims(pods: Iterable[Pod], objects: Objects, assume: Callable
         if not claim.uid:
             claim = replace(claim, assumed=True, storage_class=claim.storage_class or (default if stated else ""))
         kind = classes.get(claim.storage_class)
-        # A new claim of a class that binds at once gets a zone that nobody can tell beforehand.
-        known = claim.volume in objects[Volume] if claim.volume else kind and (kind.waits_for_pod or not claim.assumed)
+        if claim.volume:
+            known = claim.volume in objects[Volume]
+        else:  # A new claim of a class that binds at once gets a zone that nobody can tell beforehand.
+            known = kind is not None and (kind.waits_for_pod or not claim.assumed)
         if not known:
             assume("Where a claim's volume is not in the input and need not wait for its pod, any node can mount it.")
             claim = replace(claim, assumed=True, storage_class="")
@@ -51,5 +53,6 @@ def supply_device_claims(
             objects[Pod][key] = replace(pod, claims=tuple(made(pod, ref) for ref in pod.claims))
     wanted = {ask.device_class for each in claims.values() for request in each.spec.requests for ask in request.asks}
     for kind in default_classes(bundled_vendors()):
-        if kind.key in wanted and objects[DeviceClass].setdefault(kind.key, kind) is kind:
+        if kind.key in wanted and kind.key not in objects[DeviceClass]:
+            objects[DeviceClass][kind.key] = kind
             assume(f"DeviceClass {kind.key} was not given, so it is as its driver installs it.")

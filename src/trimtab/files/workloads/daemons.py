@@ -12,8 +12,10 @@ from trimtab.model.pod import Pod
 
 def daemon_pods(daemon_set: DaemonSet, nodes: Iterable[Node], pods: Iterable[Pod]) -> list[Pod]:
     """Where it has a pod already, the new one takes its name, and so its place."""
-    model = daemon_set.pod
-    served = {pod.node: pod.key for pod in pods if (pod.namespace, pod.owner) == (model.namespace, model.owner)}
+    prototype = daemon_set.pod
+    served = {pod.node: pod.key for pod in pods if (pod.namespace, pod.owner) == (prototype.namespace, prototype.owner)}
     # Its controller lets it onto cordoned nodes.
-    wanting = (node for node in nodes if not node_refusal(model.shape, replace(node, cordoned=False)))
-    return [replace(model, key=served.get(node.key, f"{model.key}-{node.key}"), node=node.key) for node in wanting]
+    wanting = (node for node in nodes if not node_refusal(prototype.shape, replace(node, cordoned=False)))
+    return [
+        replace(prototype, key=served.get(node.key, f"{prototype.key}-{node.key}"), node=node.key) for node in wanting
+    ]

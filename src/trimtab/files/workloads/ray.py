@@ -4,7 +4,7 @@ from msgspec import field
 from msgspec.structs import replace
 
 from trimtab.files.documents import Document
-from trimtab.files.workloads.workload import MOST_PODS, Ceiling, Count, Manifest, Role, Workload
+from trimtab.files.workloads.workload import MOST_PODS, Ceiling, Count, Manifest, PodSet, Workload
 from trimtab.kube import wire
 from trimtab.model.pod import Owner
 
@@ -66,19 +66,20 @@ def read_ray_cluster(document: Document) -> Workload:
 
 def read_ray_holder(document: Document) -> Workload:
     manifest = document.parse(_Holder)
-    spec, cluster = manifest.spec, manifest.spec.ray_cluster_spec or manifest.spec.ray_cluster_config
+    spec = manifest.spec
+    cluster = spec.ray_cluster_spec or spec.ray_cluster_config
     # One that came from a server has made a RayCluster of its own.
     if manifest.metadata.uid or not cluster:
         return Workload([], Owner(document.kind, manifest.name, custom=True))
     workload = _workload(manifest, cluster)
-    roles = list(workload.roles)
+    pod_sets = list(workload.pod_sets)
     if spec.submission_mode == "SidecarMode":
-        roles[0] = replace(roles[0], template=_with_sidecar(roles[0].template, _SUBMITTER))
+        pod_sets[0] = replace(pod_sets[0], template=_with_sidecar(pod_sets[0].template, _SUBMITTER))
     elif document.kind == "RayJob" and spec.submission_mode == "K8sJobMode":
         template = spec.submitter_pod_template or _with_sidecar(wire.Pod(), _SUBMITTER)
-        roles.append(Role(f"{manifest.name}-submitter", template, 1, in_gang=False))
+        pod_sets.append(PodSet(f"{manifest.name}-submitter", template, 1, in_gang=False))
     note = f"{document.title} starts a new RayCluster, beside any that it has now."
-    return replace(workload, roles=roles, suspended=spec.suspend, note=note)
+    return replace(workload, pod_sets=pod_sets, suspended=spec.suspend, note=note)
 
 
 def _with_sidecar(pod: wire.Pod, resources: wire.Requirements) -> wire.Pod:
@@ -86,15 +87,17 @@ def _with_sidecar(pod: wire.Pod, resources: wire.Requirements) -> wire.Pod:
 
 
 def _workload(manifest: Manifest, cluster: _Cluster) -> Workload:
-    name, head, groups = manifest.name, cluster.head_group_spec.template, cluster.worker_group_specs
-    if scaled := cluster.enable_in_tree_autoscaling:
+    name, groups = manifest.name, cluster.worker_group_specs
+    head = cluster.head_group_spec.template
+    scaled = cluster.enable_in_tree_autoscaling
+    if scaled:
         head = _with_sidecar(head, cluster.autoscaler_options.resources or _AUTOSCALER)
-    roles = [Role(f"{name}-head", head, 1, {"ray.io/group": "headgroup", "ray.io/node-type": "head"})]
+    pod_sets = [PodSet(f"{name}-head", head, 1, {"ray.io/group": "headgroup", "ray.io/node-type": "head"})]
     for each in groups:
-        marks = {"ray.io/group": each.group_name, "ray.io/node-type": "worker"}
-        roles.append(Role(f"{name}-{each.group_name}", each.template, each.hosts(each.replicas), marks))
+        labels = {"ray.io/group": each.group_name, "ray.io/node-type": "worker"}
+        pod_sets.append(PodSet(f"{name}-{each.group_name}", each.template, each.hosts(each.replicas), labels))
     labels = manifest.metadata.labels
     together = labels.get("ray.io/scheduler-name") == "volcano" or "ray.io/gang-scheduling-enabled" in labels
     least = 1 + sum(each.hosts(0 if scaled else each.replicas) for each in groups)
     owner = Owner("RayCluster", name, custom=True)
-    return Workload(roles, owner, "ray.io/cluster", suspended=cluster.suspend, gang=least * together)
+    return Workload(pod_sets, owner, "ray.io/cluster", suspended=cluster.suspend, gang_size=least if together else 0)

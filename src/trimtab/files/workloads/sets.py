@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from trimtab.files.documents import Document
 from trimtab.files.mistakes import Mistake
 from trimtab.files.workloads.built_in import Job, claim_templates
-from trimtab.files.workloads.workload import MOST_COPIES, Copies, Count, Manifest, Role, Workload, labelled
+from trimtab.files.workloads.workload import MOST_COPIES, Copies, Count, Manifest, PodSet, Workload, labelled
 from trimtab.kube import wire
 from trimtab.model.pod import Owner
 
@@ -52,41 +52,47 @@ def read_job_set(document: Document) -> Workload:
     manifest = document.parse(_JobSet)
     if sum(job.replicas for job in manifest.spec.replicated_jobs) > MOST_COPIES:
         raise Mistake(("spec", "replicatedJobs"), f"it makes more than the limit of {MOST_COPIES:,} jobs; split it")
-    roles = [role for job in manifest.spec.replicated_jobs for role in _jobs(manifest, job)]
+    pod_sets = [pod_set for job in manifest.spec.replicated_jobs for pod_set in _jobs(manifest, job)]
     owner = Owner("Job", manifest.name)
     staged = any(job.depends_on for job in manifest.spec.replicated_jobs)
-    note = f"The jobs of {document.title} all run at once, whatever their dependsOn." * staged
-    return Workload(roles, owner, f"{_JOBS}jobset-name", ends=True, suspended=manifest.spec.suspend, note=note)
+    note = f"The jobs of {document.title} all run at once, whatever their dependsOn." if staged else ""
+    return Workload(
+        pod_sets, owner, f"{_JOBS}jobset-name", runs_to_completion=True, suspended=manifest.spec.suspend, note=note
+    )
 
 
-def _jobs(job_set: _JobSet, job: _ReplicatedJob) -> Iterator[Role]:
+def _jobs(job_set: _JobSet, job: _ReplicatedJob) -> Iterator[PodSet]:
     topology = (job_set.metadata.annotations | job.template.metadata.annotations).get(_EXCLUSIVE_JOBS, "")
     spec = replace(job.template.spec, completion_mode=job.template.spec.completion_mode or "Indexed")
     for index in range(job.replicas):
-        role = spec.role(f"{job_set.name}-{job.name}-{index}")
+        pod_set = spec.pod_set(f"{job_set.name}-{job.name}-{index}")
         yield replace(
-            role,
+            pod_set,
             template=_exclusive(
-                role.template, topology, f"{_JOBS}job-key", f"{job_set.metadata.namespace}/{role.stem}"
+                pod_set.template, topology, f"{_JOBS}job-key", f"{job_set.metadata.namespace}/{pod_set.stem}"
             ),
-            marks={f"{_JOBS}replicatedjob-name": job.name, f"{_JOBS}job-index": str(index)},
+            labels={f"{_JOBS}replicatedjob-name": job.name, f"{_JOBS}job-index": str(index)},
         )
 
 
 def read_leader_worker_set(document: Document) -> Workload:
-    manifest, roles = document.parse(_LeaderWorkerSet), []
+    manifest = document.parse(_LeaderWorkerSet)
     name, group = manifest.name, manifest.spec.leader_worker_template
     topology = manifest.metadata.annotations.get(f"{_LEADERS}exclusive-topology", "")
     claims = claim_templates(group.volume_claim_templates)
+    number = f"{_LEADERS}worker-index"
+    pod_sets = []
     for index in range(manifest.spec.replicas):
-        marks, number = {f"{_LEADERS}group-index": str(index)}, f"{_LEADERS}worker-index"
+        labels = {f"{_LEADERS}group-index": str(index)}
         leader, worker = (
             _exclusive(each, topology, f"{_LEADERS}group-key", f"{name}-{index}")
             for each in (group.leader_template or group.worker_template, group.worker_template)
         )
-        roles.append(Role(name, leader, 1, marks | {number: "0"}, first=index, claims=claims))
-        roles.append(Role(f"{name}-{index}", worker, max(group.size - 1, 0), marks, number, first=1, claims=claims))
-    return Workload(roles, Owner("StatefulSet", name), f"{_LEADERS}name")
+        pod_sets.append(PodSet(name, leader, 1, labels | {number: "0"}, first=index, claims=claims))
+        pod_sets.append(
+            PodSet(f"{name}-{index}", worker, max(group.size - 1, 0), labels, number, first=1, claims=claims)
+        )
+    return Workload(pod_sets, Owner("StatefulSet", name), f"{_LEADERS}name")
 
 
 def _exclusive(template: wire.Pod, topology: str, label: str, copy: str) -> wire.Pod:

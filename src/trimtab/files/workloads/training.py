@@ -4,7 +4,7 @@ from msgspec import field
 
 from trimtab.files.documents import Document
 from trimtab.files.mistakes import Mistake
-from trimtab.files.workloads.workload import Count, Manifest, Role, Workload
+from trimtab.files.workloads.workload import Count, Manifest, PodSet, Workload
 from trimtab.kube import wire
 from trimtab.kube.gangs import PodGroupWire, decode_volcano_group
 from trimtab.model.pod import Owner
@@ -82,21 +82,24 @@ def read_kubeflow_job(document: Document) -> Workload:
     name, policy = manifest.name, manifest.spec.run_policy
     # Only MPIJob's second version leaves the replica type off its pods.
     role_label = _KUBEFLOW + ("job-role" if "/v2" in str(document.body["apiVersion"]) else "replica-type")
-    roles = [
-        Role(
-            f"{name}-{role.lower()}",
-            each.template,
-            int((document.kind, role) != ("MPIJob", "Worker")) if each.replicas is None else each.replicas,
-            {role_label: role.lower()},
-            f"{_KUBEFLOW}replica-index",
-        )
-        for role, each in document.parse(dict[str, _Replicas], "spec", key).items()
-    ]
-    together = policy.scheduling_policy or any(role.template.spec.scheduler_name == "volcano" for role in roles)
-    least = (policy.scheduling_policy or _Together()).min_available or sum(role.count for role in roles)
+    pod_sets = []
+    for part, each in document.parse(dict[str, _Replicas], "spec", key).items():
+        default = 0 if (document.kind, part) == ("MPIJob", "Worker") else 1
+        count = default if each.replicas is None else each.replicas
+        labels = {role_label: part.lower()}
+        pod_sets.append(PodSet(f"{name}-{part.lower()}", each.template, count, labels, f"{_KUBEFLOW}replica-index"))
+    together = policy.scheduling_policy or any(
+        pod_set.template.spec.scheduler_name == "volcano" for pod_set in pod_sets
+    )
+    least = (policy.scheduling_policy or _Together()).min_available or sum(pod_set.count for pod_set in pod_sets)
     owner = Owner(document.kind, name, custom=True)
     return Workload(
-        roles, owner, f"{_KUBEFLOW}job-name", ends=True, suspended=policy.suspend, gang=least if together else 0
+        pod_sets,
+        owner,
+        f"{_KUBEFLOW}job-name",
+        runs_to_completion=True,
+        suspended=policy.suspend,
+        gang_size=least if together else 0,
     )
 
 
@@ -106,29 +109,30 @@ def read_train_job(document: Document) -> Workload:
     trainer = manifest.spec.trainer
     pod = wire.Pod(spec=wire.PodSpec([wire.Container(resources=trainer.resources_per_node or wire.Requirements())]))
     return Workload(
-        [Role(f"{manifest.name}-node", pod, trainer.num_nodes)],
+        [PodSet(f"{manifest.name}-node", pod, trainer.num_nodes)],
         Owner("Job", manifest.name),
         "jobset.sigs.k8s.io/jobset-name",
-        ends=True,
+        runs_to_completion=True,
         suspended=manifest.spec.suspend,
         note=f"{document.title} needs only the numNodes and resourcesPerNode that it states. Its runtime is not read.",
     )
 
 
 def read_volcano_job(document: Document) -> Workload:
-    manifest, roles = document.parse(_VolcanoJob), []
+    manifest = document.parse(_VolcanoJob)
     name, spec = manifest.name, manifest.spec
+    pod_sets = []
     for index, task in enumerate(spec.tasks):
-        own, role = task.template.spec, task.name or f"default{index}"
+        own, part = task.template.spec, task.name or f"default{index}"
         own.scheduler_name = own.scheduler_name or spec.scheduler_name
         own.priority_class_name = own.priority_class_name or spec.priority_class_name
-        roles.append(Role(f"{name}-{role}", task.template, task.replicas, {"volcano.sh/task-spec": role}))
+        pod_sets.append(PodSet(f"{name}-{part}", task.template, task.replicas, {"volcano.sh/task-spec": part}))
     least = sum(task.replicas if task.min_available is None else task.min_available for task in spec.tasks)
     return Workload(
-        roles,
+        pod_sets,
         Owner("Job", name, custom=True),
         "volcano.sh/job-name",
-        ends=True,
-        gang=spec.min_available or least,
+        runs_to_completion=True,
+        gang_size=spec.min_available or least,
         one_zone=decode_volcano_group(document.parse(PodGroupWire)).one_zone,
     )

@@ -1,4 +1,4 @@
-"""What every kind of workload comes to: some roles, each a pod template and a count."""
+"""What every kind of workload comes to: some sets of pods, each a template and a count."""
 
 from collections.abc import Mapping, Sequence
 from typing import Annotated
@@ -22,34 +22,36 @@ Ceiling = Annotated[int, Meta(ge=0)]
 _ENDINGS = {"Complete", "Completed", "Succeeded", "Failed", "Aborted", "Terminated"}
 
 
-class Role(Struct, frozen=True):
+class PodSet(Struct, frozen=True):
     stem: str
     """Its pods are named for this, with a number."""
     template: wire.Pod
     count: int
-    marks: Mapping[str, str] = {}
-    """Labels that the controller adds, and that tell its pods from those of the workload's other roles."""
+    labels: Mapping[str, str] = {}
+    """Labels that the controller adds, and that tell its pods from those of the workload's other sets."""
     index_label: str = ""
+    """The label that holds each pod's number, if there is one."""
     first: int = 0
+    """The number of its first pod."""
     claims: Sequence[VolumeClaim] = ()
     """Templates, each under its own name."""
     in_gang: bool = True
 
 
 class Workload(Struct, frozen=True):
-    roles: Sequence[Role]
+    pod_sets: Sequence[PodSet]
     owner: Owner
     name_label: str = ""
     """An operator's pods are known by a label that holds its name, since they may have owners in between."""
-    ends: bool = False
-    """It runs to completion."""
+    runs_to_completion: bool = False
     suspended: bool = False
-    scales: bool = False
+    autoscaled: bool = False
     """It leaves the number of replicas to something else."""
-    gang: int = 0
+    gang_size: int = 0
     """How many of its pods must start together."""
     one_zone: bool = False
     note: str = ""
+    """What was assumed in reading it."""
 
 
 class _Status(wire.Wire):
@@ -65,7 +67,7 @@ class Manifest(wire.Described):
         return self.metadata.name or self.metadata.generate_name.rstrip("-")
 
     @property
-    def over(self) -> bool:
+    def finished(self) -> bool:
         state = self.status.state
         reached = {each.type for each in self.status.conditions if each.status == "True"}
         return bool(_ENDINGS & {*reached, state if isinstance(state, str) else state.phase})
