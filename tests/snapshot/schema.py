@@ -15,8 +15,9 @@ from tests.builders import ROOT
 from trimtab.model.frozen import FrozenMap
 from trimtab.model.policy import Policy
 from trimtab.model.reasons import Reason
+from trimtab.snapshot.fields import REQUIRED, fields_of, is_record
 from trimtab.snapshot.format import HEADER, File
-from trimtab.snapshot.forms import REQUIRED, StoredReason, fields_of, form_of, is_record
+from trimtab.snapshot.forms import StoredReason, form_of
 
 PUBLISHED = ROOT / "docs/snapshot.schema.json"
 _SCALARS = {str: "string", int: "integer", bool: "boolean", float: ["number", "boolean", "string"], Any: "string"}

@@ -18,9 +18,9 @@ from tests.snapshot.worlds import decided
 from trimtab.model.frozen import FrozenMap
 from trimtab.model.reasons import Reason, Why
 from trimtab.snapshot import format as snapshot_format
-from trimtab.snapshot import forms
+from trimtab.snapshot.fields import RENAMED, fields_of, is_record
 from trimtab.snapshot.format import HEADER, File, decode
-from trimtab.snapshot.forms import fields_of, form_of, is_record
+from trimtab.snapshot.forms import form_of
 from trimtab.state.snapshot import Snapshot
 
 FIXTURE = ROOT / "tests/fixtures/snapshot-v1.json"
@@ -98,7 +98,7 @@ def test_a_change_that_would_break_stored_snapshots_is_caught(change):
 
 
 def test_a_renamed_field_can_keep_its_stored_name(monkeypatch):
-    monkeypatch.setitem(forms.RENAMED, "Group.most", "maxSize")
+    monkeypatch.setitem(RENAMED, "Group.most", "maxSize")
     assert not breaks(schema_of("Group", SIZE), schema_of("Group", ("most", int, 1)))
 
 

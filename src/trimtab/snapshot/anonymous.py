@@ -30,11 +30,13 @@ from trimtab.model.taint import CANDIDATE_TAINT, REMOVAL_TAINT, STEERING_TAINT, 
 from trimtab.model.topology import Term
 from trimtab.plan.nodes.learning import declarations
 from trimtab.plan.up.ranking import pattern
-from trimtab.snapshot.forms import fields_of
-from trimtab.snapshot.situation import Situation, namesakes, redigested
+from trimtab.snapshot.digests import pods_by_digest, with_current_digests
+from trimtab.snapshot.fields import fields_of
+from trimtab.snapshot.situation import Situation
 
 WITHHELD = "(withheld)"
 
+# Names of the model's fields: those that are kept, those that are withheld, and those that list label or taint keys.
 _PUBLIC = {
     *("kind", "type", "operator", "effect", "modes", "protocol", "strategy", "provisioning_class", "code"),
     *("zone", "zones", "revision", "families", "seats", "overrules", "workload", "left", "options"),
@@ -43,25 +45,30 @@ _PUBLIC = {
 }
 _PROSE = {"fault", "trouble", "unknown", "unavailable", "cause", "message", "reason", "cannot_grow", "cannot_shrink"}
 _KEYS = {"own_labels", "startup_taint", "ignore_taint", "status_taint", "balancing_label", "balancing_ignore_label"}
-"""Names of fields: those that are kept, those that are withheld, and those that list label or taint keys."""
 
-_OWN_KEYS = {NAME_FIELD, REMOVAL_TAINT, CANDIDATE_TAINT, STEERING_TAINT, "NodeWithImpairedVolumes", "type"}
-_OWN_KEYS |= {"controller-revision-hash"}
+_OWN_KEYS = {
+    *(NAME_FIELD, REMOVAL_TAINT, CANDIDATE_TAINT, STEERING_TAINT),
+    *("NodeWithImpairedVolumes", "type", "controller-revision-hash"),
+}
 _OWN_VALUES = {"true", "false", "virtual-kubelet", ACTIVE}
 _KUBERNETES = re.compile(r"([a-z0-9.-]+\.)?(kubernetes|k8s)\.io")
 _USERS_DOMAINS = re.compile(r"node-role|node-restriction|taint|feature")
-_TELLING = re.compile(r"zone|instance-id$|timestamp$")
+_MEANINGFUL = re.compile(r"zone|instance-id$|timestamp$")
 """What the planner looks for in a label's key."""
 _WORD = re.compile(rf"{re.escape(NEW_NODE)}|^\(like\) |^PodGroup |^ProvisioningRequest |(\w+)")
 _SERIAL = re.compile(r"uuid|serial|guid|(^|/)(mac|ip(v[46])?)(address)?$", re.IGNORECASE)
 _FIXED = ("kube", "system")
+"""Words that stay, since the planner treats kube-system apart."""
+_INITIALS = "anx"
+"""Of the pseudonyms that must sort before, between and after those two."""
 
 
 def anonymised(situation: Situation) -> Situation:
-    mask, pods = _Mask(situation), namesakes(situation)
-    mask.apply(situation)  # This finds the words.
-    mask.settle()
-    return redigested(mask.apply(situation), {digest: mask.name(key) for digest, key in pods.items()})
+    pods = pods_by_digest(situation)
+    mask = _Mask(situation)
+    mask.apply(situation)  # This first pass only finds the words.
+    mask.assign_pseudonyms()
+    return with_current_digests(mask.apply(situation), {digest: mask.name(key) for digest, key in pods.items()})
 
 
 @cache
@@ -77,34 +84,35 @@ class _Mask:
         self._keys: set[str] = set()
         self._shared: dict[Hashable, Any] = {}
         """What has become of the values that many objects have."""
-        self._values = _OWN_VALUES.union(*(group.zones for group in self._groups))
-        self._plain = {*OLDER_LABELS, *OLDER_LABELS.values(), *(g.accelerator_label for g in self._groups)} - {""}
+        self._kept_values = _OWN_VALUES.union(*(group.zones for group in self._groups))
+        self._kept_labels = {*OLDER_LABELS, *OLDER_LABELS.values(), *(g.accelerator_label for g in self._groups)} - {""}
         """The labels whose values are kept: those that follow from a machine, and those compared as numbers."""
         for group in self._groups:
             for machine in group.machines:
                 derived = equipment(machine, self._vendors, group.labels, group.resources).labels
-                self._plain.update(machine.likely_labels, derived)
-        self._hardware = set(self._plain)
+                self._kept_labels.update(machine.likely_labels, derived)
+        self._hardware = set(self._kept_labels)
 
-    def settle(self) -> None:
+    def assign_pseudonyms(self) -> None:
         words = sorted(self._words.keys() - set(_FIXED))
         width = len(str(len(words)))
-        self._words = {word: f"{'anx'[bisect.bisect(_FIXED, word)]}{n:0{width}}" for n, word in enumerate(words)}
+        self._words = {word: f"{_INITIALS[bisect.bisect(_FIXED, word)]}{n:0{width}}" for n, word in enumerate(words)}
         self._shared.clear()
 
     def apply(self, situation: Situation) -> Situation:
-        objects, cloud = self._any(situation.objects), self._any(replace(situation.cloud, oddities=()))
+        objects, cloud = self._masked(situation.objects), self._masked(replace(situation.cloud, oddities=()))
         prefixed = sorted(key for key in self._keys if key.startswith(situation.policy.startup_taint_prefix))
         return replace(
             situation,
             objects=objects,
             cloud=cloud,
-            facts=self._any(situation.facts),
-            policy=replace(self._any(situation.policy), startup_taint_prefix=tuple(map(self._key, prefixed))),
+            facts=self._masked(situation.facts),
+            policy=replace(self._masked(situation.policy), startup_taint_prefix=tuple(map(self._key, prefixed))),
             memory=self._memory(situation.memory),
         )
 
     def name(self, text: str) -> str:
+        """Until pseudonyms are assigned, this only notes the words."""
         return _WORD.sub(lambda found: self._words.setdefault(found[1], found[1]) if found[1] else found[0], text)
 
     def _is_hardware(self, key: str) -> bool:
@@ -119,23 +127,25 @@ class _Mask:
             return key
         if _KUBERNETES.fullmatch(domain):
             return f"{domain}/{self.name(name)}" if _USERS_DOMAINS.search(domain) or "/" in name else key
-        return "-".join([self.name(key), *_TELLING.findall(key)])
+        return "-".join([self.name(key), *_MEANINGFUL.findall(key)])
 
     def _value(self, key: str, value: Any) -> Any:
-        kept = value is None or value in self._values or key in self._plain or self._is_hardware(key)
+        kept = value is None or value in self._kept_values or key in self._kept_labels or self._is_hardware(key)
         return value if kept else self.name(value)
 
     def _memory(self, memory: Memory) -> Memory:
-        declared = {declarations(group): declarations(self._any(group)) for group in self._groups}
+        declared = {declarations(group): declarations(self._masked(group)) for group in self._groups}
         lessons = {
-            (self.name(group), kind): replace(self._any(each), overrules=declared.get(each.overrules, each.overrules))
+            (self.name(group), kind): replace(
+                self._masked(each), overrules=declared.get(each.overrules, each.overrules)
+            )
             for (group, kind), each in memory.lessons.items()
         }
-        misfits = {(self.name(group), digest): self._any(each) for (group, digest), each in memory.misfits.items()}
-        rest: Memory = self._any(replace(memory, lessons={}, misfits={}))
+        misfits = {(self.name(group), digest): self._masked(each) for (group, digest), each in memory.misfits.items()}
+        rest: Memory = self._masked(replace(memory, lessons={}, misfits={}))
         return replace(rest, lessons=lessons, misfits=misfits)
 
-    def _any(self, value: Any) -> Any:
+    def _masked(self, value: Any) -> Any:
         match value:
             case str():
                 return self.name(value)
@@ -145,12 +155,12 @@ class _Mask:
                 return self._record(value)
             case Requirement(key, operator, values):
                 if operator in ("Gt", "Lt"):
-                    self._plain.add(key)
+                    self._kept_labels.add(key)
                 return Requirement(self._key(key), operator, tuple(self._value(key, each) for each in values))
             case Taint() | Toleration():
                 return replace(value, key=self._key(value.key), value=self._value(value.key, value.value))
             case Term(pods, key):
-                return Term(self._any(pods), self._key(key))
+                return Term(self._masked(pods), self._key(key))
             case Machine():
                 return replace(self._record(value), name=value.name)
             case SliceDevice(name, attributes):
@@ -159,24 +169,26 @@ class _Mask:
             case DeviceClaim():
                 return replace(self._record(value), devices=tuple((d, self.name(p), n) for d, p, n in value.devices))
             case Status(conditions, fields):
-                return Status(self._any(conditions), self._json(fields))
+                return Status(self._masked(conditions), self._json(fields))
             case Reason(why, (name, *rest)):
                 return why(self.name(str(name)), *(WITHHELD for _ in rest))
             case Mapping():
-                return {self._any(key): self._any(each) for key, each in value.items()}
+                return {self._masked(key): self._masked(each) for key, each in value.items()}
             case _ if isinstance(value, Struct) or hasattr(value, "_fields"):
                 return self._record(value)
             case tuple() | list() | frozenset():
-                return type(value)(map(self._any, value))
+                return type(value)(map(self._masked, value))
         return value
 
     def _record(self, record: Any) -> Any:
         kind: Any = type(record)
         fields = {f.name: getattr(record, f.name) for f in fields_of(kind)}
         for name, hint in _private_fields(kind):
-            if (value := fields[name]) and type(value) in (Shape, Owner, FrozenMap):
+            if not (value := fields[name]):
+                continue
+            if type(value) in (Shape, Owner, FrozenMap):
                 fields[name] = self._shared.get(value) or self._shared.setdefault(value, self._field(name, hint, value))
-            elif value:
+            else:
                 fields[name] = self._field(name, hint, value)
         return kind(**fields)
 
@@ -190,10 +202,10 @@ class _Mask:
         if name in _KEYS:
             return tuple(map(self._key, value))
         if name in ("tiers", "priorities"):
-            return tuple((priority, self._exactly(texts)) for priority, texts in value)
-        return self._any(value)
+            return tuple((priority, self._patterns(texts)) for priority, texts in value)
+        return self._masked(value)
 
-    def _exactly(self, patterns: tuple[str, ...]) -> tuple[str, ...]:
+    def _patterns(self, patterns: tuple[str, ...]) -> tuple[str, ...]:
         """Patterns for the pseudonyms of just the groups that these match."""
 
         def matches(group: NodeGroup) -> bool:

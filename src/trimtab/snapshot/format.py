@@ -1,6 +1,6 @@
 """The snapshot file. docs/snapshot.schema.json is its record, and a test holds the model to that.
 
-A change of the model that `forms.RENAMED` cannot absorb needs a new version, and a step in `UPGRADES` that turns
+A change of the model that `fields.RENAMED` cannot absorb needs a new version, and a step in `UPGRADES` that turns
 the JSON of the last version into it.
 """
 
@@ -16,8 +16,10 @@ from trimtab.model.objects import KINDS, Release, Replace
 from trimtab.model.pod import Pod
 from trimtab.model.policy import Policy
 from trimtab.model.quantity import LARGEST
-from trimtab.snapshot.forms import Malformed, form_of, stored_name
-from trimtab.snapshot.situation import Situation, namesakes, redigested
+from trimtab.snapshot.digests import pods_by_digest, with_current_digests
+from trimtab.snapshot.fields import stored_name
+from trimtab.snapshot.forms import Malformed, form_of
+from trimtab.snapshot.situation import Situation
 
 Json = dict[str, Any]
 
@@ -41,6 +43,7 @@ class File(msgspec.Struct, kw_only=True):
     listed: Mapping[str, str] = {}
     """For each kind that was asked for: why it could not be listed, or nothing."""
     shapes: Mapping[str, str] = {}
+    """A pod for each digest that memory holds."""
     objects: _Objects = msgspec.field(default_factory=_Objects)
 
 
@@ -56,7 +59,7 @@ def encode(situation: Situation) -> Json:
         accelerators=tuple(situation.accelerators),
         release=max((each.minor for each in situation.facts if isinstance(each, Release)), default=0),
         listed={_NAMES[each.kind]: each.unavailable for each in situation.facts if isinstance(each, Replace)},
-        shapes=namesakes(situation),
+        shapes=pods_by_digest(situation),
         objects=_Objects(**{name: objects for name, objects in by_kind.items() if objects}),
     )
     written: Json = form_of(File).write(file)
@@ -65,13 +68,14 @@ def encode(situation: Situation) -> Json:
 
 def decode(document: Json) -> tuple[Situation, list[str]]:
     """Also what the reader should be told."""
-    version, unknown = str(document.get("version")), set[str]()
+    version = str(document.get("version"))
     if version not in map(str, range(1, len(UPGRADES) + 2)):
         raise BadInput(f"this release cannot read a snapshot of version {version}; upgrade trimtab")
     for upgrade in UPGRADES[int(version) - 1 :]:
         document = upgrade(document)
     # /snapshotz adds Cluster Autoscaler's keys, which start with a capital.
     body = {key: value for key, value in document.items() if key not in HEADER and not key[:1].isupper()}
+    unknown: set[str] = set()
     try:
         file: File = form_of(File).read(body, unknown)
     except Malformed as error:
@@ -89,7 +93,7 @@ def decode(document: Json) -> tuple[Situation, list[str]]:
     if flaw := next(_flaws(situation), None):
         raise _damaged(flaw)
     skipped = f"Skipped the fields {', '.join(sorted(unknown))}, which may be from a later release of trimtab."
-    return redigested(situation, file.shapes), [skipped] if unknown else []
+    return with_current_digests(situation, file.shapes), [skipped] if unknown else []
 
 
 def _damaged(flaw: str) -> BadInput:

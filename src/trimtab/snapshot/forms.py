@@ -1,18 +1,16 @@
 """Model values as JSON, by their declared types.
 
-No class name is written, and a field goes by its name in camel case unless `RENAMED` says otherwise. So classes can be
-renamed and moved freely, and a new field is saved without being asked for. Defaults are left out. Scalars are read
-from text too, since that is how documents arrive.
+Defaults are left out. Scalars are read from text too, since that is how documents arrive. msgspec's own encoder will
+not do: it writes a named tuple as a list and a set in hash order, and takes no tuple as a key.
 """
 
 import json
 import math
-import re
 from collections.abc import Callable, Mapping
 from enum import Enum
 from functools import cache, lru_cache
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
 
 import msgspec
 
@@ -20,12 +18,7 @@ from trimtab.model.frozen import FrozenMap
 from trimtab.model.pod import Shape
 from trimtab.model.policy import Policy
 from trimtab.model.reasons import Reason, Why
-
-RENAMED: dict[str, str] = {}
-"""The stored name of a field (`Class.field`) or of a kind (`Class`) that has been renamed since it was published."""
-DERIVED = {f"{Shape.__name__}.{name}" for name in ("matched", "repelled_by", "storage", "claims")}
-"""The fields that are worked out for each plan, and so are not stored."""
-REQUIRED = msgspec.NODEFAULT
+from trimtab.snapshot.fields import REQUIRED, fields_of, is_record
 
 
 class Malformed(Exception):
@@ -40,37 +33,9 @@ class Form(NamedTuple):
     """It adds the fields that it does not know to the set."""
 
 
-class Field(NamedTuple):
-    name: str
-    stored: str
-    hint: Any
-    default: Any
-
-
 class StoredReason(NamedTuple):
     code: str
     facts: tuple[str, ...]
-
-
-def stored_name(path: str) -> str:
-    name = re.sub(r"_(.)", lambda match: match[1].upper(), path.rpartition(".")[2])
-    return RENAMED.get(path, name[0].lower() + name[1:])
-
-
-def is_record(hint: Any) -> bool:
-    return isinstance(hint, type) and (issubclass(hint, msgspec.Struct) or hasattr(hint, "_fields"))
-
-
-@cache
-def fields_of(record: Any) -> tuple[Field, ...]:
-    hints = get_type_hints(record)
-    if issubclass(record, msgspec.Struct):
-        declared = msgspec.structs.fields(record)
-        defaults = {f.name: f.default if f.default_factory is REQUIRED else f.default_factory() for f in declared}
-    else:
-        defaults = {name: record._field_defaults.get(name, REQUIRED) for name in record._fields}
-    paths = {name: f"{record.__name__}.{name}" for name in defaults}
-    return tuple(Field(n, stored_name(path), hints[n], defaults[n]) for n, path in paths.items() if path not in DERIVED)
 
 
 @cache
@@ -91,12 +56,11 @@ def form_of(hint: Any) -> Form:
     if isinstance(hint, type) and issubclass(hint, Enum):
         return _choice({each.value: each for each in hint})
     if origin in (Union, UnionType) and parts[1:] == (NoneType,):
-        write, read = form_of(parts[0])
-        return Form(lambda v: None if v is None else write(v), lambda d, odd: None if d is None else read(d, odd))
+        return _optional(form_of(parts[0]))
     if origin and issubclass(origin, Mapping):
         return _mapping(FrozenMap, str, *parts) if origin is FrozenMap else _mapping(dict, *parts)
     if origin is tuple and parts[-1] is not ...:
-        return _row([form_of(each) for each in parts])
+        return _tuple([form_of(each) for each in parts])
     if origin and origin not in (Union, UnionType):
         return _list(form_of(parts[0]), ordered=origin is not frozenset)
     raise TypeError(f"{hint} has no stored form")
@@ -130,18 +94,31 @@ def _scalar(kind: type) -> Form:
 
     def read(data: Any, _: set[str]) -> Any:
         value = _attempt(_parsed, data, expected) if type(data) is str and kind is not str else data
-        if type(value) not in allowed or value != value:
+        if type(value) not in allowed or value != value:  # NaN
             raise Malformed(expected)
         return value
 
-    return Form((lambda v: v if math.isfinite(v) else json.dumps(v)) if kind is float else lambda v: v, read)
+    return Form(_finite if kind is float else lambda value: value, read)
+
+
+def _finite(number: float) -> float | str:
+    """JSON has no infinity, so that is written as text."""
+    return number if math.isfinite(number) else json.dumps(number)
 
 
 _parsed = lru_cache(maxsize=1024)(json.loads)
 
 
+def _optional(form: Form) -> Form:
+    return Form(
+        lambda value: None if value is None else form.write(value),
+        lambda data, unknown: None if data is None else form.read(data, unknown),
+    )
+
+
 def _choice(values: Mapping[Any, Any]) -> Form:
-    names, expected = {value: name for name, value in values.items()}, f"one of {', '.join(map(repr, values))}"
+    names = {value: name for name, value in values.items()}
+    expected = f"one of {', '.join(map(repr, values))}"
     return Form(names.__getitem__, lambda data, _: _attempt(values.__getitem__, data, expected))
 
 
@@ -153,7 +130,7 @@ def _list(item: Form, *, ordered: bool) -> Form:
     return Form(lambda values: (list if ordered else sorted)(map(item.write, values)), read)
 
 
-def _row(cells: list[Form]) -> Form:
+def _tuple(cells: list[Form]) -> Form:
     def read(data: Any, unknown: set[str]) -> Any:
         if type(data) is not list or len(data) != len(cells):
             raise Malformed(f"a list of {len(cells)}")
@@ -166,7 +143,7 @@ def _mapping(build: Callable[[Any], Any], key: Any, value: Any) -> Form:
     """An object where the keys are text, and otherwise a list of pairs."""
     form = form_of(value)
     if key is not str:
-        pairs = _list(_row([form_of(key), form]), ordered=True)
+        pairs = _list(_tuple([form_of(key), form]), ordered=True)
         return Form(lambda values: pairs.write(values.items()), lambda data, odd: build(pairs.read(data, odd)))
     return Form(
         lambda values: {name: form.write(each) for name, each in values.items()},
@@ -218,7 +195,8 @@ def _shared(form: Form) -> Form:
 
 def _reason() -> Form:
     """By its public code. Those that are remembered differ in that, or in how many facts they have."""
-    stored, whys = form_of(StoredReason), {(why.code, why.value[1].count("{")): why for why in reversed(Why)}
+    stored = form_of(StoredReason)
+    whys = {(why.code, why.value[1].count("{")): why for why in reversed(Why)}
 
     def read(data: Any, unknown: set[str]) -> Any:
         code, facts = stored.read(data, unknown)
