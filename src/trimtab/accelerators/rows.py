@@ -30,7 +30,7 @@ class Version(_Row, frozen=True):
 Stated = str | int | bool | Version
 
 
-class Model(_Row, frozen=True):
+class ModelRow(_Row, frozen=True):
     """What holds for the devices that meet each condition given."""
 
     model: str | None = None
@@ -93,7 +93,7 @@ class Vendor(_Row, frozen=True):
     label_prefixes: tuple[str, ...] = ()
     ready_labels: dict[str, str] = {}
     labels: Texts = {}
-    models: tuple[Model, ...] = ()
+    models: tuple[ModelRow, ...] = ()
     partitions: Partitions | None = None
     sharing: Sharing | None = None
     dra: Driver | None = None
@@ -101,7 +101,7 @@ class Vendor(_Row, frozen=True):
     def owns(self, resource: str) -> bool:
         return resource in self.advertises or any(fnmatchcase(resource, p) for p in self.patterns)
 
-    def describing(self, device: Device) -> list[Model]:
+    def describing(self, device: Device) -> list[ModelRow]:
         """All of these apply, and the later one wins."""
         return [row for row in self.models if row.describes(device)]
 
@@ -117,7 +117,7 @@ class Vendor(_Row, frozen=True):
         return (f"{key} {value}" for table in tables for key, value in table.items())
 
 
-class Table(_Row, frozen=True):
+class VendorFile(_Row, frozen=True):
     api_version: Literal["trimtab/v1"]
     kind: Literal["Accelerators"]
     vendors: tuple[Vendor, ...] = ()

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 import yaml
 
-from trimtab.accelerators.rows import Table, Vendor
+from trimtab.accelerators.rows import Vendor, VendorFile
 from trimtab.model.frozen import FrozenMap, Labels, Resources
 from trimtab.model.group import Device
 
@@ -30,6 +30,7 @@ class Vendors:
         self.strategy_labels = frozenset(row.partitions.strategy_label for row in self._rows if row.partitions)
         self.drivers = tuple(row.dra for row in self._rows if row.dra)
         self._by_driver = {row.dra.driver: row for row in self._rows if row.dra}
+        # The planner asks these for every node, and there are few different answers.
         self.with_kind_labels = lru_cache(maxsize=8)(self._with_kind_labels)
         self.owner = lru_cache(maxsize=4096)(self._owner)
         self.advertised = lru_cache(maxsize=4096)(self._advertised)
@@ -37,6 +38,7 @@ class Vendors:
         self.devices_in = lru_cache(maxsize=4096)(self._devices_in)
 
     def _with_kind_labels(self, keys: frozenset[str]) -> "Vendors":
+        """The same table, with more labels that name the kind of a node's accelerators."""
         new = sorted(keys - {"", *self._kind_labels})
         return Vendors(self._rows, (*new, *self._kind_labels)) if new else self
 
@@ -107,13 +109,13 @@ class Vendors:
         """Declared amounts win. A declared partition or alias also stands in for the whole devices."""
         if not declared:
             return dict(derived)
-        replaced = {
-            vendor.name
-            for name in self.devices_in(declared)
-            if (vendor := self.owner(name)) and name not in derived and not vendor.one_pool
-        }
-        kept = {n: a for n, a in derived.items() if not ((v := self.owner(n)) and v.name in replaced)}
-        return kept | declared
+        replaced = set()
+        for name in self.devices_in(declared):
+            vendor = self.owner(name)
+            if vendor and name not in derived and not vendor.one_pool:
+                replaced.add(vendor.name)
+        owners = {name: self.owner(name) for name in derived}
+        return {name: derived[name] for name, by in owners.items() if not (by and by.name in replaced)} | declared
 
     def usage(self, allocatable: Resources, requested: Mapping[str, int]) -> tuple[float, str] | None:
         """The share of a node's accelerators in use, and what to call them; None if it has none."""
@@ -142,12 +144,13 @@ def vendors_with(documents: Sequence[Any]) -> Vendors:
     rows: dict[str, Vendor] = {}
     presence_labels: list[str] = []
     for document in (yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)), *documents):
-        table = msgspec.convert(document, Table)
+        table = msgspec.convert(document, VendorFile)
         presence_labels += table.presence_labels
         for row, given in zip(table.vendors, document.get("vendors", ()), strict=True):
             fields = {f.name: getattr(row, f.name) for f in msgspec.structs.fields(row) if f.encode_name in given}
             base = rows.pop(row.name, Vendor(row.name))
-            rows[row.name] = merged = msgspec.structs.replace(base, **fields | {"models": base.models + row.models})
+            merged = msgspec.structs.replace(base, **fields | {"models": base.models + row.models})
+            rows[row.name] = merged
             if unknown := merged.unknown_words():
                 raise msgspec.ValidationError(f"no model of vendor {row.name} defines the word {{{min(unknown)}}}")
     return Vendors(rows.values(), presence_labels, documents)

@@ -31,13 +31,14 @@ def fill(text: str | int | None, words: Words) -> str | None:
     """None if a word is not known for this device."""
     if text is None:
         return None
-    filled, *rest = WORD.split(str(text))
-    while rest:
-        name, lower, after, *rest = rest
-        if (word := words.get(name)) is None:
-            return None
-        filled += (str(word).lower() if lower else str(word)) + after
-    return str(filled)
+    if any(words.get(name) is None for name, _ in WORD.findall(str(text))):
+        return None
+
+    def word(match: re.Match[str]) -> str:
+        name, lower = match.groups()
+        return str(words[name]).lower() if lower else str(words[name])
+
+    return WORD.sub(word, str(text))
 
 
 def fill_labels(texts: Texts, words: Words) -> dict[str, str | None]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from trimtab.accelerators.rows import Table
+from trimtab.accelerators.rows import VendorFile
 from trimtab.accelerators.vendors import Vendors, bundled_vendors, vendors_with
 from trimtab.files.documents import read_documents
 from trimtab.files.syntax import ABSENT, as_text
@@ -19,7 +19,7 @@ def read_vendors(path: str) -> Vendors:
     tables = []
     for document in read_documents([path], _plain):
         with document.blamed():
-            tables.append(_given(msgspec.to_builtins(document.parse(Table)), document.body))
+            tables.append(_given(msgspec.to_builtins(document.parse(VendorFile)), document.body))
     if not tables:
         raise BadInput(f"{path} is empty; docs/accelerators.md shows a file to start from")
     try:
