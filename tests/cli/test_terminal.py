@@ -13,6 +13,7 @@ from tests.builders import ROOT
 from tests.cli.manifests import SAMPLES
 from tests.rig import tools
 from tests.rig.environment import isolated
+from trimtab.cli.commands import demo
 from trimtab.cli.commands.completion import complete
 from trimtab.cli.flags.tables import COMMANDS
 from trimtab.report.terminal import Terminal
@@ -43,6 +44,15 @@ def test_a_pipe_has_colour_only_on_request(trimtab, monkeypatch):
     monkeypatch.setenv("FORCE_COLOR", "1")
     assert "\x1b[32m+ 1 x cpu" in trimtab(*EXAMPLE).out
     assert "\x1b" not in trimtab(*EXAMPLE, "-ojson").out
+
+
+def test_the_demo_heeds_the_same_variables(trimtab, monkeypatch):
+    monkeypatch.setattr(demo, "_PAUSE", 0)
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
+    assert "\x1b[32mbuy" in trimtab("demo").out
+    monkeypatch.setenv("NO_COLOR", "1")
+    assert "\x1b" not in trimtab("demo").out
 
 
 @pytest.mark.parametrize("arguments", [("plan", "-f", SAMPLES), ("catalog", "--accelerated"), ("help",), ("run", "-h")])

@@ -6,18 +6,24 @@ import time
 from trimtab.cli.flags.flag import Options
 from trimtab.model import notices
 from trimtab.model.notices import Notice
+from trimtab.report.terminal import Terminal, Tone
 from trimtab.report.words import counted, per_hour, some
 from trimtab.sim.demo import GROUPS, Scaled, demo_world, play
 from trimtab.sim.world import EPOCH, World
 
-_COLOURS = {"pods": 36, "buy": 32, "boot": 2, "run": 0, "drain": 33, "drop": 31}
+_TONES: dict[str, Tone] = {"pods": "cyan", "buy": "green", "boot": "dim", "run": "", "drain": "yellow", "drop": "red"}
+_PAUSE = 0.1
+"""After each line on a terminal, so that a person sees the morning unfold."""
 
 
 class _Timeline:
+    """Gathers what happens at one moment, so that alike things share a line, and prints it once time moves on."""
+
     def __init__(self, world: World) -> None:
         self._world = world
-        self._terminal = sys.stdout.isatty()
+        self._terminal = Terminal.of(sys.stdout)
         self._lines: dict[tuple[str, str], list[str]] = {}
+        """By verb and text, the subjects that go at the text's {}."""
         self._booted: set[str] = set()
         self._running: set[str] = set()
         self._at, self._cost = world.clock.now, 0.0
@@ -64,14 +70,12 @@ class _Timeline:
     def flush(self) -> None:
         minutes, seconds = divmod(int(self._at - EPOCH), 60)
         for index, ((verb, text), subjects) in enumerate(self._lines.items(), 1):
-            label = f"\x1b[{_COLOURS[verb]}m{verb:<5}\x1b[0m" if self._terminal else f"{verb:<5}"
+            label = self._terminal.paint(f"{verb:<5}", _TONES[verb])
             cost = per_hour(self._cost) if index == len(self._lines) and verb in ("buy", "drop") else ""
-            print(
-                f"{minutes:3}:{seconds:02}  {label}  {text.format(some(subjects, 2)):<62}{cost:>9}".rstrip(),
-                flush=True,
-            )
-            if self._terminal:
-                time.sleep(0.1)
+            line = f"{minutes:3}:{seconds:02}  {label}  {text.format(some(subjects, 2)):<62}{cost:>9}"
+            print(line.rstrip(), flush=True)
+            if sys.stdout.isatty():
+                time.sleep(_PAUSE)
         self._lines.clear()
 
 
