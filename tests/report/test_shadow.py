@@ -49,7 +49,10 @@ def test_another_group_or_number_is_reported_with_both_costs(shadow, name, size,
     shadow.cloud.resize(name, 0, size)
     shadow.run(300)
     assert verdicts(shadow, "live", "trimtab") == [("different", f"{size} x {name}", "2 x cpu")]
-    assert shadow.metrics("trimtab_shadow_added_hourly_dollars_total") == {'{by="live"}': cost, '{by="trimtab"}': 2}
+    assert shadow.metrics("trimtab_shadow_added_hourly_cost_dollars_total") == {
+        '{by="live"}': cost,
+        '{by="trimtab"}': 2,
+    }
 
 
 def test_too_few_is_reported_once_the_live_one_has_had_its_time(shadow):
@@ -71,7 +74,7 @@ def test_pods_and_their_nodes_that_both_come_between_two_plans_are_no_disagreeme
     shadow.cloud.resize("cpu", 0, 2)
     want_two_nodes(shadow)
     assert verdicts(shadow) == [("sooner",)]
-    assert not any(shadow.metrics("trimtab_shadow_added_hourly_dollars_total").values())
+    assert not any(shadow.metrics("trimtab_shadow_added_hourly_cost_dollars_total").values())
 
 
 def test_a_live_autoscaler_that_does_nothing_is_reported_once_after_a_fair_time(shadow):

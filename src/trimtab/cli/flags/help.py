@@ -25,6 +25,7 @@ def overview(program: str) -> str:
         *terminal.table(([command.name, command.summary] for command in COMMANDS.values()), "  ", {0: "bold"}),
         "",
         f"`{program} COMMAND --help` lists a command's flags.",
+        f"`{program} --version` prints the version.",
     ]
     if program == "trimtab":
         lines += terminal.wrap("Flags with no command start the controller with Cluster Autoscaler's defaults.")

@@ -24,7 +24,6 @@ from trimtab.cli.wiring.plugins import PROVIDER
 CATALOG = Flag("catalog", FILE, "Instance types to use on top of the bundled ones.", "", own=True)
 ACCELERATORS = Flag("accelerators", FILE, "Vendor rows to use on top of the bundled ones.", "", own=True)
 CLOUD_CONFIG = Flag("cloud-config", FILE, "The provider's file; for Cluster API, the management kubeconfig.", "")
-USER_AGENT = Flag("user-agent", values.HEADER, "Added to the User-Agent of cloud calls.", "cluster-autoscaler")
 OUTPUT = Flag("output", one_of("text", "json"), "How to print the result.", "text", short="o")
 
 CLUSTER = (
@@ -43,7 +42,7 @@ CLOUD = (
     Flag("nodes", repeated("MIN:MAX:NAME"), "Manage this Auto Scaling group, within these bounds.", ()),
     CLOUD_CONFIG,
     Flag("clusterapi-cloud-config-authoritative", BOOLEAN, "With no --cloud-config, use this pod's cluster.", False),
-    USER_AGENT,
+    Flag("user-agent", values.HEADER, "Added to the User-Agent of cloud calls.", "cluster-autoscaler"),
     Flag("aws-use-static-instance-list", BOOLEAN, "Take instance types from the catalog, and never ask EC2.", False),
     CATALOG,
     ACCELERATORS,
@@ -255,17 +254,15 @@ CATALOG_FLAGS = (
     CATALOG,
     ACCELERATORS,
     CLOUD_CONFIG,
-    USER_AGENT,
 )
 
-DIRECTION = Flag("direction", one_of("up", "down", "both"), "Which way of scaling.", "both")
+DIRECTION = Flag("direction", one_of("up", "down", "both"), "Scale-up, scale-down or both.", "both")
 PAUSE = (
     Flag("for", values.EXPIRY, "Resume after this long. Default: only when told.", 0),
     Flag("reason", TEXT, "Shown with the pause.", ""),
 )
 
 _DECISIONS = {
-    "Cluster": CLUSTER,
     "Cloud": CLOUD,
     "Pending pods": PODS,
     "New nodes": TEMPLATES,
@@ -280,7 +277,7 @@ _DECISIONS = {
 _RUN = Command(
     "run",
     "Scale a cluster.",
-    _DECISIONS | {"Drains": DRAINS, "Process": PROCESS, "Reports": REPORTS},
+    {"Cluster": CLUSTER} | _DECISIONS | {"Drains": DRAINS, "Process": PROCESS, "Reports": REPORTS},
     also_takes=tuple(flag for flags in IGNORED.values() for flag in flags),
 )
 
@@ -293,7 +290,7 @@ def _beside_run(name: str, summary: str, sections: Mapping[str, tuple[Flag, ...]
 
 def _one_decision(name: str, summary: str, flags: tuple[Flag, ...], operands: str = "") -> Command:
     """No later loop follows it to buy the rest, so by default one loop may buy any number of nodes."""
-    command = _beside_run(name, summary, {name.title(): flags} | _DECISIONS, operands)
+    command = _beside_run(name, summary, {name.title(): flags, "Cluster": CLUSTER} | _DECISIONS, operands)
     return replace(command, defaults={"max-nodes-per-scaleup": 0})
 
 
@@ -306,7 +303,9 @@ _COMMANDS = (
         {"Simulate": SIMULATE} | _DECISIONS | {"Drains": DRAINS},
         "TRACE",
     ),
-    _one_decision("explain", "Say why, why not, and what would change it.", EXPLAIN, "pod|node|group NAME"),
+    _one_decision(
+        "explain", "Say why a pod, node or group fares so, and what would change it.", EXPLAIN, "pod|node|group NAME"
+    ),
     _one_decision("snapshot", "Print all that a decision rests on, for `plan -f`.", SNAPSHOT),
     _beside_run(
         "pause",

@@ -67,7 +67,7 @@ class Shadow:
         self._remove_by: dict[str, float] = {}
         """These two say when the live autoscaler's time is up; infinity once that has been reported."""
         self._outcomes = counter("comparisons", "How the live autoscaler compares.", "direction", "outcome")
-        self._costs = counter("added_hourly_dollars", "Hourly cost of the purchases that were compared.", "by")
+        self._costs = counter("added_hourly_cost_dollars", "Hourly cost of the purchases that were compared.", "by")
         for direction, outcomes in _OUTCOMES.items():
             for outcome in outcomes:
                 self._outcomes.labels(direction, outcome)
