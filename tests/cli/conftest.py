@@ -1,14 +1,11 @@
 import json
 from dataclasses import dataclass
 
-import jsonschema
 import pytest
 import yaml
 
-from tests.builders import ROOT
+from tests import schemas
 from trimtab.cli.main import main
-
-SCHEMA = jsonschema.Draft202012Validator(json.loads((ROOT / "docs/plan.schema.json").read_text()))
 
 
 @dataclass
@@ -59,7 +56,7 @@ def planned(trimtab):
         result = trimtab("plan", "-o", "json", *arguments)
         assert (result.code, result.err) == (0, "")
         document = json.loads(result.out)
-        SCHEMA.validate(document | {"groups": document["groups"][:20]})
+        schemas.check("plan", document | {"groups": document["groups"][:20]})
         return document
 
     return plan

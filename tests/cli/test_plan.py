@@ -8,6 +8,7 @@ import pytest
 from tests.builders import GPU, ROOT, apart
 from tests.cli.manifests import added, bare_node, node_group, replica, template, workload
 from tests.rig.environment import isolated
+from tests.schemas import schema_of
 from trimtab.model.reasons import Why
 
 EXAMPLES, FIXTURES = ROOT / "examples", ROOT / "tests/fixtures"
@@ -27,8 +28,7 @@ def test_unplaced_pods_fail_only_on_request(trimtab):
 
 
 def test_the_schema_lists_every_reason_code():
-    schema = json.loads((ROOT / "docs/plan.schema.json").read_text())
-    assert schema["$defs"]["reason"]["enum"] == sorted({why.code for why in Why})
+    assert schema_of("plan")["$defs"]["reason"]["enum"] == sorted({why.code for why in Why})
 
 
 def test_node_group_version_1(planned, saved):

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.builders import NOW
-from tests.doctor.schema import SCHEMA
+from tests.schemas import schema_of
 from trimtab.kube.check_controls import check_pauses, check_priorities
 from trimtab.model.controls import Controls, Pause, Priorities
 from trimtab.model.finding import Check, Code, Finding
@@ -9,7 +9,8 @@ from trimtab.report.doctor import doctor_text
 
 
 def test_the_schema_lists_every_code():
-    assert SCHEMA["properties"]["findings"]["items"]["properties"]["code"]["enum"] == [code.name for code in Code]
+    schema = schema_of("doctor")
+    assert schema["properties"]["findings"]["items"]["properties"]["code"]["enum"] == [code.name for code in Code]
 
 
 def test_errors_come_first_and_names_cannot_forge_a_line():

@@ -1,11 +1,9 @@
 """Explanations of clusters made with the builders, each checked against the published schema."""
 
-import json
 from functools import partial
 
-import jsonschema
-
-from tests.builders import NOW, ROOT, catalog, store_of
+from tests import schemas
+from tests.builders import NOW, catalog, store_of
 from trimtab.cli.inputs.market import on_offer
 from trimtab.cloud.prices import PriceList, PriceRow
 from trimtab.model.group import Listing
@@ -16,7 +14,6 @@ from trimtab.report.explain.groups import explain_group
 from trimtab.report.explain.nodes import explain_node
 from trimtab.report.explain.pods import explain_pod
 
-SCHEMA = jsonschema.Draft202012Validator(json.loads((ROOT / "docs/explain.schema.json").read_text()))
 TYPES = "g4ad.xlarge g5g.xlarge g6e.xlarge g6e.12xlarge m5.xlarge m5.12xlarge m6g.12xlarge p4d.24xlarge p5.48xlarge"
 
 
@@ -37,9 +34,7 @@ def explain(kind, name, *cluster, **settings):
         explained = explain_node(case, next(each for each in case.fleet.members if each.name == name))
     else:
         explained = explain_group(case, next(each for each in case.fleet.pools if each.group.name == name))
-    document = {"version": 1, "kind": kind, "name": name, **explained, "assumptions": []}
-    SCHEMA.validate(document)
-    return document
+    return schemas.check("explain", {"version": 1, "kind": kind, "name": name, **explained, "assumptions": []})
 
 
 def helps(explained):

@@ -2,9 +2,8 @@ import json
 
 import pytest
 
+from tests import schemas
 from tests.builders import ROOT, pod_json
-from tests.cli.conftest import saved, trimtab  # noqa: F401
-from tests.explain.cases import SCHEMA
 
 EXAMPLES = "-f", ROOT / "examples"
 
@@ -14,9 +13,9 @@ def manifest(name, **details):
 
 
 @pytest.mark.parametrize("words", ["pod ml/chat-0", "pods chat-0", "pod/chat-0", "pod/ml/chat-0", "pod chat"])
-def test_a_pod_is_found_however_it_is_named(trimtab, words):  # noqa: F811
+def test_a_pod_is_found_however_it_is_named(trimtab, words):
     document = json.loads(trimtab("explain", *words.split(), *EXAMPLES, "-ojson").out)
-    SCHEMA.validate(document)
+    schemas.check("explain", document)
     assert (document["name"], document["verdict"]) == ("ml/chat-0", "ScaleUp")
 
 
@@ -31,18 +30,18 @@ MISTAKES = {
 
 
 @pytest.mark.parametrize("words", MISTAKES)
-def test_a_mistake_gets_one_line(trimtab, words):  # noqa: F811
+def test_a_mistake_gets_one_line(trimtab, words):
     result = trimtab("explain", *words.split(), *EXAMPLES)
     assert (result.code, result.out, result.err.count("\n")) == (2, "", 1)
     assert MISTAKES[words] in result.err
 
 
-def test_a_name_that_two_namespaces_have_must_be_told_apart(trimtab, saved):  # noqa: F811
+def test_a_name_that_two_namespaces_have_must_be_told_apart(trimtab, saved):
     result = trimtab("explain", "pod", "p", *EXAMPLES, "-f", saved(manifest("a/p"), manifest("b/p")))
     assert result.err == "trimtab: there is a p in each of a, b; write it like a/p\n"
 
 
-def test_names_stay_text_and_lines_fit_the_terminal(trimtab, saved, monkeypatch):  # noqa: F811
+def test_names_stay_text_and_lines_fit_the_terminal(trimtab, saved, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     odd = manifest("odd", nodeSelector={"team": "\x1b[2Jx\nhelp: forged"})
     lines = trimtab("explain", "pod", "odd", *EXAMPLES, "-f", saved(odd)).out.splitlines()

@@ -1,14 +1,11 @@
 import json
 
-import jsonschema
 import pytest
 import yaml
 
-from tests.builders import ROOT
+from tests import schemas
 from tests.cli.conftest import saved, trimtab  # noqa: F401
 from tests.rig.browser import browser, page  # noqa: F401
-
-SCHEMA = jsonschema.Draft202012Validator(json.loads((ROOT / "docs/simulate.schema.json").read_text()))
 
 
 @pytest.fixture
@@ -30,7 +27,6 @@ def simulated(trimtab):  # noqa: F811
     def simulate(*arguments):
         result = trimtab("simulate", "-o", "json", *arguments)
         assert result.code == 0, result.err
-        SCHEMA.validate(document := json.loads(result.out))
-        return document
+        return schemas.check("simulate", json.loads(result.out))
 
     return simulate

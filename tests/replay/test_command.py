@@ -60,7 +60,6 @@ def test_the_cheapest_type_comes_with_its_caveats(simulated, saved):
 
 
 def test_leaving_work_undone_is_not_shown_as_a_saving(trimtab, saved, groups, monkeypatch):
-    monkeypatch.delenv("NO_COLOR", raising=False)
     monkeypatch.setenv("FORCE_COLOR", "1")
     flags = "--compare=tight: --cores-total=0:1", "--compare=--scale-down-unneeded-time=0"
     out = trimtab("simulate", saved(JOB), "-f", groups(gpu=GPU), *flags).out

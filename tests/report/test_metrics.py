@@ -110,10 +110,8 @@ def test_instances_that_never_join_count_as_a_timeout(watch):
     watched.cluster.deploy(pod("web", {"cpu": 3}), 2)
     watched.run(960)
     found = watched.metrics(CA)
-    assert (found['failed_node_creations_total{reason="timeout"}'], found["old_unregistered_nodes_removed_count"]) == (
-        2,
-        2,
-    )
+    assert found['failed_node_creations_total{reason="timeout"}'] == 2
+    assert found["old_unregistered_nodes_removed_count"] == 2
 
 
 def test_a_limit_that_refuses_a_purchase_is_counted(watch):

@@ -59,11 +59,8 @@ def test_it_is_dark_when_asked_and_fits_a_phone(page):
     for scheme in ("light", "dark"):
         page.emulate_media(color_scheme=scheme)
         colours.append(page.evaluate("parseInt(getComputedStyle(document.body).backgroundColor.slice(4))"))
-    assert (colours[0] > 200, colours[1] < 50, page.evaluate("document.documentElement.scrollWidth")) == (
-        True,
-        True,
-        360,
-    )
+    assert colours[0] > 200 > 50 > colours[1]
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
 def test_names_labels_and_the_filter_stay_text(served, page):
@@ -95,11 +92,8 @@ def test_at_five_thousand_nodes_it_stays_small_and_the_filter_finds_any(served, 
     watched.run(3)
     page.goto(url)
     assert rows(page, "#kept summary")[0].startswith("ScaleDownDisabled 5,000 nodes")
-    assert (page.locator("*").count() < 1000, len(rows(page, "#groups .name")), len(rows(page, "#pods .name"))) == (
-        True,
-        10,
-        4,
-    )
+    assert page.locator("*").count() < 1000
+    assert (len(rows(page, "#groups .name")), len(rows(page, "#pods .name"))) == (10, 4)
     page.goto(f"{url}?q=NODE-4999")
     assert rows(page, "#kept dt") == ["node-4999"]
 
