@@ -310,10 +310,10 @@ _COMMANDS = (
     _beside_run(
         "pause",
         "Stop the controller from scaling some groups, or all.",
-        {"Brake": (DIRECTION,), "Pause": PAUSE, "Cluster": CLUSTER},
+        {"Direction": (DIRECTION,), "Pause": PAUSE, "Cluster": CLUSTER},
         "[GROUP]...",
     ),
-    _beside_run("resume", "End a pause.", {"Brake": (DIRECTION,), "Cluster": CLUSTER}, "[GROUP]..."),
+    _beside_run("resume", "End a pause.", {"Direction": (DIRECTION,), "Cluster": CLUSTER}, "[GROUP]..."),
     _beside_run(
         "forget",
         "Clear a backoff or a learned template, of some groups or all.",
