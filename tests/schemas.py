@@ -19,7 +19,8 @@ def check(command, document):
     """Stricter than the schema, which leaves room for later releases: it must declare each of the document's fields."""
     schema = schema_of(command)
     jsonschema.Draft202012Validator(schema).validate(document)
-    assert not set(_undeclared(document, schema, schema)), f"add these to {command}.schema.json"
+    undeclared = set(_undeclared(document, schema, schema))
+    assert not undeclared, f"add {undeclared} to {command}.schema.json"
     return document
 
 
@@ -27,7 +28,7 @@ def resolved(part, schema):
     """With what its $ref stands for."""
     if "$ref" not in part:
         return part
-    target = schema["$defs"][part["$ref"].removeprefix("#/$defs/")]
+    target = resolved(schema["$defs"][part["$ref"].removeprefix("#/$defs/")], schema)
     return target | part | {"properties": target.get("properties", {}) | part.get("properties", {})}
 
 

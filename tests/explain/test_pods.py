@@ -196,6 +196,7 @@ def test_a_pod_that_gets_a_node_is_told_why_not_each_other():
         "full": ["the group is at its maximum size, 0"],
         "m5.large": ["needs 3 cpu, a node offers 1930m"],
     }
+    assert explained["rejected"][0]["causes"][0]["reason"] == "PassedOver"
     assert list(rejected(explained, "node")) == ["small"]
 
 
