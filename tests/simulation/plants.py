@@ -84,7 +84,7 @@ PLANTS = {
     ),
     "buys for a gang pod by pod": Plant("leaks", 2, roster.enlist, "or any(map(is_pending, pods))", ""),
     "never gives up on an instance": Plant("leaks", 42, overdue.give_up, "GiveUp(group, doomed,", "GiveUp(group, [],"),
-    "leaves the taints of a crashed process": Plant("marks", 63, planner.plan, "_leftovers(outlook)", "[]"),
+    "leaves the taints of a crashed process": Plant("marks", 63, planner._written_up, "_leftovers(outlook)", "[]"),
     "leaves the protection of a crashed process": Plant(
         "marks", 62, Protections._read, "if self._notebook and", "if False and"
     ),

@@ -11,7 +11,7 @@ from trimtab.model.commands import Resize
 from trimtab.model.controls import Pause
 from trimtab.model.errors import Refused, TrimtabError, Unreachable
 from trimtab.model.group import Listing, NodeGroup
-from trimtab.model.memory import CLOUD_ERROR, Phase, Resizing, back_off
+from trimtab.model.memory import CLOUD_ERROR, Phase, PutOff, Resizing, back_off
 from trimtab.model.notices import Resized
 
 READ_LAG = 60
@@ -90,13 +90,12 @@ def answered(turn: Turn, command: Resize, error: TrimtabError | None) -> None:
             turn.stamp("last_added", command.group)
     # One that is still wanted is planned again as soon as listings have told what became of the last.
     lately = resizing.planned_at - READ_LAG - 3 * turn.policy.scan_interval
-    last = {name: at for name, at in turn.memory.put_off_last.items() if at >= lately}
-    first = {name: at for name, at in turn.memory.put_off_since.items() if name in last}
-    since = first.pop(command.group, turn.now)
+    put_off = {name: run for name, run in turn.memory.put_off.items() if run.last >= lately}
+    since = put_off.pop(command.group, PutOff(turn.now, turn.now)).first
     patience_left = not isinstance(error, Refused) and turn.now < since + _PATIENCE
     if error and patience_left:
-        first[command.group], last[command.group] = since, turn.now
-    turn.remember(resizes=resizes, put_off_since=first, put_off_last={name: last[name] for name in first})
+        put_off[command.group] = PutOff(since, turn.now)
+    turn.remember(resizes=resizes, put_off=put_off)
     if error is None:
         turn.notices.append(Resized(command.group, command.expected, command.size))
     elif not patience_left:

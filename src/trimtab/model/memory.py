@@ -184,6 +184,13 @@ class Removal(Struct, frozen=True):
         return self.grounds == "interrupted"
 
 
+class PutOff(Struct, frozen=True):
+    """An unbroken run of resizes that failed for passing causes."""
+
+    first: float
+    last: float
+
+
 class Memory(Struct, frozen=True, kw_only=True):
     timers_run_out: bool = False
     """Set where no controller was watching, so that every wait counts as over."""
@@ -192,9 +199,8 @@ class Memory(Struct, frozen=True, kw_only=True):
     unneeded_since: Mapping[str, float] = {}
     unregistered_since: Mapping[str, float] = {}
     unfilled_since: Mapping[str, float] = {}
-    put_off_since: Mapping[str, float] = {}
-    put_off_last: Mapping[str, float] = {}
-    """By group: the first and the last of an unbroken run of resizes that failed for passing causes."""
+    put_off: Mapping[str, PutOff] = {}
+    """By group."""
     unmovable: Mapping[str, Unmovable] = {}
     searched_at: float = -math.inf
     passed_over: Mapping[str, float] = {}

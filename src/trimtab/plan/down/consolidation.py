@@ -33,21 +33,27 @@ _LEAST_ON_ESTIMATES = 25
 
 
 class Consolidation:
-    """The plan to go by, and the memory that goes with it, are left in the public attributes."""
-
     def __init__(self, drafts: Drafts) -> None:
         self._drafts, self._policy, self._now = drafts, drafts.policy, drafts.now
+        self._allowed = self._policy.consolidate and self._is_open(self._now)
         self._changes: dict[str, object] = {}
         self.replacement = drafts.memory.replacement
-        self._allowed = self._policy.consolidate and self._is_open(self._now)
-        if not (draft := self._resumed()):
-            if self._left() and drafts.memory.settling:
-                self._changes["settling"] = replace(drafts.memory.settling, half_done=True)
-            self.replacement, draft = None, drafts.draft({})
-        self.draft, self.shrink = draft, draft.shrink()
-        if self._is_time() and (found := self._search(self.shrink)):
-            self.draft, self.replacement = found
-            self.shrink = self.draft.shrink()
+
+    def resume(self) -> Draft | None:
+        """The draft that carries on with the replacement under way, if there is one and it still holds."""
+        draft = self._resumed()
+        if not draft:
+            if self._left() and self._drafts.memory.settling:
+                self._changes["settling"] = replace(self._drafts.memory.settling, half_done=True)
+            self.replacement = None
+        return draft
+
+    def improve_on(self, draft: Draft, shrink: Shrink) -> Draft | None:
+        """A draft that starts a replacement, if it is time to look for one and one is found."""
+        if not (self._is_time(draft, shrink) and (found := self._search(shrink))):
+            return None
+        cheaper, self.replacement = found
+        return cheaper
 
     def remembered(self, memory: Memory) -> Memory:
         return replace(memory, replacement=self.replacement, **self._changes)
@@ -73,16 +79,16 @@ class Consolidation:
         there = (members[rows[name]] for name in names if name in rows)
         return [each for each in there if each.listed and not each.listed.leaving]
 
-    def _is_time(self) -> bool:
+    def _is_time(self, draft: Draft, shrink: Shrink) -> bool:
         memory, fleet = self._drafts.memory, self._drafts.fleet
-        if not self._allowed or self.replacement or self.draft.spare.growth.scale_up:
+        if not self._allowed or self.replacement or draft.growth.scale_up:
             return False
         busy = memory.replacement or memory.removals or any(pool.upcoming for pool in fleet.pools)
-        waiting = self.shrink.timers.cooling_down or self._now < memory.searched_at + SEARCH_EVERY
+        waiting = shrink.timers.cooling_down or self._now < memory.searched_at + SEARCH_EVERY
         can_drain = self._policy.max_drain_parallelism > 0 and self._is_open(
             self._now + self._policy.max_node_provision_time
         )
-        return can_drain and not (busy or waiting or self.shrink.over_budget())
+        return can_drain and not (busy or waiting or shrink.over_budget())
 
     def _search(self, shrink: Shrink) -> tuple[Draft, Replacement] | None:
         drafts, memory, now = self._drafts, self._drafts.memory, self._now
@@ -162,7 +168,7 @@ class Consolidation:
         self, nodes: Mapping[int, Evacuation], shrink: Shrink, *, mending: bool
     ) -> tuple[Draft, Replacement] | None:
         draft, groups = self._drafts.draft(nodes), {pool.group.name: pool.group for pool in self._drafts.fleet.pools}
-        growth, going = draft.spare.growth, Counter(each.group.name for each in nodes.values())
+        growth, going = draft.growth, Counter(each.group.name for each in nodes.values())
         added = Counter({each.group.name: len(each.nodes) for each in growth.scale_up})
         if not _housed(draft, nodes, buying=True) or any(
             groups[g].size + added[g] - n < groups[g].min_size for g, n in going.items()
@@ -201,7 +207,7 @@ def on_like(node: Node, pod: Pod) -> Pod:
 
 
 def _housed(draft: Draft, nodes: Mapping[int, Evacuation], *, buying: bool) -> bool:
-    growth = draft.spare.growth
+    growth = draft.growth
     placed = {pod for seat in growth.seating.seated for pod in seat.pods}
-    placed.update(pod for each in growth.scale_up if buying for node in each.nodes for pod in node)
+    placed.update(pod for each in growth.scale_up if buying for pod in each.pods)
     return all(pod.key in placed for each in nodes.values() for pod in each.pods)

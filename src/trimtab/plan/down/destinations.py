@@ -64,8 +64,9 @@ class Destinations:
         self._trial, self._rows = trial, rows
         self._searches: dict[tuple[Resources, int], _Search] = {}
 
-    def present(self) -> Ints:
-        return self._rows[self._trial.present[self._rows]]
+    def among(self, rows: Collection[int]) -> Ints:
+        """Those of them that are destinations still, in order."""
+        return self._present()[np.isin(self._present(), list(rows))]
 
     def place(self, shape: Shape, count: int, avoided: Collection[int] = ()) -> list[int]:
         """The row of each pod that found one."""
@@ -76,9 +77,12 @@ class Destinations:
                 self._trial.place_one(shape, row)
                 targets.append(row)
         if len(targets) < count:
-            rows = self.present()
+            rows = self._present()
             targets += self._trial.place(shape, count - len(targets), rows[~np.isin(rows, list(avoided))]).each_pod()
         return targets
+
+    def _present(self) -> Ints:
+        return self._rows[self._trial.present[self._rows]]
 
     def _next(self, shape: Shape, avoided: Collection[int]) -> int | None:
         """None if a short search does not find one."""

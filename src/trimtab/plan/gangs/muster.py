@@ -167,7 +167,7 @@ class Muster:
         self.scale_up += bid.scale_up
         self.held |= {seat.node: Why.GANG_ROOM(gang.name) for seat in bid.seated if seat.node}
         # A group gets its time once, however often it is asked again, but only from a resize that reaches it.
-        begun = launch.nodes.keys() - (bought.keys() & self._outlook.memory.put_off_since.keys())
+        begun = launch.nodes.keys() - (bought.keys() & self._outlook.memory.put_off.keys())
         times = (self._now + self._policies[name].gang_hold_time for name in awaited if name not in begun)
         until, nodes = max((launch.until, *times)), dict(awaited | Counter(launch.nodes))
         self._launches[gang.name] = Launch(launch.since, until, bid.terms.zone, nodes, bid.bookings)

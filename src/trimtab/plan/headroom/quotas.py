@@ -31,6 +31,13 @@ class Cap:
     """By row."""
 
 
+def quotas_of(snapshot: Snapshot, fleet: Fleet, policy: Policy) -> "Quotas":
+    """They depend on no pod, so the last plan's usually hold."""
+    pools = [(pool.group, pool.template) for pool in fleet.pools]
+    inputs = dict(snapshot.all(CapacityQuota)), fleet.members, pools, snapshot.vendors, policy
+    return snapshot.memo.of("quotas", inputs, lambda: Quotas(snapshot, fleet, policy))
+
+
 class Quotas:
     def __init__(self, snapshot: Snapshot, fleet: Fleet, policy: Policy) -> None:
         self._fleet, self._vendors = fleet, snapshot.vendors

@@ -5,7 +5,7 @@ removed only if the next loop will not buy it back.
 """
 
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,6 +21,7 @@ from trimtab.plan.headroom.making_way import make_way
 from trimtab.plan.outlook import Outlook
 from trimtab.plan.up.backlog import Batch
 from trimtab.plan.up.bound import lower_bound
+from trimtab.plan.up.coupling import is_coupled
 from trimtab.plan.up.expanders import fill
 from trimtab.plan.up.limits import Limits
 from trimtab.plan.up.order import Order
@@ -37,15 +38,22 @@ class Spare:
         self.growth = growth
         """With what is bought for the buffers."""
         self.unplaced: list[Unplaced] = []
-        self._rows = self._holders = rows_of([])
+        self._rows = rows_of([])
         self._held: dict[str, int] = {}
+        """How many pods of each buffer have a seat."""
+        self._holders: set[int] = set()
+        self._exposed: set[int] = set()
+        """The holders that get no soft taint."""
+        self._disturbed = False
+        """A pod has been moved to one of the holders since the spare pods were last seated."""
         if batches:
             wanted, given_up = make_way(outlook, growth, real)
             rows = growth.seating.rows[~np.isin(growth.seating.rows, given_up)]
             with self._trial.what_if():
                 self._buy(growth, rows, wanted)
             self._rows = rows[rows < self._trial.first_model]  # Only warm room can stand in for a node.
-            self._held, self._holders = self._reseat()
+            self._held, holders = self._reseat()
+            self._hold(holders)
 
     @property
     def oddities(self) -> Iterator[Oddity]:
@@ -55,32 +63,46 @@ class Spare:
             yield Oddity(f"CapacityBuffer {buffer_of(each.pods[0])}", message)
 
     @property
-    def shielded(self) -> Ints:
+    def shielded(self) -> list[int]:
         """The nodes that get the soft taint during drains. The scheduler would fill them first, as the emptiest."""
         members, tainting = self._outlook.fleet.members, self._outlook.policy.max_bulk_soft_taint_count
-        return rows_of([row for row in self._holders.tolist() if tainting and members[row].group])
+        return [row for row in sorted(self._holders) if tainting and members[row].group]
 
     def move(self, shape: Shape, count: int, destinations: Destinations) -> list[int]:
         """Place evicted pods in the trial. Where they could take spare room, that is as the scheduler would."""
-        if not len(self._holders):
+        if not self._holders:
             return destinations.place(shape, count)
-        rows = destinations.present()
-        holding, shielded = np.isin(rows, self._holders), np.isin(rows, self.shielded)
-        targets = self._spread(shape, count, rows[holding & ~shielded])
-        targets += destinations.place(shape, count - len(targets), set(self._holders.tolist()))
-        return targets + self._spread(shape, count - len(targets), rows[shielded])
+        targets = self._spread(shape, count, self._exposed, destinations)
+        targets += destinations.place(shape, count - len(targets), self._holders)
+        if len(targets) < count:
+            targets += self._spread(shape, count - len(targets), self.shielded, destinations)
+        return targets
 
     def objection(self) -> Reason | None:
         """Why the removal that is now in the trial must not be. Without one, it is taken to stand."""
+        if not self._may_have_moved():
+            return None
         held, holders = self._reseat()
+        self._disturbed = False
         if short := next((key for key, count in self._held.items() if held[key] < count), None):
             return Why.SPARE(short)
-        self._holders = holders
+        self._hold(holders)
         return None
 
-    def _spread(self, shape: Shape, count: int, rows: Ints) -> list[int]:
+    def _may_have_moved(self) -> bool:
+        """Spare pods that mind only their own node stay where they are, whatever happens on the others."""
+        trial, shapes = self._trial, [batch.shape for batch in self._batches.values()]
+        if self._disturbed or (self._holders and not trial.present[[*self._holders]].all()):
+            return True
+        return any(is_coupled(shape) or trial.screens(shape) is None for shape in shapes)
+
+    def _hold(self, holders: set[int]) -> None:
+        self._holders = holders
+        self._exposed = holders.difference(self.shielded)
+
+    def _spread(self, shape: Shape, count: int, holders: Collection[int], destinations: Destinations) -> list[int]:
         targets: list[int] = []
-        if not (count and len(rows)):
+        if not (holders and len(rows := destinations.among(holders))):
             return targets
         sizes = {n: rows_of([self._trial.host(row).node.allocatable.get(n, 0) for row in rows]) for n in (CPU, MEMORY)}
         while len(targets) < count:
@@ -88,19 +110,18 @@ class Spare:
             if not (placed := self._trial.place(shape, 1, rows[np.argsort(-free, kind="stable")]).each_pod()):
                 break
             targets += placed
+            self._disturbed = True
         return targets
 
-    def _seat(self, rows: Ints) -> tuple[dict[str, Batch], Ints]:
+    def _seat(self, rows: Ints) -> tuple[dict[str, Batch], set[int]]:
         """The batches, less the pods that found a seat; and the rows that those are on."""
         batches, used = {key: copy.copy(each) for key, each in self._batches.items()}, set[int]()
         for batch, placement in first_fit(self._trial, list(batches.values()), rows):
             batch.taken += placement.total
             used.update(placement.rows.tolist())
-        return batches, rows_of(sorted(used))
+        return batches, used
 
-    def _reseat(self) -> tuple[dict[str, int], Ints]:
-        if not self._batches:
-            return {}, self._holders
+    def _reseat(self) -> tuple[dict[str, int], set[int]]:
         with self._trial.what_if():
             batches, used = self._seat(self._rows[self._trial.present[self._rows]])
         return {key: batch.taken for key, batch in batches.items()}, used
