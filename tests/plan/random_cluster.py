@@ -52,7 +52,7 @@ class RandomCluster:
         self.store.put([daemon_set("logs", {"cpu": "100m"}), quota({"cpu": 60})])
         if dice.random() < 0.4:
             self.store.put(buffer(dice.randint(1, 3), {"cpu": dice.choice([1, 2])}, **self._rules["u"]))
-        for _ in range(2 * len(self._names)):
+        for _ in range(dice.choice([2, 2, 3]) * len(self._names)):
             self._put_pod()
         self._list_groups()
 
@@ -86,9 +86,10 @@ class RandomCluster:
 
     def _node(self, name):
         dice, taints = self.dice, [{"key": CANDIDATE_TAINT, "effect": "PreferNoSchedule", "value": "1"}]
-        odd = [{"age": 30}, {"age": 30, "ready": False}, {"ready": False}, {"devices": False}, {"taints": taints}]
+        odd = [{"age": 30}, {"age": 30, "ready": False}, {"ready": False}, {"taints": taints}]
         odd += [{"unschedulable": True}, {"offers": {"cpu": "2"}}, {"labels": {HOSTNAME: "shared"}}]
-        return node(name, KINDS_BY_GROUP[name[0]], zone=name[0], **dice.choice(odd) if dice.random() < 0.25 else {})
+        details = {"devices": dice.random() < 0.7} | (dice.choice(odd) if dice.random() < 0.25 else {})
+        return node(name, KINDS_BY_GROUP[name[0]], zone=name[0], **details)
 
     def _put_node(self):
         self.store.put([self._node(self.dice.choice(self._names))])
@@ -109,10 +110,11 @@ class RandomCluster:
 
     def _put_other(self):
         dice, home = self.dice, self.dice.choice(self._names)
+        with_gpu = dice.choice([name for name in self._names if name[0] == "c"] or [home])
         others = [
             budget(dice.choice("ab"), dice.randint(0, 3), app=dice.choice(APPS)),
             Attachment(f"t{dice.randrange(4)}", home, "disks", f"p{dice.randrange(60)}"),
-            DeviceSlice(home, "gpu.nvidia.com", home, node=home, devices=(SliceDevice("gpu-0"),)),
+            DeviceSlice(with_gpu, "gpu.nvidia.com", with_gpu, node=with_gpu, devices=(SliceDevice("gpu-0"),)),
             quota({"cpu": dice.randint(20, 80)}),
         ]
         self.store.put([dice.choice(others)])

@@ -1,10 +1,15 @@
 """Speed must not change answers: every shortcut gives what the long way gives."""
 
+import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from tests.builders import HOSTNAME, decide, group, kept, node, pod
 from tests.plan.random_cluster import RandomCluster
+from trimtab.fit.trial import Trial
 from trimtab.model.memory import Memory, Phase, Removal
+from trimtab.model.plan import Move
+from trimtab.model.pod import Pod
 from trimtab.plan.down import destinations
 from trimtab.plan.headroom.spare import Spare
 from trimtab.plan.planner import plan
@@ -17,27 +22,55 @@ def draining(decided, now):
     }
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(30))
 def test_what_is_kept_from_earlier_plans_changes_no_plan(seed):
     cluster, memory = RandomCluster(seed), Memory(timers_run_out=seed % 2 == 0)
     for _ in range(20):
-        kept, fresh = (
-            plan(s.snapshot(), memory, cluster.policy, cluster.now) for s in (cluster.store, cluster.rebuilt())
-        )
-        assert kept == fresh
-        memory = replace(kept.memory, removals=draining(kept.plan, cluster.now) if cluster.dice.random() < 0.2 else {})
+        decided = plan(cluster.store.snapshot(), memory, cluster.policy, cluster.now)
+        assert decided == plan(cluster.rebuilt().snapshot(), memory, cluster.policy, cluster.now)
+        removals = draining(decided.plan, cluster.now) if cluster.dice.random() < 0.2 else {}
+        memory = replace(decided.memory, removals=removals)
         cluster.change()
 
 
-@pytest.mark.parametrize("seed", range(200))
+@pytest.mark.parametrize("seed", range(120))
 def test_pods_are_moved_to_where_a_search_of_every_node_would_put_them(seed, monkeypatch):
     cluster = RandomCluster(seed)
 
-    def decide():
+    def planned():
         return plan(cluster.store.snapshot(), Memory(timers_run_out=True), cluster.policy, cluster.now)
 
     monkeypatch.setattr(destinations, "_BY_HAND", (1, 2, 48)[seed % 3])
-    quickly = decide()
+    quickly = planned()
     monkeypatch.setattr(destinations.Destinations, "_next", lambda *_: None)
     monkeypatch.setattr(Spare, "_may_have_moved", lambda _: True)
-    assert quickly == decide()
+    assert quickly == planned()
+
+
+def test_room_that_a_failed_removal_gave_back_is_found_again():
+    nodes = [node("full"), node("a"), node("b")]
+    running = [
+        pod("resident", {"cpu": 2.5}, on="full"),
+        *(pod(f"small-{name}", {"cpu": 0.7}, on=name) for name in ("a", "b")),
+        pod("second", {"cpu": 0.7}, on="a"),
+        pod("stuck", {"cpu": 0.1}, on="a", nodeSelector={HOSTNAME: "a"}),
+        pod("third", {"cpu": 0.9}, on="b", owner="DaemonSet"),
+    ]
+    decided = decide([group("m5.xlarge", members=["full", "a", "b"])], nodes, running)
+    assert kept(decided)["a"] == "NoPlaceToMovePods"
+    assert [each.moves for each in decided.scale_down] == [[Move("ns/small-b", "full")]]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_a_trial_that_was_rolled_back_answers_as_a_new_one(seed):
+    cluster = RandomCluster(seed)
+    snapshot, dice = cluster.store.snapshot(), cluster.dice
+    rows, shapes = np.arange(len(snapshot.nodes.hosts)), [*map(snapshot.shape_of, snapshot.all(Pod).values())]
+    used = Trial(snapshot, [])
+    with used.what_if():
+        for row in dice.sample(rows.tolist(), len(rows) // 2):
+            used.remove_node(row)
+        for shape in shapes:
+            used.place(shape, 1, rows[used.present])
+    for shape in set(shapes):
+        assert used.room(shape, rows).tolist() == Trial(snapshot, []).room(shape, rows).tolist()

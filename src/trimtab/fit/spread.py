@@ -37,7 +37,9 @@ class _Eligible:
             witnesses = np.full(self._board.domain_count(self._key) + 2, -1)
             for rows in (self._nodes[~here], self._nodes[here]):
                 witnesses[self.domains[rows]] = rows
-            self._witnesses, self._existing = witnesses[witnesses >= 0], (witnesses >= 0) & present[witnesses]
+            self._existing = (witnesses >= 0) & present[witnesses]
+            # A domain whose nodes are all absent may be back at the next roll-back.
+            self._witnesses = witnesses[witnesses >= 0] if self._existing.sum() == (witnesses >= 0).sum() else None
         return self._existing
 
 
