@@ -85,15 +85,15 @@ class ControlPlane:
             self.stop(name)
         self.kube.close()
 
-    def start(self, *names: str, patience: float = 120) -> None:
-        """Start each of these that is not running. By default, all components."""
+    def start(self, patience: float = 120) -> None:
+        """Start each component that is not running."""
         flags = {
             ETCD: self._for_etcd,
             API_SERVER: self._for_api_server,
             SCHEDULER: self._for_scheduler,
             CONTROLLERS: self._for_controllers,
         }
-        for name in names or self._components:
+        for name in self._components:
             if name in self._running:
                 continue
             command = [tools.binary(name), *flags[name]()]

@@ -70,7 +70,7 @@ class Node(NamedTuple):
 
     @property
     def address(self) -> str:
-        return f"10.{self.group.number % 256}.{self.number // 256}.{self.number % 256}"
+        return address(10, self.group.number * 10_000 + self.number)
 
     def json(self, version: int) -> bytes:
         return _template(self.group) % {
@@ -85,6 +85,11 @@ class Node(NamedTuple):
         driver = {"name": DISK_DRIVER, "nodeID": self.group.instance(self.number), "allocatable": {"count": 25}}
         driver["topologyKeys"] = [f"topology.{DISK_DRIVER}/zone"]
         return Plain(CSI_NODES, managed({"metadata": metadata(self.key), "spec": {"drivers": [driver]}}, "kubelet"))
+
+
+def address(network: int, number: int) -> str:
+    """All of one network are equally long."""
+    return f"{network}.{100 + number // 150**2 % 150}.{100 + number // 150 % 150}.{100 + number % 150}"
 
 
 @cache

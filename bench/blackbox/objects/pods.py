@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from bench.blackbox.objects.item import CREATED, Resource, digest, metadata, owned_by, template
 from bench.blackbox.objects.managed_fields import managed
-from bench.blackbox.objects.nodes import Node
+from bench.blackbox.objects.nodes import Node, address
 from bench.blackbox.objects.workloads import Style, Workload
 from tests.rig.kube import Json
 
 PODS = Resource("Pod", "v1", "pods")
 
-_TOKEN = "kube-api-access-<suffix>"
+_TOKEN = "kube-api-access-<nth>"
 _TOKEN_MOUNT = {"name": _TOKEN, "readOnly": True, "mountPath": "/var/run/secrets/kubernetes.io/serviceaccount"}
 _NAMESPACE_FILE = {"path": "namespace", "fieldRef": {"apiVersion": "v1", "fieldPath": "metadata.namespace"}}
 _TOKEN_SOURCES = [
@@ -49,24 +49,25 @@ class Pod(NamedTuple):
 
     @property
     def name(self) -> str:
-        return f"{self.workload.owner}-{self.serial:05d}"
+        return f"{self.workload.owner}-{self.serial:06d}"
 
     @property
     def key(self) -> str:
         return f"{self.workload.namespace}/{self.name}"
 
-    def json(self, version: int) -> bytes:
-        serial, node = self.serial, self.node
-        return _template(self.workload, self.phase) % {
-            b"suffix": b"%05d" % serial,
-            b"id": b"%012x" % serial,
-            b"ip": b"100.%d.%d.%d" % (64 + (serial >> 16), serial >> 8 & 255, serial & 255),
-            b"node": node.key.encode() if node else b"",
-            b"host": node.address.encode() if node else b"",
-            b"created": self.created.encode(),
-            b"restarts": self.restarts,
-            b"version": b"%d" % version,
+    def strings(self) -> dict[bytes, bytes]:
+        """What sets it apart from the other pods of its workload."""
+        return {
+            b"nth": b"%06d" % self.serial,
+            b"id": b"%012x" % self.serial,
+            b"ip": address(100, self.serial).encode(),
+            b"node": self.node.key.encode() if self.node else b"",
+            b"host": self.node.address.encode() if self.node else b"",
         }
+
+    def json(self, version: int, strings: dict[bytes, bytes] | None = None) -> bytes:
+        blanks = {b"created": self.created.encode(), b"restarts": self.restarts, b"version": b"%d" % version}
+        return _template(self.workload, self.phase) % ((strings or self.strings()) | blanks)
 
 
 @cache
@@ -78,12 +79,12 @@ def _template(workload: Workload, phase: Phase) -> bytes:
 
 
 def _metadata(workload: Workload, phase: Phase, bare: Json) -> Json:
-    about = metadata(f"{workload.owner}-<suffix>", workload.namespace, generateName=f"{workload.owner}-")
+    about = metadata(f"{workload.owner}-<nth>", workload.namespace, generateName=f"{workload.owner}-")
     about |= {"uid": "90d00000-0000-4000-8000-<id>", "resourceVersion": "<version>", "creationTimestamp": "<created>"}
     if phase is Phase.TERMINATING:
         about |= {"deletionTimestamp": "2100-01-01T00:00:00Z", "deletionGracePeriodSeconds": 30}
     if workload.style is Style.STATEFUL:
-        own = {"apps.kubernetes.io/pod-index": "<suffix>", "statefulset.kubernetes.io/pod-name": about["name"]}
+        own = {"apps.kubernetes.io/pod-index": "<nth>", "statefulset.kubernetes.io/pod-name": about["name"]}
         bare = bare | {"labels": bare["labels"] | own}
     if workload.sidecar and phase in (Phase.RUNNING, Phase.TERMINATING):
         bare = bare | {"annotations": bare["annotations"] | {"cni.projectcalico.org/podIP": "<ip>/32"}}
@@ -108,8 +109,8 @@ def _spec(workload: Workload, bare: Json, *, bound: bool) -> Json:
         required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}
         spec["affinity"] = {"nodeAffinity": required}
     if workload.style is Style.STATEFUL:
-        volumes.append({"name": "data", "persistentVolumeClaim": {"claimName": f"data-{workload.owner}-<suffix>"}})
-        spec |= {"hostname": f"{workload.owner}-<suffix>", "subdomain": workload.name}
+        volumes.append({"name": "data", "persistentVolumeClaim": {"claimName": f"data-{workload.owner}-<nth>"}})
+        spec |= {"hostname": f"{workload.owner}-<nth>", "subdomain": workload.name}
     return spec | {"nodeName": "<node>"} if bound else spec
 
 

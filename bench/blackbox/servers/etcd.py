@@ -16,7 +16,6 @@ def write(key: str, value: bytes | None) -> bytes:
 def connected(url: str) -> Iterator["grpc.UnaryUnaryMultiCallable[bytes, bytes]"]:
     """Gives the function that commits a transaction."""
     with grpc.insecure_channel(url.removeprefix("http://"), [("grpc.enable_http_proxy", 0)]) as channel:
-        grpc.channel_ready_future(channel).result(timeout=60)
         yield channel.unary_unary("/etcdserverpb.KV/Txn")
 
 

@@ -12,15 +12,14 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from bench.blackbox.objects.item import Change, Item
-from bench.blackbox.servers import etcd
+from bench.blackbox.objects.pods import Pod
+from bench.blackbox.servers import etcd, protobuf
 from tests.rig import rbac
-from tests.rig.control_plane import API_SERVER, ETCD, ControlPlane
+from tests.rig.control_plane import API_SERVER, ControlPlane
 from tests.rig.waiting import wait_for
 
 _SEEDS_PER_TRANSACTION = 64
 _PATIENCE = 900
-_FLAGS = ["--disable-admission-plugins=PodSecurity"]
-"""That plugin keeps a copy of its own of every pod."""
 _FOLDERS = {"nodes": "minions"}
 
 
@@ -56,15 +55,29 @@ class Real:
 def real(directory: Path, items: Iterable[Item]) -> Iterator[Real]:
     # Go's collector would let the API server grow to twice what it holds, which in a relist is two copies of each pod.
     limit = {"GOMEMLIMIT": str(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 55 // 100)}
-    with closing(ControlPlane(directory, components=(), api_server_flags=_FLAGS, env=limit)) as control_plane:
-        control_plane.start(ETCD)
+    with closing(ControlPlane(directory, components=(), env=limit)) as control_plane:
+        control_plane.start()
         with etcd.connected(control_plane.etcd_url) as commit:
-            writes = (_write(Change(item)) for item in items)
-            while transaction := b"".join(itertools.islice(writes, _SEEDS_PER_TRANSACTION)):
-                commit(transaction)
-            control_plane.start(API_SERVER, patience=_PATIENCE)
+            _seed(items, control_plane, commit)
+            control_plane.start(patience=_PATIENCE)
             _await_cache(control_plane)
             yield Real(directory, control_plane, commit)
+
+
+def _seed(items: Iterable[Item], control_plane: ControlPlane, commit: Callable[[bytes], object]) -> None:
+    """It leaves the API server stopped, since that reads a full etcd faster than it follows the filling of one."""
+    items = list(items)
+    examples = {pod.workload: pod for pod in items if isinstance(pod, Pod)}
+    templates = {workload: protobuf.convert(pod, control_plane.kube, commit) for workload, pod in examples.items()}
+    control_plane.stop(API_SERVER)
+    writes = (
+        etcd.write(_key(item), templates[item.workload] % item.strings())
+        if isinstance(item, Pod)
+        else _write(Change(item))
+        for item in items
+    )
+    while transaction := b"".join(itertools.islice(writes, _SEEDS_PER_TRANSACTION)):
+        commit(transaction)
 
 
 def _await_cache(control_plane: ControlPlane) -> None:
@@ -81,6 +94,10 @@ def _await_cache(control_plane: ControlPlane) -> None:
 
 
 def _write(change: Change) -> bytes:
-    item, plural = change.item, change.item.resource.plural
-    value = None if change.deleted else item.resource.typed(item.json(0))
-    return etcd.write(f"/registry/{_FOLDERS.get(plural, plural)}/{item.key}", value)
+    item = change.item
+    return etcd.write(_key(item), None if change.deleted else item.resource.typed(item.json(0)))
+
+
+def _key(item: Item) -> str:
+    plural = item.resource.plural
+    return f"/registry/{_FOLDERS.get(plural, plural)}/{item.key}"
