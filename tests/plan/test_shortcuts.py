@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from tests.builders import HOSTNAME, decide, group, kept, node, pod
+from tests.builders import HOSTNAME, decide, group, kept, node, pod, pods
 from tests.plan.random_cluster import RandomCluster
 from trimtab.fit.trial import Trial
 from trimtab.model.memory import Memory, Phase, Removal
@@ -48,13 +48,13 @@ def test_pods_are_moved_to_where_a_search_of_every_node_would_put_them(seed, mon
 
 
 def test_room_that_a_failed_removal_gave_back_is_found_again():
-    nodes = [node("full"), node("a"), node("b")]
+    nodes, small = [node("full"), node("a"), node("b")], {"cpu": 0.55}
     running = [
         pod("resident", {"cpu": 2.5}, on="full"),
-        *(pod(f"small-{name}", {"cpu": 0.7}, on=name) for name in ("a", "b")),
-        pod("second", {"cpu": 0.7}, on="a"),
+        pods(3, small, on="a"),
         pod("stuck", {"cpu": 0.1}, on="a", nodeSelector={HOSTNAME: "a"}),
-        pod("third", {"cpu": 0.9}, on="b", owner="DaemonSet"),
+        pod("small-b", small, on="b"),
+        pod("daemon", {"cpu": 1.3}, on="b", owner="DaemonSet"),
     ]
     decided = decide([group("m5.xlarge", members=["full", "a", "b"])], nodes, running)
     assert kept(decided)["a"] == "NoPlaceToMovePods"
