@@ -12,6 +12,7 @@ from trimtab.model.frozen import FrozenMap
 from trimtab.model.group import Listing
 from trimtab.model.plan import Plan
 from trimtab.model.pod import Pod
+from trimtab.model.quantity import CPU, MEMORY, MIB
 
 _FAMILIES = ("c5.", "c6i.", "c7i.", "m5.", "m6i.", "m7i.", "r5.", "r6i.", "r7i.", "m6a.", "c6a.", "g5.", "g6.")
 _WORKLOADS, _REPLICAS = 500, 40
@@ -24,8 +25,8 @@ def workloads(size: int) -> Scene:
     dice, waiting = random.Random(1), []
     for number in range(_WORKLOADS * size):
         asks = {"cpu": f"{dice.randint(1, 40)}00m", "memory": f"{dice.randint(1, 64) * 256}Mi"}
-        like = _replica(number, 0, asks | ({GPU: 1} if dice.random() < 0.1 else {}))
-        waiting += (_renamed(like, number, replica) for replica in range(_REPLICAS))
+        like = _template(number, asks | ({GPU: 1} if dice.random() < 0.1 else {}))
+        waiting += (_replica(like, number, replica) for replica in range(_REPLICAS))
     return _burst(waiting, _keeps_the_rules)
 
 
@@ -33,15 +34,15 @@ def workloads_all_different(size: int) -> Scene:
     """The same, with requests drawn for each pod."""
     dice, waiting = random.Random(1), []
     for number in range(_WORKLOADS * size):
-        devices = {GPU: 1} if dice.random() < 0.1 else {}
-        waiting += (_replica(number, replica, _any_size(dice) | devices) for replica in range(_REPLICAS))
+        like = _template(number, {GPU: 1} if dice.random() < 0.1 else {})
+        waiting += (_resized(_replica(like, number, replica), dice) for replica in range(_REPLICAS))
     return _burst(waiting, _keeps_the_rules)
 
 
 def all_different(size: int) -> Scene:
     """20,000 pods that mind nothing but room."""
-    dice = random.Random(1)
-    return _burst([pod(f"p-{number}", _any_size(dice)) for number in range(20_000 * size)], _places_all)
+    dice, like = random.Random(1), pod("like")
+    return _burst([_resized(replace(like, key=f"ns/p-{n}"), dice) for n in range(20_000 * size)], _places_all)
 
 
 def two_shapes(size: int) -> Scene:
@@ -81,18 +82,19 @@ def _burst(waiting: list[Pod], done: Callable[[Plan], bool]) -> Scene:
     return Scene(store, done)
 
 
-def _any_size(dice: random.Random) -> dict:
-    return {"cpu": f"{dice.randint(100, 4000)}m", "memory": f"{dice.randint(64, 16_000)}Mi"}
+def _resized(like: Pod, dice: random.Random) -> Pod:
+    demand = FrozenMap(like.shape.demand | {CPU: dice.randint(100, 4000), MEMORY: dice.randint(64, 16_000) * MIB})
+    return replace(like, shape=replace(like.shape, demand=demand))
 
 
-def _replica(workload: int, number: int, asks: dict) -> Pod:
+def _template(workload: int, asks: dict) -> Pod:
     own, rules = {"app": f"w{workload}"}, _RULES[workload % len(_RULES)]
     spec = {"topologySpreadConstraints": spread(**own)} if "zones" in rules else {}
     spec |= {"affinity": apart(**own)} if "hosts" in rules else {}
-    return _renamed(pod("like", asks, labels=own, **spec), workload, number)
+    return pod("like", asks, labels=own, **spec)
 
 
-def _renamed(like: Pod, workload: int, number: int) -> Pod:
+def _replica(like: Pod, workload: int, number: int) -> Pod:
     """Two workloads in three give each pod a label of its own, as StatefulSets and indexed Jobs do."""
     labels = FrozenMap(like.labels | {"index": str(number)}) if workload % 3 else like.labels
     return replace(like, key=f"ns/w{workload}-{number}", labels=labels)

@@ -1,6 +1,21 @@
 import pytest
 
-from tests.builders import GPU, NOW, TAG, ZONE, bought, daemon_set, decide, group, node, pod, pods, refusals, spread
+from tests.builders import (
+    GPU,
+    NOW,
+    TAG,
+    ZONE,
+    apart,
+    bought,
+    daemon_set,
+    decide,
+    group,
+    node,
+    pod,
+    pods,
+    refusals,
+    spread,
+)
 from trimtab.model.memory import Backoff, Memory
 from trimtab.model.taint import Taint
 
@@ -242,3 +257,11 @@ def test_balancing_gives_way_where_it_would_leave_pods_pending():
 
 def test_a_pod_that_must_take_an_accelerator_node_takes_a_reserved_one():
     assert bought(decide([group("open", "g5.xlarge"), group("paid", "g5.xlarge", reserved=2)], pod("p"))) == {"paid": 1}
+
+
+def test_pods_that_look_alike_are_told_apart_by_their_namespace():
+    own = {"app": "web"}
+    guard = pod("ns/guard", on="n", affinity=apart(**own))
+    decided = decide([group("m5.xlarge")], node("n"), guard, pod("ns/web", labels=own), pod("other/web", labels=own))
+    assert [each.pods for each in decided.seated] == [["other/web"]]
+    assert [each.nodes for each in decided.scale_up] == [[["ns/web"]]]

@@ -171,7 +171,8 @@ class Board:
                 heapq.heapreplace(sizes, (size + 1, zone))
                 domains[row] = numbers.setdefault((zone,), len(numbers))
 
-    def take(self, demand: dict[str, int], marks: Sequence[Mark], placement: Placement) -> None:
+    def take(self, demand: Mapping[str, Ints | int], marks: Sequence[Mark], placement: Placement) -> None:
+        """`demand` is that of one pod, and may differ by row."""
         self._shift(demand, placement.rows, -placement.counts)
         self.on_undo(partial(self._shift, demand, placement.rows, placement.counts))
         for mark in marks:
@@ -184,7 +185,7 @@ class Board:
         for mark in marks:
             self._mark(mark, one_pod(row))
 
-    def _shift(self, demand: dict[str, int], rows: Ints | int, pods: Ints | int) -> None:
+    def _shift(self, demand: Mapping[str, Ints | int], rows: Ints | int, pods: Ints | int) -> None:
         for resource, amount in demand.items():
             self.free(resource)[rows] += amount * pods
 

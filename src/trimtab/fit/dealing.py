@@ -13,7 +13,8 @@ from trimtab.state.table import Ints
 def deal(count: int, rows: Ints, room: Ints, gates: Sequence[Gate]) -> Ints:
     """How many pods each of `rows` gets. Earlier rows fill first, as far as the gates allow."""
     if not gates:
-        return np.clip(count - (np.cumsum(room) - room), 0, room)
+        counts: Ints = np.minimum(np.maximum(count + room - room.cumsum(), 0), room)
+        return counts
     counts = np.zeros(len(rows), np.int64)
     wide = [gate for gate in gates if gate.key != HOSTNAME]
     narrow = [gate for gate in gates if gate.key == HOSTNAME]

@@ -52,11 +52,19 @@ class Resources(Rule):
         return [] if plain else None
 
     def refusal(self, shape: Shape, row: int) -> Reason:
-        """Names the resource that is furthest off: a missing GPU says more than a slight lack of memory."""
-        demand = shape.demand
-        free = {name: max(int(self._free(shape, name, np.array([row]))[0]), 0) for name in demand}
-        name = min(demand, key=lambda name: free[name] / demand[name])
-        return Why.SHORTFALL(Amount(name, demand[name]), name, Amount(name, free[name]))
+        return self.refusals(shape, np.array([row]))[0]
+
+    def refusals(self, shape: Shape, rows: Ints) -> list[Reason]:
+        """Each names the resource that is furthest off: a missing GPU says more than a slight lack of memory."""
+        asked = [Amount(name, amount) for name, amount in shape.demand.items()]
+        free = np.maximum([self._free(shape, name, rows) for name in shape.demand], 0)
+        worst = (free.T / [each.value for each in asked]).argmin(axis=1)
+        lacks = list(zip(worst.tolist(), free[worst, np.arange(len(rows))].tolist(), strict=True))
+        reasons = {
+            (index, left): Why.SHORTFALL(asked[index], name := asked[index].resource, Amount(name, left))
+            for index, left in set(lacks)
+        }
+        return [reasons[each] for each in lacks]
 
     def _free(self, shape: Shape, resource: str, rows: Ints) -> Ints:
         free = self._unrequested(shape, resource, rows)

@@ -1,11 +1,13 @@
 """Pending pods, in batches that the planner can treat as one shape and a count."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import groupby, zip_longest
+from operator import attrgetter
 
 import numpy as np
+from msgspec.structs import replace
 
 from trimtab.fit.claim_state import trouble
 from trimtab.model.memory import Memory
@@ -15,6 +17,9 @@ from trimtab.model.policy import Policy
 from trimtab.model.reasons import Reason, Span, Why
 from trimtab.state.snapshot import Snapshot
 from trimtab.state.table import Floats
+
+_KEY, _CREATED = attrgetter("key"), attrgetter("created")
+_TRAITS = attrgetter("labels", "volumes", "claims", "scale_up_delay", "unschedulable")
 
 
 @dataclass(slots=True)
@@ -30,9 +35,11 @@ class Batch:
     """Of each pod in the queue, where that is known."""
 
     @classmethod
-    def of(cls, shape: Shape, queue: list[str], oldest: float, snapshot: Snapshot) -> "Batch":
-        wants_devices = bool(shape.claims or snapshot.vendors.devices_in(shape.demand))
-        return cls(shape, shape.digest(), queue, oldest, wants_devices)
+    def of(
+        cls, shape: Shape, queue: list[str], oldest: float, snapshot: Snapshot, created: Sequence[float] = ()
+    ) -> "Batch":
+        wants_devices = bool(shape.claims) or any(map(snapshot.vendors.owner, shape.demand))
+        return cls(shape, shape.digest(), queue, oldest, wants_devices, created=created)
 
     @property
     def left(self) -> int:
@@ -60,45 +67,64 @@ class Backlog:
 
 
 def gather(
-    snapshot: Snapshot, movers: Sequence[Pod], memory: Memory, policy: Policy, now: float, apart: Container[str] = ()
+    snapshot: Snapshot, movers: Sequence[Pod], memory: Memory, policy: Policy, now: float, apart: Collection[str] = ()
 ) -> Backlog:
     """The pending pods, then those that are about to lose their node, then replicas that do not exist yet."""
     backlog = Backlog(pending=sum(map(len, snapshot.pending.values())))
-    queues: dict[Shape, list[tuple[bool, float, str]]] = defaultdict(list)
+    queues: dict[Shape, tuple[list[Pod], list[Pod]]] = defaultdict(lambda: ([], []))
     held: dict[Reason, list[str]] = defaultdict(list)
 
     def too_young(pod: Pod) -> Reason | None:
         delay = max(policy.new_pod_scale_up_delay, pod.scale_up_delay)
         return Why.TOO_YOUNG(Span(delay)) if delay and not memory.timers_run_out and now < pod.created + delay else None
 
-    for pods in snapshot.pending.values():
-        for pod in pods.values():
-            backlog.untried += not pod.unschedulable
-            if pod.key in apart:
-                continue
-            if (policy.new_pod_scale_up_delay or pod.scale_up_delay) and (reason := too_young(pod)):
-                held[reason].append(pod.key)
-            else:
-                queues[snapshot.shape_of(pod)].append((False, pod.created, pod.key))
+    for pods in (run for alike in snapshot.pending.values() for run in _runs(alike)):
+        first = pods[0]
+        backlog.untried += 0 if first.unschedulable else len(pods)
+        due = [pod for pod in pods if pod.key not in apart] if apart else pods
+        if policy.new_pod_scale_up_delay or first.scale_up_delay:
+            for pod in due:
+                if reason := too_young(pod):
+                    held[reason].append(pod.key)
+            due = [pod for pod in due if not too_young(pod)]
+        if due:
+            queues[snapshot.shape_of(first)][0].extend(due)
     for pod in movers:
-        queues[snapshot.shape_of(pod)].append((True, pod.created, pod.key))
+        queues[snapshot.shape_of(pod)][1].append(pod)
     for like, missing in snapshot.owners.missing_replicas() if policy.enable_proactive_scaleup else ():
         allowed = 0 if too_young(like) else max(policy.pod_injection_limit - backlog.pending - backlog.foreseen, 0)
         names = [f"{like.key} (+{number + 1})" for number in range(min(missing, allowed))]
         backlog.foreseen, backlog.unforeseen = backlog.foreseen + len(names), backlog.unforeseen + missing - len(names)
         if names:
-            queues[snapshot.shape_of(like)] += [(True, like.created, name) for name in names]
+            queues[snapshot.shape_of(like)][1].extend(replace(like, key=name) for name in names)
 
-    for shape, queue in queues.items():
-        queue.sort()
-        keys, created = [key for *_, key in queue], [at for _, at, _ in queue]
+    for shape, (pending, others) in queues.items():
+        queue = _oldest_first(pending) + _oldest_first(others)
+        keys, created = list(map(_KEY, queue)), list(map(_CREATED, queue))
         if reason := _hopeless(shape, policy):
             held[reason] += keys
         else:
-            backlog.batches.append(replace(Batch.of(shape, keys, min(created), snapshot), created=created))
+            backlog.batches.append(Batch.of(shape, keys, min(created), snapshot, created))
     backlog.batches.sort(key=lambda batch: (-batch.shape.priority, batch.queue[0]))
     backlog.held = [Unplaced(sorted(pods), [("", reason)]) for reason, pods in held.items()]
     return backlog
+
+
+def _runs(alike: Mapping[str, Pod]) -> Iterator[list[Pod]]:
+    """Pods that state one shape, in runs for which the first can speak. A workload's pods stand together by name."""
+    for _, run in groupby(sorted(alike.values(), key=_KEY), _TRAITS):
+        pods = list(run)
+        first = pods[0]
+        if first.volumes or first.claims or first.shape.constraints.disks or first.namespace != pods[-1].namespace:
+            yield from ([pod] for pod in pods)
+        else:
+            yield pods
+
+
+def _oldest_first(pods: list[Pod]) -> list[Pod]:
+    pods.sort(key=_KEY)
+    pods.sort(key=_CREATED)
+    return pods
 
 
 def streaks(batches: Sequence[Batch]) -> Floats:

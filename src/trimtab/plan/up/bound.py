@@ -14,10 +14,11 @@ _WORTH_A_SEARCH = 1.015
 
 def lower_bound(order: Order) -> float:
     """For the pods on the nodes bought."""
-    plain, batches = plain_bound(order, order.newly_housed), np.flatnonzero(order.newly_housed * order.solved_for)
+    housed = order.newly_housed
+    plain, batches = plain_bound(order, housed), np.flatnonzero(housed * order.solved_for)
     if not len(batches) or order.limits.prepaid.any() or order.price.min() <= 0:
         return plain
-    problem = replace(order.problem(batches, order.newly_housed), fits=order.widest_fits[batches], price=order.price)
+    problem = replace(order.problem(batches, housed), fits=order.widest_fits[batches], price=order.price)
     problem = problem.among(problem.contenders(np.ones(len(order.pools), bool)))
     bound = max(plain, farley(problem, appraise(problem).worth))
     # Where few pods fill a node, pouring them hides the waste, and the optimiser's own worths say more.

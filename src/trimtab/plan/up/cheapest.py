@@ -15,7 +15,7 @@ from trimtab.plan.up.greedy import Greedy
 from trimtab.plan.up.optimum import Optimum, is_within_reach
 from trimtab.plan.up.order import Order, Way
 from trimtab.plan.up.robust import MOST_PODS, sturdiest
-from trimtab.plan.up.trying import NEAR, best_of, tried
+from trimtab.plan.up.trying import NEAR, best_of, tried, unless_more_fit
 
 
 def buy_cheapest(order: Order, policy: Policy) -> None:
@@ -34,7 +34,7 @@ def buy_cheapest(order: Order, policy: Policy) -> None:
                 dense = Greedy(order, weights / weights.max() * order.price.max() + order.price / 1000)
                 yield dense.run_in_turn
 
-    order.unless_more_fit(way, rivals)
+    unless_more_fit(order, way, rivals)
 
 
 def _choose(order: Order, greedy: Greedy, policy: Policy) -> Way:

@@ -5,7 +5,9 @@ nodes there are and one bottomless node for each cell, which gives each cell a q
 quotas; and the pods are placed for real. Where there is a choice of cells, each is tried.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from itertools import compress
 
 import numpy as np
 from msgspec.structs import replace
@@ -41,17 +43,22 @@ def settle_coupled(order: Order, turns: Iterable[int], choose: Choose) -> None:
 
 def reopened(order: Order) -> list[int]:
     """Groups whose new nodes brought in a domain that pods placed earlier were not spread over."""
-    groups: dict[int, None] = {}
-    bought = np.flatnonzero(order.bought)
-    for index, batch in enumerate(order.batches):
-        if not any(spread.term.key != HOSTNAME for spread in batch.shape.constraints.spread):
-            continue
-        for gate in order.trial.gates(batch.shape):
-            used = set(gate.domains[order.placed_on(index)].tolist())
-            if gate.key != HOSTNAME and any(gate.allowance(domain) < 0 for domain in used):
-                firsts = {int(gate.domains[order.templates[group]]): int(group) for group in bought[::-1]}
-                groups |= dict.fromkeys(group for at, group in firsts.items() if at >= 0 and at not in used)
-    return list(groups)
+    spreading = [any(each.term.key != HOSTNAME for each in shape.constraints.spread) for shape in order.kin.shapes]
+    if not any(spreading):
+        return []
+    rows: dict[int, list[int]] = defaultdict(list)
+    placed, bought = order.placed, np.flatnonzero(order.bought)[::-1]
+    for batch, row in zip(placed.batches.tolist(), placed.rows.tolist(), strict=True):
+        rows[batch].append(row)
+    found: dict[int, list[int]] = defaultdict(list)
+    for shape, members in compress(zip(order.kin.shapes, order.kin.members(), strict=True), spreading):
+        for gate in (gate for gate in order.trial.gates(shape) if gate.key != HOSTNAME):
+            for batch in members.tolist():
+                used = set(map(gate.domains.item, rows[batch]))
+                if any(gate.allowance(domain) < 0 for domain in used):
+                    firsts = dict(zip(gate.domains[order.templates[bought]].tolist(), bought.tolist(), strict=True))
+                    found[batch] += (group for at, group in firsts.items() if at >= 0 and at not in used)
+    return list(dict.fromkeys(group for batch in sorted(found) for group in found[batch]))
 
 
 class _Attempt:
@@ -96,7 +103,7 @@ class _Attempt:
     def _choices(self, cells: list[Ints]) -> list[list[Ints]]:
         """The sets of cells worth trying, the preferred first."""
         shape, order = self.shape, self.order
-        if len(cells) > 1 and not order.batches[self.batch].wants_devices:
+        if len(cells) > 1 and not order.wants_devices[self.batch]:
             plain = [cell for cell in cells if order.plain[cell[0]]]
             cells = plain if plain and not shape.constraints.spread else cells
         cells.sort(key=lambda cell: (order.price[cell] / self.fits[cell]).min())
@@ -123,7 +130,7 @@ class _Attempt:
     def _outcome(self, cells: Sequence[Ints]) -> tuple[int, float]:
         with self.order.what_if():
             self._buy(cells)
-            return int(self.order.left[self.batch]), round(self.order.cost, 6)
+            return int(self.order.left[self.batch]), round(float(self.order.bought @ self.order.price), 6)
 
     def _buy(self, cells: Sequence[Ints]) -> bool:
         order, headroom = self.order, self.order.headroom
@@ -142,7 +149,7 @@ class _Attempt:
             wanted += [(turn / len(chosen), group) for turn, group in enumerate(chosen)]
         # The cells take turns, so that a limit on the whole cluster cuts them all alike.
         groups = rows_of([group for _, group in sorted(wanted, key=lambda each: each[0])])
-        return bool(wanted) and order.buy_for(self.batch, groups)
+        return bool(wanted) and self._buy_used(groups)
 
     def _quotas(self, cells: Sequence[Ints], headroom: Ints) -> list[int]:
         order, trial, left = self.order, self.trial, int(self.order.left[self.batch])
@@ -163,7 +170,7 @@ class _Attempt:
         """A group that spans zones launches in each in turn, so reaching one may take nodes in the others."""
         order, zones = self.order, len(self.order.pools[group].template.node.possible(ZONE))
         if self._gathers_on_one_node() or (self.shape.constraints.attracted and self.trial.singly(self.shape)):
-            return order.buy_for(self.batch, rows_of([group]))
+            return self._buy_used(rows_of([group]))
         needed = -(-int(order.left[self.batch]) // int(self.fits[group]))
         if not self.shape.constraints.spread and not self.shape.constraints.repels:
             # Nothing says that the zones it needs are the ones that the group is short of, so all must do.
@@ -171,4 +178,22 @@ class _Attempt:
                 rows = self.trial.add_nodes(np.full(zones, order.templates[group]))
                 if not self.trial.room(self.shape, rows).all():
                     return False
-        return order.buy_for(self.batch, np.full(min(needed * zones, int(order.headroom[group])), group), in_turn=True)
+        return self._buy_used(np.full(min(needed * zones, int(order.headroom[group])), group), in_turn=True)
+
+    def _buy_used(self, groups: Ints, *, in_turn: bool = False) -> bool:
+        """Add a node of each group given, and keep those that the batch can use. With `in_turn`, a node can be
+        had only after those before it. Returns whether any were kept."""
+        order, batch, storage = self.order, self.batch, self.shape.storage
+        if not (self.keys or (storage and storage.unbound)):  # Else the zones were chosen.
+            groups = order.balanced(groups, {batch: 1})
+        groups = order.limits.trim(groups, order.bought)
+        while len(groups):
+            saved, rows = order.checkpoint(), order.add(groups)
+            used = order.place(batch, order.rows_for(batch)).by_row(rows[-1] + 1)[rows] > 0
+            if in_turn:
+                used = np.cumsum(used[::-1])[::-1] > 0
+            if used.all():
+                return True
+            order.roll_back(saved)
+            groups = groups[used]
+        return False

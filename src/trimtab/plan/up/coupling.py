@@ -34,6 +34,16 @@ def is_coupled(shape: Shape) -> bool:
     return bool(shares or shape.constraints.attracted or shape.constraints.spread or wide_keys(shape))
 
 
+def avoided(shape: Shape) -> list[Mark]:
+    """It shares no node with a pod that bears one of these."""
+    own = shape.constraints
+    return [
+        *(term.pods for term in own.repels),
+        *shape.repelled_by,
+        *(m for port in own.ports for m in colliding(port)),
+    ]
+
+
 def sociable(shapes: Sequence[Shape]) -> list[bool]:
     """For each shape: can it be added to any other's node by counting resources alone?"""
     bearers: dict[Mark, set[int]] = defaultdict(set)
@@ -42,10 +52,7 @@ def sociable(shapes: Sequence[Shape]) -> list[bool]:
             bearers[mark].add(index)
 
     def avoids_another(index: int, shape: Shape) -> bool:
-        own = shape.constraints
-        marks: list[Mark] = [*(term.pods for term in own.repels), *shape.repelled_by]
-        marks += [mark for port in own.ports for mark in colliding(port)]
-        return any(bearers[mark] - {index} for mark in marks)
+        return any(len(bearers[mark]) > (index in bearers[mark]) for mark in avoided(shape))
 
     return [
         not (is_coupled(shape) or shape.claims or shape.constraints.disks or avoids_another(index, shape))

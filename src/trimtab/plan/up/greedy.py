@@ -10,12 +10,16 @@ In a small purchase the last, part-filled nodes are much of the cost, so a few o
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import groupby
 
 import numpy as np
 
+from trimtab.plan.up.bulk import Bulk
 from trimtab.plan.up.coupled import buy_coupled, settle_coupled
 from trimtab.plan.up.coupling import follows, sociable
-from trimtab.plan.up.order import NEARLY_FREE, Order
+from trimtab.plan.up.form import NEARLY_FREE
+from trimtab.plan.up.options import Options, pack_on
+from trimtab.plan.up.order import Order
 from trimtab.state.table import Floats, Ints, Mask
 
 _CANDIDATES = 24
@@ -25,38 +29,12 @@ _FILL_ROUNDS = 6
 _FEW_BATCHES = 16
 
 
-def worth(order: Order, price: Floats) -> Floats:
-    """The least that one pod of each batch could cost; 0 if no group takes it."""
-    least: Floats = np.where(order.fits > 0, price / np.maximum(order.fits, 1), np.inf).min(axis=1)
-    return np.nan_to_num(least, posinf=0)
-
-
-def first_fit(order: Order, group: int, batches: Mask) -> None:
-    """Pack those batches on one group, the largest pods first."""
-    size = (order.demand / np.maximum(order.supply[group], 1)).sum(axis=1)
-    for batch in np.lexsort((-size, -order.priority)).tolist():
-        if batches[batch] and (each := int(order.fits[batch, group])):
-            order.top_up(batch)
-            if left := int(order.left[batch]):
-                order.buy(group, -(-left // each), {batch: min(each, left)})
-
-
-def try_first_fit(order: Order, group: int, batches: Mask) -> tuple[int, dict[int, int]]:
-    """How many nodes that would buy, and how many pods of each batch it would place."""
-    left, bought = order.left.copy(), int(order.bought[group])
-    with order.what_if():
-        first_fit(order, group, batches)
-        placed, nodes = left - order.left, int(order.bought[group]) - bought
-    return nodes, {int(batch): int(placed[batch]) for batch in np.flatnonzero(placed)}
-
-
 class Greedy:
     def __init__(self, order: Order, price: Floats) -> None:
         self.order = order
         self.price = price + NEARLY_FREE
-        self.worth = worth(order, self.price)
+        self.worth = order.least_cost(self.price)
         self.by_worth = np.argsort(-self.worth, kind="stable")
-        self.spare = np.array([not batch.wants_devices for batch in order.batches])
         self.sociable = np.array(sociable([batch.shape for batch in order.batches]))
         self.attracted = [index for index, batch in enumerate(order.batches) if batch.shape.constraints.attracted]
 
@@ -72,37 +50,46 @@ class Greedy:
         open_to = (order.fits > 0) * order.headroom
         scarce = open_to.sum(axis=1) < order.left.sum()
         choices = np.where(scarce, np.count_nonzero(open_to, axis=1), len(order.pools) + 1)
-        return list(np.lexsort((-self.worth, ~order.coupled, choices, self.spare, -order.priority)).tolist())
+        return list(np.lexsort((-self.worth, ~order.coupled, choices, ~order.wants_devices, -order.priority)).tolist())
 
     def largest_first(self) -> list[int]:
         alone = np.where(self.order.fits > 0, self.price, np.inf).min(axis=1)
-        return list(np.lexsort((-self.worth, -alone, self.spare, -self.order.priority)).tolist())
+        return list(np.lexsort((-self.worth, -alone, ~self.order.wants_devices, -self.order.priority)).tolist())
 
     def all_rounders(self) -> list[int]:
         """The few groups likeliest to take every pod cheaply by themselves."""
         order = self.order
-        able = (order.fits > 0).all(axis=0) & (order.headroom > 0) & (order.plain | ~self.spare.any())
+        able = (order.fits > 0).all(axis=0) & (order.headroom > 0) & (order.plain | order.wants_devices.all())
         nodes = np.ceil((order.left.astype(float) @ order.demand / np.maximum(order.supply, 1)).max(axis=1))
         ranking = np.argsort(nodes * self.price, kind="stable")
         return [] if order.coupled.any() else list(ranking[able[ranking]][:4].tolist())
 
     def run_on(self, group: int) -> None:
-        first_fit(self.order, group, self.order.left > 0)
+        pack_on(self.order, group, self.order.left > 0)
         self.run_in_turn()
 
     def run_in_turn(self) -> None:
         self.run(self.turns())
 
     def run(self, turns: Sequence[int]) -> None:
-        order = self.order
-        for lead in turns:
-            if order.coupled[lead]:
-                buy_coupled(order, lead, self._choose)
-                continue
-            order.top_up(lead)
-            while order.left[lead] and self._buy_for(lead):
-                pass
+        order, bulk = self.order, Bulk(self.order, self.worth, self._best_value)
+        for tier in (list(alike) for _, alike in groupby(turns, order.priority.item)):
+            bulk.buy(tier)
+            for lead in tier:
+                self._serve(lead)
         settle_coupled(order, turns, self._choose)
+
+    def _serve(self, lead: int) -> None:
+        if self.order.coupled[lead]:
+            buy_coupled(self.order, lead, self._choose)
+            return
+        self.order.top_up(lead)
+        while self.order.left[lead] and self._buy_for(lead):
+            pass
+
+    def _best_value(self, options: Options) -> int:
+        cost = options.nodes * self.price[options.groups]
+        return np.lexsort((options.nodes, (cost / options.worth).round(9))).item(0)
 
     def _choose(self, batch: int, count: int, groups: Ints, fits: Ints) -> tuple[int, int]:
         """One type for all the pods, or the best one for those that fill it, whichever finishes cheaper."""

@@ -58,9 +58,9 @@ class Limits:
         """For each group, were it the only one to grow further."""
         room: Ints = np.minimum(self._room, self._pace) - bought
         left = self._left - bought @ self._weights
-        for limit in np.flatnonzero(left // np.maximum(self._heaviest, 1) < room.max(initial=0)):
+        for limit in (left // np.maximum(self._heaviest, 1) < room.max(initial=0)).nonzero()[0].tolist():
             weights = self._weights[:, limit]
-            room = np.where(weights > 0, np.minimum(room, left[limit] // np.maximum(weights, 1)), room)
+            np.minimum(room, left[limit] // np.maximum(weights, 1), out=room, where=weights > 0)
         return room
 
     def closing(self, groups: Mapping[str, Reason]) -> "Limits":

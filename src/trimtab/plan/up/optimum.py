@@ -48,7 +48,7 @@ class Optimum:
         batches = batches[(order.fits[batches][:, headroom > 0] > 0).any(axis=1)]
         if not len(batches):
             return []
-        needs_devices = np.array([order.batches[batch].wants_devices for batch in batches])
+        needs_devices = order.wants_devices[batches]
         problem = order.problem(batches, order.left)
         problem = replace(problem, fits=_thrifty(problem, needs_devices, order.plain, headroom > 0))
         guess, margin = 2 * _one_type_for_each_shape(problem), min(int(problem.counts.sum()), 100)

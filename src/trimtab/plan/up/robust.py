@@ -1,5 +1,6 @@
 """`--placement=robust`: trade a tight packing for one that holds up when the scheduler binds in an order of its own."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -27,7 +28,7 @@ def sturdiest(order: Order, greedy: Greedy, tight: Result) -> Result:
     modelled = greedy.sociable[batches].all() and order.left[batches].sum() <= MOST_PODS and not order.bought.any()
     if not (modelled and 1 < len(batches) <= _MOST_SHAPES and tight.bought.sum() > 1):
         return tight
-    needs_devices = ~greedy.spare[batches]
+    needs_devices = order.wants_devices[batches]
     wanted = (order.headroom > 0) & (order.plain | order.fits[batches[needs_devices]].any(axis=0))
     problem = order.problem(batches, order.left)
     contenders = problem.contenders(wanted & (order.headroom >= problem.counts.sum()))
@@ -67,6 +68,23 @@ def sturdiest(order: Order, greedy: Greedy, tight: Result) -> Result:
 def _buy_these(order: Order, greedy: Greedy, groups: Ints) -> None:
     """Those nodes, as far as each can be given a pod, and whatever else it takes."""
     groups, turns = groups[np.argsort(order.price[groups], kind="stable")], greedy.largest_first()
-    order.buy_used(groups[~order.plain[groups]], [each for each in turns if order.batches[each].wants_devices])
-    order.buy_used(groups[order.plain[groups]], turns)
+    _buy_used(order, groups[~order.plain[groups]], [each for each in turns if order.wants_devices[each]])
+    _buy_used(order, groups[order.plain[groups]], turns)
     greedy.run_in_turn()
+
+
+def _buy_used(order: Order, groups: Ints, batches: Sequence[int]) -> None:
+    """Add a node of each group given, as far as the limits allow, and keep those that get a first pod."""
+    turn = np.tril(groups[:, None] == groups).sum(axis=1)
+    groups = order.limits.trim(groups[turn <= order.headroom[groups]], order.bought)
+    while len(groups):
+        saved, rows = order.checkpoint(), order.add(order.balanced(groups, None))
+        empty = rows
+        for batch in batches:
+            if len(empty) and order.left[batch]:
+                allowed = np.intersect1d(empty, order.rows_for(batch))
+                empty = np.setdiff1d(empty, order.place(batch, allowed, 1).rows)
+        if not len(empty):
+            return
+        order.roll_back(saved)
+        groups = groups[: len(rows)][~np.isin(rows, empty)]

@@ -23,6 +23,7 @@ from trimtab.plan.up.expanders import fill
 from trimtab.plan.up.limits import Limits
 from trimtab.plan.up.order import Order
 from trimtab.plan.up.seating import Seating
+from trimtab.plan.up.unplaced import unplaced
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,8 +54,8 @@ def grow(outlook: Outlook, batches: Sequence[Batch], gangs: Sequence[Gang] = ())
         _keep_promises(promises, fresh, seating)
         waiting = [batch for batch in fresh if batch.left]
         if not (fleet.pools and (waiting or policy.enforce_node_group_min_size)):
-            unplaced = [Unplaced(batch.pods, [("", Why.NO_GROUPS())]) for batch in waiting]
-            return Growth(seating, muster, held, promises, [], unplaced)
+            stuck = [Unplaced(batch.pods, [("", Why.NO_GROUPS())]) for batch in waiting]
+            return Growth(seating, muster, held, promises, [], stuck)
         if not waiting:
             nodes = Counter(limits.shortfall().tolist())
             empty = [ScaleUp(fleet.pools[i].group, [[]] * n, []) for i, n in nodes.items()]
@@ -63,7 +64,7 @@ def grow(outlook: Outlook, batches: Sequence[Batch], gangs: Sequence[Gang] = ())
         scale_up = fill(order, outlook)
         booked = tuple(booking for each in scale_up for booking in each.bookings)
         promises = {**_promise(scale_up, fresh, now + policy.max_node_provision_time), **promises}
-        growth = Growth(seating, muster, held + booked, promises, scale_up, order.unplaced(), lower_bound(order))
+        growth = Growth(seating, muster, held + booked, promises, scale_up, unplaced(order), lower_bound(order))
         limits.spend(order.bought)
         return growth
 

@@ -180,12 +180,15 @@ class Seating:
             self.record(batch, row, count)
 
     def record(self, batch: Batch, row: int, count: int) -> None:
+        self.give(row, batch.take(count))
+
+    def give(self, row: int, pods: Sequence[str]) -> None:
         seat = self._upcoming.get(row)
         if seat is None:
             member = self.fleet.members[row]
             seat = Seat(member.group.name if member.group else "", member.name, upcoming=False)
         self._taken[row] = seat
-        self.seated.append(Seated(batch.take(count), seat.group, seat.node, seat.upcoming, seat.first_pod))
+        self.seated.append(Seated(pods, seat.group, seat.node, seat.upcoming, seat.first_pod))
 
 
 def first_fit(trial: Trial, batches: Sequence[Batch], rows: Ints) -> Iterator[tuple[Batch, Placement]]:

@@ -1,9 +1,10 @@
 """Ways of buying are compared by trying each on the order, so each has passed every fit rule and limit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from trimtab.plan.up.order import NEARLY_FREE, Order, Way
+from trimtab.plan.up.form import NEARLY_FREE
+from trimtab.plan.up.order import Order, Way
 from trimtab.state.table import Ints
 
 NEAR = 1.002
@@ -16,6 +17,7 @@ class Result:
     cost: float
     bought: Ints
     whole_devices: int
+    """Greater the more that the free accelerators of the new nodes are together."""
 
 
 def tried(order: Order, way: Way) -> Result:
@@ -24,7 +26,24 @@ def tried(order: Order, way: Way) -> Result:
         way()
         bought = order.bought - before
         cost = float(bought @ (order.price + NEARLY_FREE))
-        return Result(way, order.left_by_priority, cost, bought, order.whole_devices)
+        whole_devices = int((order.free(order.rows)[:, order.is_device] ** 2).sum())
+        return Result(way, order.left_by_priority, cost, bought, whole_devices)
+
+
+def unless_more_fit(order: Order, preferred: Way, rivals: Callable[[], Iterable[Way]]) -> None:
+    """Buy in the preferred way, unless it leaves out pods that a rival would place. `rivals` sees its result."""
+    before, best = order.checkpoint(), preferred
+    preferred()
+    if not (others := list(rivals()) if order.waiting.any() else []):
+        return
+    least = order.left_by_priority
+    for way in others:
+        order.roll_back(before)
+        way()
+        if order.left_by_priority < least:
+            best, least = way, order.left_by_priority
+    order.roll_back(before)
+    best()
 
 
 def best_of(results: Sequence[Result]) -> Result:

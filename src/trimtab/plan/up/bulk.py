@@ -1,0 +1,194 @@
+"""Buying for thousands of shapes, where a trial for each would take minutes.
+
+The shapes go in lots. Pods that spread are first given their domains. A lot then fills the gaps in the nodes there
+are, and the rest wait in line: each new node is of the group that does best by the pods at the front. All that is
+done on bare arrays, so last the lot is put to the fit rules, a kin at a time. What they refuse is left to the caller.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from typing import NamedTuple
+
+import numpy as np
+
+from trimtab.fit.board import rows_of
+from trimtab.fit.dealing import deal
+from trimtab.model.node import HOSTNAME
+from trimtab.model.pod import Shape
+from trimtab.model.topology import PodSelector
+from trimtab.plan.packing.shelf import Shelf
+from trimtab.plan.up.coupling import wide_keys
+from trimtab.plan.up.options import Best, Options
+from trimtab.plan.up.order import Order, Placed
+from trimtab.state.table import Floats, Ints, Mask
+
+MANY_SHAPES = 1000
+"""With no more than these that suit it, nothing is bought in bulk."""
+_LOT, _FRONT = 1000, 128
+
+
+class Bulk:
+    def __init__(self, order: Order, worth: Floats, best: Best) -> None:
+        self._order, self._worth, self._best = order, worth, best
+        self._suited = np.zeros(len(order.batches), bool)
+        if len(order.batches) > MANY_SHAPES:
+            sought = {term.pods for shape in order.kin.shapes for term in shape.constraints.attracted}
+            suited = np.array([_suits(shape, sought) for shape in order.kin.shapes])[order.kin.of] & order.waiting
+            self._suited = suited & (suited.sum() > MANY_SHAPES)
+
+    def buy(self, turns: Sequence[int]) -> None:
+        """For batches of one priority. Kin are taken together, at the turn of the first."""
+        order = self._order
+        together: dict[tuple[int, bool], list[int]] = defaultdict(list)
+        for batch in (batch for batch in turns if self._suited[batch] and order.left[batch]):
+            together[order.kin.of.item(batch), order.wants_devices.item(batch)].append(batch)
+        queue = rows_of(list(chain.from_iterable(together.values())))
+        for start in range(0, len(queue), _LOT):
+            lot, before = queue[start : start + _LOT], order.checkpoint()
+            while len(lot) and (refused := order.place_by_kin(_Lot(order, lot, self._worth, self._best).pack())):
+                order.roll_back(before)
+                lot = lot[~np.isin(order.kin.of[lot], refused)]
+
+
+def _suits(shape: Shape, sought: set[PodSelector]) -> bool:
+    """Do its pods mind others only by keeping off their nodes, and by spreading over wide domains?"""
+    own = shape.constraints
+    apart = all(term.key == HOSTNAME for term in (*own.repels, *shape.repelled_by))
+    wide = all(spread.term.key != HOSTNAME for spread in own.spread)
+    return apart and wide and not (shape.demand or own.attracted or sought.intersection(shape.matched))
+
+
+class _Line(NamedTuple):
+    """What the pods that wait together for new nodes have in common."""
+
+    open_to: bytes
+    """A mask of groups."""
+    wants_devices: bool
+    spreads: bool
+
+
+class _Lot:
+    def __init__(self, order: Order, batches: Ints, worth: Floats, best: Best) -> None:
+        self._order, self._batches, self._worth, self._best = order, batches, worth, best
+        self._items = {batch: order.item(batch) for batch in batches.tolist()}
+        # Whether a node is large enough is seen when it is filled, so size alone parts no pods.
+        open_to = order.fits[batches] > 0
+        for demand, supply in zip(order.demand[batches].T, order.supply.T, strict=True):
+            open_to |= demand[:, None] > supply
+        self._open_to: dict[int, Mask] = dict(zip(self._items, open_to, strict=True))
+        self._entries: list[tuple[int, int, int]] = []
+
+    def pack(self) -> Placed:
+        """It adds the nodes to the order, and places nothing."""
+        lines: dict[_Line, dict[int, int]] = defaultdict(dict)
+        for line, batch, count in self._fill_gaps():
+            lines[line][batch] = count
+        for line, queue in lines.items():
+            self._buy(line, queue)
+        return Placed(*np.array(self._entries, np.int64).reshape(-1, 3).T)
+
+    def _fill_gaps(self) -> Iterator[tuple[_Line, int, int]]:
+        """Yields the pods that are left over."""
+        order, trial, kin = self._order, self._order.trial, self._order.kin.of[self._batches]
+        rows, groups = self._gaps()
+        shelf = Shelf(order.free(rows))
+        for number in dict.fromkeys(kin.tolist()):
+            shape = order.kin.shapes[number]
+            spreads = bool(shape.constraints.spread)
+            room = trial.standing_room(shape, rows) * (spreads | (groups >= 0))
+            for inside, counts in _by_cell(order, shape, self._batches[kin == number]):
+                most: dict[_Line, Ints] = {}
+                cell = inside[order.templates]
+                for batch, count in counts.items():
+                    open_to = self._open_to[batch] & cell
+                    line = _Line(open_to.tobytes(), order.wants_devices.item(batch), spreads)
+                    if line not in most:
+                        most[line] = room * (inside[rows] & (open_to[groups] | (groups < 0)))
+                    left = count
+                    for node, pods in shelf.fill(self._items[batch], count, most[line]).pairs():
+                        self._entries.append((batch, rows.item(node), pods))
+                        left -= pods
+                    if left:
+                        yield line, batch, left
+
+    def _gaps(self) -> tuple[Ints, Ints]:
+        """The rows that may have room, and the group of each that was bought in this order, or else -1."""
+        order, older = self._order, self._order.seating.rows
+        hosts = map(order.trial.host, older.tolist() if order.coupled[self._batches].any() else ())
+        older = older[[index for index, host in enumerate(hosts) if not (host.nominated or host.expendable)]]
+        rows, groups = np.concatenate([older, order.rows]), np.concatenate([np.full(len(older), -1), order.groups])
+        roomy = (np.maximum(order.free(rows), 0) >= order.demand[self._batches].min(axis=0)).all(axis=1)
+        return rows[roomy], groups[roomy]
+
+    def _buy(self, line: _Line, queue: dict[int, int]) -> None:
+        order, open_to = self._order, np.frombuffer(line.open_to, bool)
+        while queue:
+            lead, headroom = next(iter(queue)), order.headroom
+            groups = order.thrifty(lead, (open_to & (order.fits[lead] > 0) & (headroom > 0)).nonzero()[0])
+            if not len(groups):
+                del queue[lead]
+                continue
+            group, seats = self._best_node(groups, self._front(queue))
+            nodes = np.full(min(headroom[group], *(queue[batch] // each for batch, each in seats.items())), group)
+            rows = order.add(nodes if line.spreads else order.balanced(nodes, seats)).tolist()
+            for batch, each in seats.items():
+                self._entries += ((batch, row, each) for row in rows)
+                queue[batch] -= each * len(rows)
+                if not queue[batch]:
+                    del queue[batch]
+
+    def _front(self, queue: dict[int, int]) -> list[int]:
+        """The batch of each of the first pods that could share a node: one pod of each batch, then a second."""
+        front: list[int] = []
+        borne: set[object] = set()
+        batches, turn = list(islice(queue, _FRONT)), 0
+        while batches and len(front) < _FRONT:
+            before, turn = len(front), turn + 1
+            for batch in batches:
+                _, bears, avoids = self._items[batch]
+                if borne.isdisjoint(avoids):
+                    borne.update(bears)
+                    front.append(batch)
+            batches = [batch for batch in front[before:] if queue[batch] > turn]
+        return front
+
+    def _best_node(self, groups: Ints, front: list[int]) -> tuple[int, Counter[int]]:
+        """A node takes pods from the front until one does not fit. Each is scored as if more like it took the rest."""
+        order, batches = self._order, rows_of(front)
+        demand, worth = order.demand[batches].cumsum(axis=0, dtype=np.float64), self._worth[batches].cumsum()
+        sizes = zip(demand.T, order.supply[groups].T, strict=True)
+        pods = np.min([asked.searchsorted(supply, "right") for asked, supply in sizes], axis=0)
+        nodes, everyone = len(front) / pods, np.full(len(groups), float(len(front)))
+        best = self._best(Options(groups, nodes, everyone, nodes[:, None] * demand[pods - 1], nodes * worth[pods - 1]))
+        return groups.item(best), Counter(front[: pods[best]])
+
+
+def _by_cell(order: Order, shape: Shape, batches: Ints) -> Iterator[tuple[Mask, dict[int, int]]]:
+    """For kin of this shape: the rows of each cell, and how many pods of each batch are to go there."""
+    trial, left = order.trial, order.left[batches]
+    if not shape.constraints.spread:
+        yield np.ones(len(trial.source), bool), dict(zip(batches.tolist(), left.tolist(), strict=True))
+        return
+    domains, fits = np.array([trial.domains(key) for key in wide_keys(shape)]).T, order.fits[batches].max(axis=0)
+    groups = np.flatnonzero((fits > 0) & (order.headroom > 0) & (domains[order.templates] >= 0).all(axis=1))
+    rates = order.price[groups] / fits[groups]
+    cheapest: dict[tuple[int, ...], tuple[int, float]] = {}
+    for index in np.argsort(rates, kind="stable").tolist():
+        row = order.templates.item(groups[index])
+        cheapest.setdefault(tuple(domains[row].tolist()), (row, rates[index]))
+    # A domain that has no node yet would bind every later pod, so it is opened only if that costs nothing.
+    gates = trial.gates(shape)
+    models = [
+        row
+        for row, rate in cheapest.values()
+        if rate <= rates.min() or all(gate.has(gate.domains.item(row)) for gate in gates)
+    ]
+    with trial.what_if():
+        bottomless = trial.add_nodes(rows_of(models))
+        quotas = deal(int(left.sum()), bottomless, np.full(len(models), left.sum()), trial.gates(shape))
+    # The cells take turns, so that each gets pods of all sizes.
+    turns = np.concatenate([np.zeros(0), *(np.arange(quota) / max(quota, 1) for quota in quotas)])
+    cells, pods = np.repeat(models, quotas)[np.argsort(turns, kind="stable")], np.repeat(batches, left)[: len(turns)]
+    for model in models:
+        yield (domains == domains[model]).all(axis=1), Counter(pods[cells == model].tolist())
