@@ -62,6 +62,16 @@ def test_a_pod_is_read_as_it_would_be_alone(seed):
                 body = near
 
 
+@pytest.mark.parametrize(("pinned_to", "on"), [("a", "a"), ("b", "b"), ("a", "b"), ("a", ""), ("", ""), ('"', '"')])
+@pytest.mark.parametrize("selectors", [0, 999])
+def test_each_pod_of_a_daemon_set_is_pinned_to_its_own_node(pinned_to, on, selectors):
+    terms = [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": [pinned_to]}]}]
+    affinity = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}}
+    body = pod_json("p", on=on, affinity=affinity, nodeSelector={f"k{number}": "v" for number in range(selectors)})
+    text = json.dumps(body, separators=(",", ":")).encode()
+    assert POD.read(text)[0] == decode_pod(decode_json(text, wire.Pod))
+
+
 def replica(name, **metadata):
     body = pod_json(name, on=f"node-of-{name}", topologySpreadConstraints=spread(app="db"), **metadata)
     body["spec"]["volumes"] = [{"name": f"token-{name}", "projected": {}}]
@@ -91,6 +101,6 @@ def test_what_is_asked_for_stays_while_a_flood_passes(monkeypatch):
     cache, decoded = recent.Recent(), []
     for number in range(1000):
         for key in (b"steady", b"%10d" % number):
-            cache.get(key) or cache.add(key, lambda key=key: decoded.append(key) or key)
+            cache.recall(key, lambda text: decoded.append(text) or text)
     assert decoded.count(b"steady") == 1
-    assert len(cache) + len(cache._older) < 25
+    assert len(cache._newer) + len(cache._older) < 25

@@ -3,7 +3,6 @@
 import ssl
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property, partial
 from typing import Any, Generic, TypeVar
 
 import httpx2 as httpx
@@ -70,21 +69,22 @@ class Api:
         timeout: float = 30,
         before_write: Callable[[], None] = lambda: None,
         throttle: Throttle | None = None,
+        transport: Callable[[httpx.URL, ssl.SSLContext], httpx.BaseTransport | None] = lambda *_: None,
     ) -> None:
         user = config.user or User()
         self.server = without_password(config.cluster.server)
         self._before_write = before_write
         self._await_turn = throttle.wait if throttle else lambda: None
         try:
-            self._tls = partial(_tls, config, user)
-            self._client = partial(
-                httpx.Client,
+            tls = _tls(config, user)
+            self._http = httpx.Client(
                 base_url=config.cluster.server,
+                verify=tls,
+                transport=transport(httpx.URL(config.cluster.server), tls),
                 auth=authenticator(user),
                 timeout=httpx.Timeout(timeout, connect=min(timeout, 10)),
                 headers={"User-Agent": "trimtab", "Accept": "application/json"},
             )
-            self._http = self._client(verify=self._tls())
         except (OSError, ValueError, httpx.InvalidURL) as error:
             raise BadInput(f"the kubeconfig's server or certificates cannot be used: {error}; fix them") from error
 
@@ -122,21 +122,13 @@ class Api:
 
     def stream(self, path: str, params: Mapping[str, str | int], timeout: float) -> Iterator[list[bytes]]:
         """Whole lines, as many as have arrived. The first batch is empty, and says that the stream is open."""
-        limits = httpx.Timeout(timeout, connect=10)
-        with self._open("GET", path, self._streaming, params=params, timeout=limits) as response:
+        with self._open("GET", path, params=params, timeout=httpx.Timeout(timeout, connect=10)) as response:
             yield []
             rest = b""
             for chunk in response.iter_bytes():
                 *lines, rest = (rest + chunk).split(b"\n")
                 if lines:
                     yield lines
-
-    @cached_property
-    def _streaming(self) -> httpx.Client:
-        from trimtab.kube.streaming import streaming_transport  # Only `run` watches.
-
-        tls = self._tls()
-        return self._client(verify=tls, transport=streaming_transport(self._http.base_url, tls))
 
     def _parse(self, body: bytes, kind: type[T]) -> T:
         try:
@@ -145,11 +137,9 @@ class Api:
             raise Unreachable(f"{self.server} does not answer like an API server; check --kubeconfig") from error
 
     @contextmanager
-    def _open(
-        self, method: str, path: str, via: httpx.Client | None = None, **options: Any
-    ) -> Iterator[httpx.Response]:
+    def _open(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
         try:
-            with (via or self._http).stream(method, path, **options) as response:
+            with self._http.stream(method, path, **options) as response:
                 if not response.is_success:
                     try:
                         message = decode_json(response.read(), Status).message

@@ -24,11 +24,14 @@ def _requests(container: wire.Container, resized: Mapping[str, wire.ContainerSta
     return held if infeasible else held | asked
 
 
+def cannot_be_resized(status: wire.PodStatus) -> bool:
+    conditions = ((each.type, each.reason) for each in status.conditions)
+    return status.resize == "Infeasible" or (wire.RESIZE_PENDING, "Infeasible") in conditions
+
+
 def pod_demand(spec: wire.PodSpec, status: wire.PodStatus) -> Resources:
     resized = {each.name: each for each in (*status.container_statuses, *status.init_container_statuses)}
-    infeasible = status.resize == "Infeasible" or any(
-        (each.type, each.reason) == ("PodResizePending", "Infeasible") for each in status.conditions
-    )
+    infeasible = cannot_be_resized(status)
     if len(resource_names(spec)) > MOST_RESOURCES:
         return FrozenMap({PODS: 1})  # No node offers so many, so it takes no room on one.
     total: Counter[str] = Counter()

@@ -16,7 +16,8 @@ from trimtab.kube.nesting import decode_json
 from trimtab.kube.pods import decode_pod
 from trimtab.kube.recent import Recent
 from trimtab.kube.times import parse_time
-from trimtab.model.pod import Pod
+from trimtab.model.pod import Pod, Shape
+from trimtab.model.selector import NAME_FIELD, Requirement
 
 
 def _outline(of: type[wire.Wire], *parsed: str, **outlined: Any) -> Any:
@@ -45,41 +46,57 @@ PodOutline = _outline(
     status=_outline(wire.PodStatus, "conditions", container_statuses=_Statuses, init_container_statuses=_Statuses),
 )
 
+_SOME = "some"
 _ANY_VOLUME = wire.Volume()
 """For one of which only the name is read. That of the token's volume is different in every pod."""
 _alike = Recent[Pod]()
 
 
-def decode_outline(pod: wire.Pod) -> Pod:
+def decode_outline(pod: Any) -> Pod:
     """Takes a `PodOutline`, and gives what `decode_pod` would."""
-    meta, spec = pod.metadata, pod.spec
-    read = {key: value for key, value in meta.annotations.items() if key in annotations.OF_PODS}
-    # It matters whether a pod has a UID and a node, but not which.
-    shared = msgspec.json.encode(
-        {
-            "metadata": replace(
-                meta,
-                name="",
-                uid=meta.uid and "some",
-                resource_version="",
-                creation_timestamp=None,
-                deletion_timestamp=None,
-                annotations=read,
-            ),
-            "spec": replace(
-                spec,
-                node_name=spec.node_name and "some",
-                volumes=[each if any(astuple(each)[1:]) else _ANY_VOLUME for each in spec.volumes],
-            ),
-            "status": pod.status,
-        }
-    )
-    alike = _alike.get(shared) or _alike.add(shared, lambda: decode_pod(decode_json(shared, wire.Pod)))
+    meta, node = pod.metadata, pod.spec.node_name
+    pinned = pod.spec.affinity is not None and pod.spec.affinity == _pin(node)
+    alike = _alike.recall(_without_its_own(pod, pinned), _decode_in_full)
+    node = sys.intern(node)
     return replace(
         alike,
         key=alike.key + meta.name,
+        shape=_pinned_to(node, alike.shape) if pinned else alike.shape,
         uid=meta.uid,
         created=parse_time(meta.creation_timestamp) if meta.creation_timestamp else 0,
         deleted=parse_time(meta.deletion_timestamp) if meta.deletion_timestamp else None,
-        node=sys.intern(spec.node_name),
+        node=node,
     )
+
+
+def _without_its_own(pod: Any, pinned: bool) -> bytes:
+    """It matters whether a pod has a UID and a node, but not which."""
+    meta, spec, status = replace(pod.metadata), replace(pod.spec), replace(pod.status)
+    meta.name = meta.resource_version = ""
+    meta.creation_timestamp = meta.deletion_timestamp = None
+    meta.uid = meta.uid and _SOME
+    meta.annotations = {key: value for key, value in meta.annotations.items() if key in annotations.OF_PODS}
+    spec.node_name = spec.node_name and _SOME
+    spec.volumes = [each if any(astuple(each)[1:]) else _ANY_VOLUME for each in spec.volumes]
+    if pinned:
+        spec.affinity = _pin(_SOME)
+    status.conditions = [each for each in status.conditions if each.type in wire.POD_CONDITIONS]
+    return msgspec.json.encode(PodOutline(meta, spec, status))
+
+
+def _decode_in_full(text: bytes) -> Pod:
+    return decode_pod(decode_json(text, wire.Pod))
+
+
+def _pin(node: str) -> msgspec.Raw:
+    """The affinity that the DaemonSet controller gives each of its pods."""
+    return msgspec.Raw(
+        b'{"nodeAffinity":{"requiredDuringSchedulingIgnoredDuringExecution":{"nodeSelectorTerms":'
+        b'[{"matchFields":[{"key":"metadata.name","operator":"In","values":[%b]}]}]}}}' % msgspec.json.encode(node)
+    )
+
+
+def _pinned_to(node: str, shape: Shape) -> Shape:
+    if not shape.constraints.affinity:  # It has too many rules for any to be read.
+        return shape
+    return replace(shape, constraints=replace(shape.constraints, affinity=((Requirement(NAME_FIELD, "In", (node,)),),)))

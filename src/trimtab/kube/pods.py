@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from trimtab.kube import annotations, wire
 from trimtab.kube.constraints import decode_constraints, read_by_constraints
-from trimtab.kube.demand import pod_demand
+from trimtab.kube.demand import cannot_be_resized, pod_demand
 from trimtab.kube.membership import asks_for_one_zone, consumed_request, membership
 from trimtab.kube.outsize import excess
 from trimtab.kube.recent import Recent
@@ -16,7 +16,7 @@ from trimtab.kube.storage import decode_claim
 from trimtab.kube.times import parse_time
 from trimtab.model.duration import parse_duration
 from trimtab.model.errors import BadInput
-from trimtab.model.frozen import FrozenMap, intern
+from trimtab.model.frozen import FrozenMap, Resources, intern
 from trimtab.model.objects import DaemonSet
 from trimtab.model.pod import ClaimRef, Constraints, Owner, Pod, Role, Shape
 from trimtab.model.storage import VolumeRef
@@ -24,13 +24,13 @@ from trimtab.model.storage import VolumeRef
 _LONGEST_SHARED = 1 << 14
 """A shape whose JSON is longer is not interned, since it would outlive its pods."""
 _ANY_CLAIM = wire.ResourceClaim()
-_shapes = Recent[Shape]()
+_demands, _constraints = Recent[Resources](), Recent[Constraints]()
 
 
 def decode_pod(pod: wire.Pod) -> Pod:
     meta, spec, status = pod.metadata, pod.spec, pod.status
     owner = next((_owner(each) for each in meta.owner_references if each.controller), None)
-    verdict = next(((c.status, c.reason) for c in status.conditions if c.type == "PodScheduled"), ("False", ""))
+    verdict = next(((c.status, c.reason) for c in status.conditions if c.type == wire.SCHEDULED), ("False", ""))
     safety = meta.annotations.get(annotations.SAFE_TO_EVICT)
     daemon_eviction = meta.annotations.get(annotations.EVICT_DAEMON)
     return Pod(
@@ -72,20 +72,24 @@ def decode_daemon_set(daemon_set: wire.DaemonSet) -> DaemonSet:
 
 
 def _shape(pod: wire.Pod) -> Shape:
-    """Replicas state the same things, and encoding those is much quicker than working them out again."""
-    meta, spec, status = pod.metadata, pod.spec, pod.status
-    disks = [v for v in spec.volumes if v.aws_elastic_block_store or v.is_unsupported_disk]
+    """Pods that differ in other ways often state the same here, and encoding is much quicker than working out."""
+    spec, status = pod.spec, pod.status
+    asked = spec.containers, spec.init_containers, spec.overhead, spec.resources
+    resized = status.container_statuses, status.init_container_statuses, cannot_be_resized(status)
+    demand = _demands.recall(msgspec.json.encode((asked, resized)), lambda _: pod_demand(spec, status))
+
+    disks = [each for each in spec.volumes if each.aws_elastic_block_store or each.is_unsupported_disk]
     spec = replace(spec, node_name="", volumes=disks, resource_claims=[_ANY_CLAIM] * len(spec.resource_claims))
-    resizing = [each for each in status.conditions if each.type == "PodResizePending"]
-    status = replace(status, phase="", nominated_node_name="", resource_claim_statuses=[], conditions=resizing)
-    key = msgspec.json.encode((spec, status, meta := read_by_constraints(meta, spec)))
+    meta = read_by_constraints(pod.metadata, spec)
+    stated = msgspec.json.encode((meta, spec))
+    shape = Shape(demand, _constraints.recall(stated, lambda _: _within_limits(meta, spec)), spec.priority or 0)
+    if len(stated) > _LONGEST_SHARED:
+        return shape
+    return intern(replace(shape, constraints=intern(shape.constraints)))
 
-    def work_out() -> Shape:
-        constraints = Constraints(unknown=too_much) if (too_much := excess(spec)) else decode_constraints(meta, spec)
-        shape = Shape(pod_demand(spec, status), constraints, spec.priority or 0)
-        return shape if len(key) > _LONGEST_SHARED else intern(replace(shape, constraints=intern(constraints)))
 
-    return _shapes.get(key) or _shapes.add(key, work_out)
+def _within_limits(meta: wire.Metadata, spec: wire.PodSpec) -> Constraints:
+    return Constraints(unknown=too_much) if (too_much := excess(spec)) else decode_constraints(meta, spec)
 
 
 def _owner(reference: wire.OwnerReference) -> Owner:

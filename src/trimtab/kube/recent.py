@@ -1,34 +1,34 @@
 """What was lately decoded, by the JSON that it came from."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 V = TypeVar("V")
 
-_MOST_BYTES = 8 << 20
+_MOST_BYTES = 16 << 20
 _all: list["Recent[Any]"] = []
 
 
-class Recent(dict[bytes, V]):
-    """It keeps what has been asked for since it last aged but one. Threads may race: at worst, work is done twice."""
+class Recent(Generic[V]):
+    """A value goes once the cache has aged twice without it being asked for. If threads race, work is done twice."""
 
     def __init__(self) -> None:
+        self._newer: dict[bytes, V] = {}
         self._older: dict[bytes, V] = {}
         self._bytes = 0
         _all.append(self)
 
-    def add(self, key: bytes, decode: Callable[[], V]) -> V:
-        """For a key that `get` did not find."""
-        value = self._older.get(key) or decode()
-        self._bytes += len(key)
-        if self._bytes > _MOST_BYTES:
-            self.age()
-        self[key] = value
+    def recall(self, text: bytes, decode: Callable[[bytes], V]) -> V:
+        if (value := self._newer.get(text)) is None:
+            value = self._older.pop(text, None) or decode(text)
+            self._bytes += len(text)
+            self._newer[text] = value
+            if self._bytes > _MOST_BYTES:
+                self.age()
         return value
 
     def age(self) -> None:
-        self._older, self._bytes = self.copy(), 0
-        self.clear()
+        self._older, self._newer, self._bytes = self._newer, {}, 0
 
 
 def age_all() -> None:

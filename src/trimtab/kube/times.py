@@ -12,7 +12,7 @@ def parse_time(text: str) -> float:
         moment = datetime.fromisoformat(text)
     except ValueError:
         raise BadInput(f"{text!r} is not a time; write it like 2026-01-02T15:04:05Z") from None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 
 
 def format_time(at: float, pattern: str = "%Y-%m-%dT%H:%M:%SZ") -> str:

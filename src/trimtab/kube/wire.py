@@ -8,6 +8,9 @@ from trimtab.model.quantity import Quantity
 from trimtab.model.selector import Operator
 from trimtab.model.taint import Taint, Toleration
 
+SCHEDULED, RESIZE_PENDING = POD_CONDITIONS = "PodScheduled", "PodResizePending"
+"""The only ones that are read."""
+
 Positive = Annotated[int, Meta(ge=1, lt=1 << 31)]
 
 

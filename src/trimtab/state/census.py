@@ -5,38 +5,37 @@ match it. A selector that is new is counted at the next snapshot, over its own n
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping
-from functools import lru_cache
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from functools import cache, lru_cache
+from itertools import groupby
+from operator import attrgetter
 from typing import TypeVar
 
 from trimtab.model.frozen import Labels
 from trimtab.model.pod import Constraints, Pod
-from trimtab.model.selector import selects
+from trimtab.model.selector import Anchor, anchors, selects
 from trimtab.model.topology import Mark, PodSelector, Term, Uses
 
 H = TypeVar("H", bound=Hashable)
-_Anchor = tuple[str, str] | None
 _ANY_NAMESPACE = ""
 
 
 class _Index:
-    def __init__(self, selectors: Iterable[PodSelector], namespaces: Mapping[str, Labels] | None, minor: int) -> None:
+    def __init__(self, selectors: Collection[PodSelector], namespaces: Mapping[str, Labels] | None, minor: int) -> None:
         self._namespaces, self._minor = namespaces, minor
-        self._ranks = {selector: rank for rank, selector in enumerate(sorted(selectors, key=repr))}
-        self.buckets: dict[str, dict[_Anchor, list[PodSelector]]] = {}
-        for selector in self._ranks:
+        self.buckets: dict[str, dict[Anchor, list[PodSelector]]] = {}
+        for selector in selectors:
             scope = selector.scopes[0]
-            tests = [test for test in selector.labels if test.operator == "In"]
-            anchors: set[_Anchor] = {(tests[0].key, value) for value in tests[0].values} if tests else {None}
             for namespace in set(scope.names) if scope.labels is None else [_ANY_NAMESPACE]:
-                for anchor in anchors:
+                for anchor in anchors(selector.labels):
                     self.buckets.setdefault(namespace, {}).setdefault(anchor, []).append(selector)
-        self._keys = {test.key for selector in self._ranks for test in selector.labels}
+        self._keys = {test.key for selector in selectors for test in selector.labels}
+        self._rank = cache(repr)
         self._match = lru_cache(maxsize=1 << 14)(self._work_out)
 
     def matching(self, pod: Pod, *, deleted: bool, nominated: bool = False) -> tuple[PodSelector, ...]:
         """In the same order in every process."""
-        if not self._ranks:
+        if not self.buckets:
             return ()
         telling = tuple([item for item in pod.labels.items() if item[0] in self._keys])
         return self._match(pod.namespace, telling, deleted, nominated)
@@ -54,7 +53,7 @@ class _Index:
             for s in near
             if counted[s.among] and selects(s.labels, labels) and s.covers(namespace, about, self._minor)
         ]
-        return tuple(sorted(found, key=self._ranks.__getitem__))
+        return tuple(sorted(found, key=self._rank) if len(found) > 1 else found)
 
 
 class Census:
@@ -112,13 +111,20 @@ class Census:
         fresh = _Index(wanted - valid, namespaces, minor)
         for namespace, pods in self._housed.items():
             if namespace in fresh.buckets or _ANY_NAMESPACE in fresh.buckets:
-                for pod in pods.values():
-                    self._count(fresh.matching(pod, deleted=pod.deleted is not None), pod.node, 1)
+                self._count_matches(fresh, pods.values())
         self._selectors, self._namespaces, self._stale = wanted, namespaces, False
         self._minor, self._index = minor, _Index(wanted, namespaces, minor)
         self._repelling = {}
         for term in sorted({term for each in self._constraints for term in each.wards}, key=lambda term: term.key):
             self._repelling.setdefault(term.pods, []).append(term)
+
+    def _count_matches(self, index: _Index, pods: Iterable[Pod]) -> None:
+        """Replicas are mostly next to each other, and are then matched once."""
+        for (_, deleted), run in groupby(pods, attrgetter("labels", "deleted")):
+            alike = list(run)
+            if marks := index.matching(alike[0], deleted=deleted is not None):
+                for pod in alike:
+                    self._count(marks, pod.node, 1)
 
     def _count(self, marks: Iterable[Mark], node: str, sign: int) -> None:
         for mark in marks:

@@ -23,6 +23,7 @@ from trimtab.control.runtime import Runtime
 from trimtab.files.vendors import read_vendors
 from trimtab.kube.account import Account
 from trimtab.kube.api import Api
+from trimtab.kube.bulk import bulk_transport
 from trimtab.kube.cel import matches
 from trimtab.kube.lease import Lease
 from trimtab.kube.release import follow_release
@@ -67,9 +68,9 @@ def main(options: Options) -> int:
         signal.signal(number, lambda *_: runtime.stop())
     log.info("started", server=api.server)
 
-    stop = threading.Event()
+    stop, bulk = threading.Event(), Api(config, transport=bulk_transport)
     for resource in resources:
-        _start(resource.plural, Watcher(api, resource, runtime.feed, options["scan_interval"]).run, stop)
+        _start(resource.plural, Watcher(bulk, resource, runtime.feed, options["scan_interval"]).run, stop)
     runtime.submit([WatchState(kind, live=True) for kind in KINDS if all(each.kind is not kind for each in resources)])
     _start("upkeep", keep_tidy, stop)
     _start("release", follow_release, api, runtime.submit, stop)
