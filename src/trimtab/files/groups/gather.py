@@ -12,6 +12,8 @@ from trimtab.model.errors import Refused
 from trimtab.model.group import Listing, NodeGroup, Oddity
 from trimtab.model.wording import first_few
 
+PROMISED_NODES = "Nodes that a group's size promises, and the input lacks, count as on their way."
+
 
 def gather_groups(documents: ByKind, context: Context) -> Listing | None:
     """None if the documents define no group at all. A group that cannot be described is skipped, as a live one is."""
@@ -43,7 +45,7 @@ def gather_groups(documents: ByKind, context: Context) -> Listing | None:
         oddities += odd
     given = {node.provider_id for node in context.nodes.values()}
     if any(group.size > sum(each.provider_id in given for each in group.instances) for group in groups):
-        context.assume("Nodes that a group's size promises, and the input lacks, count as on their way.")
+        context.assume(PROMISED_NODES)
     if unmatched:
         context.assume(f"Skipped the groups that no discovery flag matches: {first_few(unmatched)}.")
     return Listing(tuple(groups), tuple(dict.fromkeys(oddities)))
