@@ -2,7 +2,7 @@
 
 import errno
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from io import FileIO
 
@@ -28,7 +28,7 @@ class Recorder:
     def __init__(self, path: str, store: Store) -> None:
         self._path, self._store = path, store
         self._bound: dict[str, bool] = {}
-        """Of the pods that the file has as alive."""
+        """For each pod that the file has as alive, by uid: whether it has a node."""
         self._groups: dict[str, RecordedGroup] = {}
         self._daemon_sets: dict[str, RecordedPod] = {}
         self._size = -1
@@ -43,10 +43,12 @@ class Recorder:
                 raise BadInput(f"cannot write {path}: {error.strerror}; choose another --record") from error
 
     def planned(self, plan: Plan, now: float) -> None:
-        """Whatever cannot be written now goes into a later frame."""
+        """Whatever cannot be written now goes into a later frame, for which every pod is looked at again."""
+        former, self._store.former_pods = self._store.former_pods, None
         try:
             with self._opened() as file:
-                self._append(file, plan, now)
+                self._append(file, plan, now, former)
+            self._store.former_pods = {}
         except (OSError, BadInput) as error:
             if not self._failing:
                 log.warning("recording is held up, and scaling goes on", file=self._path, cause=str(error))
@@ -60,12 +62,12 @@ class Recorder:
                 raise BadInput(f"{self._path} holds something other than a recording; choose another --record")
             yield file
 
-    def _append(self, file: FileIO, plan: Plan, now: float) -> None:
+    def _append(self, file: FileIO, plan: Plan, now: float, former: Mapping[str, Pod | None] | None) -> None:
         size = file.seek(0, os.SEEK_END)
         if whole := size != self._size:
             self._bound, self._groups, self._daemon_sets, self._size = {}, {}, {}, -1
             size = file.truncate(_whole_lines(file))
-        frame, bound = self._frame(plan, now, whole=whole)
+        frame = self._frame(plan, now, *self._changes(None if whole else former), whole=whole)
         if frame == Frame(now) and now < self._written_at + _HEARTBEAT:
             return
         data, written = HEADER * (not size) + msgspec.json.encode(frame) + b"\n", 0
@@ -75,22 +77,33 @@ class Recorder:
         except OSError:
             file.truncate(size)
             raise
-        self._size, self._written_at, self._bound, self._failing = size + written, now, bound, False
+        self._size, self._written_at, self._failing = size + written, now, False
+        self._bound |= dict.fromkeys(frame.arrived, False) | dict.fromkeys(frame.started + frame.elsewhere, True)
+        for uid in frame.finished + frame.deleted:
+            del self._bound[uid]
         self._groups |= {each.name: each for each in frame.groups}
         self._daemon_sets |= {each.name: each for each in frame.daemon_sets}
 
-    def _frame(self, plan: Plan, now: float, *, whole: bool) -> tuple[Frame, dict[str, bool]]:
+    def _changes(self, former: Mapping[str, Pod | None] | None) -> tuple[Iterable[Pod], set[str]]:
+        """The pods to look at, and the uids that the file has as alive and that may have ended."""
+        pods = self._store.all(Pod)
+        if former is None:
+            return pods.values(), set(self._bound)
+        uids = {pod.uid for pod in former.values() if pod and pod.uid in self._bound}
+        return [pods[key] for key in former if key in pods], uids
+
+    def _frame(self, plan: Plan, now: float, changed: Iterable[Pod], doubted: set[str], *, whole: bool) -> Frame:
         managed, known = {node for view in plan.groups for node in view.members}, self._bound
-        pods = [pod for pod in self._store.all(Pod).values() if pod.role is Role.WORKLOAD]
+        pods = [pod for pod in changed if pod.role is Role.WORKLOAD]
         # A pod that a gate holds back has not arrived yet.
         alive = [p for p in pods if (p.node or p.unschedulable or p.untried or p.uid in known) and not p.finished]
         bound = {pod.uid: bool(pod.node) for pod in alive if pod.deleted is None}
         started = [pod for pod in alive if bound.get(pod.uid) and not known.get(pod.uid)]
-        gone = known.keys() - bound.keys()
+        gone = doubted - bound.keys()
         finished = {pod.uid for pod in pods if pod.finished and pod.deleted is None} & gone
         groups = (_group(view) for view in plan.groups)
         daemon_sets = (_pod(key, each.pod) for key, each in self._store.all(DaemonSet).items())
-        frame = Frame(
+        return Frame(
             at=now,
             whole=whole,
             groups=tuple(each for each in groups if each != self._groups.get(each.name)),
@@ -101,7 +114,6 @@ class Recorder:
             finished=tuple(sorted(finished)),
             deleted=tuple(sorted(gone - finished)),
         )
-        return frame, bound
 
 
 def _whole_lines(file: FileIO) -> int:
