@@ -64,20 +64,23 @@ class Recorder:
 
     def _append(self, file: FileIO, plan: Plan, now: float, former: Mapping[str, Pod | None] | None) -> None:
         size = file.seek(0, os.SEEK_END)
-        if whole := size != self._size:
-            self._bound, self._groups, self._daemon_sets, self._size = {}, {}, {}, -1
+        whole = size != self._size
+        if whole:
+            self._bound, self._groups, self._daemon_sets = {}, {}, {}
+            self._size = -1
             size = file.truncate(_whole_lines(file))
-        frame = self._frame(plan, now, *self._changes(None if whole else former), whole=whole)
+        changed, doubted = self._changes(None if whole else former)
+        frame = self._frame(plan, now, changed, doubted, whole=whole)
         if frame == Frame(now) and now < self._written_at + _HEARTBEAT:
             return
-        data, written = HEADER * (not size) + msgspec.json.encode(frame) + b"\n", 0
-        try:
-            while written < len(data):
-                written += file.write(data[written:])
-        except OSError:
-            file.truncate(size)
-            raise
-        self._size, self._written_at, self._failing = size + written, now, False
+        data = (b"" if size else HEADER) + msgspec.json.encode(frame) + b"\n"
+        _write_all_or_nothing(file, data, size)
+        self._size = size + len(data)
+        self._written_at = now
+        self._failing = False
+        self._remember(frame)
+
+    def _remember(self, frame: Frame) -> None:
         self._bound |= dict.fromkeys(frame.arrived, False) | dict.fromkeys(frame.started + frame.elsewhere, True)
         for uid in frame.finished + frame.deleted:
             del self._bound[uid]
@@ -93,7 +96,8 @@ class Recorder:
         return [pods[key] for key in former if key in pods], uids
 
     def _frame(self, plan: Plan, now: float, changed: Iterable[Pod], doubted: set[str], *, whole: bool) -> Frame:
-        managed, known = {node for view in plan.groups for node in view.members}, self._bound
+        known = self._bound
+        managed = {node for view in plan.groups for node in view.members}
         pods = [pod for pod in changed if pod.role is Role.WORKLOAD]
         # A pod that a gate holds back has not arrived yet.
         alive = [p for p in pods if (p.node or p.unschedulable or p.untried or p.uid in known) and not p.finished]
@@ -114,6 +118,16 @@ class Recorder:
             finished=tuple(sorted(finished)),
             deleted=tuple(sorted(gone - finished)),
         )
+
+
+def _write_all_or_nothing(file: FileIO, data: bytes, size: int) -> None:
+    written = 0
+    try:
+        while written < len(data):
+            written += file.write(data[written:])
+    except OSError:
+        file.truncate(size)
+        raise
 
 
 def _whole_lines(file: FileIO) -> int:
@@ -149,7 +163,9 @@ def _pod(name: str, pod: Pod) -> RecordedPod:
 
 
 def _group(view: GroupView) -> RecordedGroup:
-    group, node, machine = view.group, view.template, view.group.machines[0]
+    group, node = view.group, view.template
+    machine = group.machines[0]
+    # Of a label that may take several values, such as the zone, a replay's nodes all get the first.
     some = {key: values[0] for key, values in node.uncertain.items() if values[0] and None not in values}
     return RecordedGroup(
         name=group.name,
