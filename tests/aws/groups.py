@@ -11,6 +11,7 @@ NO_SPOT = (
     "Could not launch Spot Instances. InsufficientInstanceCapacity - There is no Spot capacity available that matches "
     "your request. Launching EC2 instance failed."
 )
+SPOT = {"InstanceMarketOptions": {"MarketType": "spot"}}
 TO_FILL = "an instance was started in response to a difference between desired and actual capacity"
 
 
@@ -56,6 +57,10 @@ def types_of(listing):
 def only_group(provider):
     [group] = provider.list_groups().groups
     return group
+
+
+def protected(aws):
+    return sorted(each["InstanceId"] for each in aws.group("cpu")["Instances"] if each["ProtectedFromScaleIn"])
 
 
 def bought_for(provider, *pods):

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.aws.groups import NO_SPOT, create_group, edit_groups, only_group
+from tests.aws.groups import NO_SPOT, SPOT, create_group, edit_groups, only_group, protected
 from tests.builders import group
 from tests.rig.front import Failure
 from trimtab.cloud.aws.activities import decode_activity, launch_failure
@@ -13,7 +13,6 @@ from trimtab.model.group import Offering
 from trimtab.sim.cluster import SimCluster
 
 ACTIVITIES, PROTECT = "DescribeScalingActivities", "SetInstanceProtection"
-SPOT = {"InstanceMarketOptions": {"MarketType": "spot"}}
 
 MESSAGES = {
     "InsufficientInstanceCapacity": (
@@ -114,10 +113,6 @@ def unfilled(aws, shortage):
     shortage.desired["cpu"] = 10
     shortage.activity("cpu", "Failed", NO_SPOT)
     return busy
-
-
-def protected(aws):
-    return sorted(each["InstanceId"] for each in aws.group("cpu")["Instances"] if each["ProtectedFromScaleIn"])
 
 
 def test_instances_that_start_during_a_withdrawal_cost_no_busy_node(aws, front, connect, shortage, clock, unfilled):

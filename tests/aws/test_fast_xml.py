@@ -7,12 +7,12 @@ from datetime import UTC, datetime
 import botocore.session
 import pytest
 
+from tests.aws.actions import LIST
 from tests.rig import replies
 from trimtab.cloud.aws.fast_xml import parse_early
 from trimtab.cloud.aws.session import Session
 from trimtab.model.errors import Unreachable
 
-LIST = "DescribeAutoScalingGroups"
 OPERATION = botocore.session.Session().get_service_model("autoscaling").operation_model(LIST)
 SCALARS = {
     "string": ["", " ", "a", "é" * 40, "</member><member>&"],

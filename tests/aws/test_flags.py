@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from tests.aws.groups import only_group, types_of
 from tests.aws.notices import reclaim
-from tests.aws.test_calls import override
+from tests.aws.test_session import override
 from tests.builders import catalog
 from tests.rig.front import Front
 from tests.rig.waiting import wait_for

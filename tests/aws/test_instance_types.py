@@ -4,7 +4,7 @@ import csv
 
 import pytest
 
-from tests.aws.groups import bought_for
+from tests.aws.groups import bought_for, only_group
 from tests.builders import DATA, catalog, needs_data, pods
 from trimtab.accelerators.vendors import bundled_vendors
 from trimtab.cli.main import main
@@ -30,8 +30,7 @@ def described(name, next_token=""):
 
 
 def advertised(provider):
-    [group] = provider.list_groups().groups
-    return bundled_vendors().advertised(group.machines[0].devices)
+    return bundled_vendors().advertised(only_group(provider).machines[0].devices)
 
 
 @pytest.mark.parametrize("name", ["zz9.4xlarge", "g5.xlarge"], ids=["new to the catalog", "in the catalog"])

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import pytest
 
-from tests.aws.groups import NO_SPOT, edit_groups, only_group
+from tests.aws.groups import NO_SPOT, edit_groups, only_group, protected
 from tests.builders import ROOT
 from trimtab.cloud.aws.own_writes import OwnWrites
 from trimtab.cloud.aws.protection import NOTE
@@ -50,10 +50,6 @@ def test_terminations_follow_one_another_down_to_the_minimum_though_no_read_show
     with pytest.raises(Refused, match="now at its minimum"):
         provider.terminate("cpu", last)
     assert aws.instances("cpu") == [last]
-
-
-def protected(aws):
-    return [each["InstanceId"] for each in aws.group("cpu")["Instances"] if each["ProtectedFromScaleIn"]]
 
 
 def test_the_next_process_lifts_the_protection_of_one_that_crashed(aws, connect, shortage, clock):

@@ -25,6 +25,5 @@ def test_a_group_is_grown_withdrawn_from_and_shrunk(aws, connect, shortage, monk
     listing = provider.list_groups()
     assert [(group.size, group.cannot_grow) for group in listing.groups] == [(0, "")]
     denied = [odd.message.split()[2] for odd in listing.oddities if odd.subject == "permissions"]
-    assert denied == ["ec2:DescribeLaunchTemplateVersions;"] * (policy == "minimal") + [
-        "autoscaling:SetInstanceProtection;"
-    ]
+    lacking = ["ec2:DescribeLaunchTemplateVersions;"] if policy == "minimal" else []
+    assert denied == [*lacking, "autoscaling:SetInstanceProtection;"]

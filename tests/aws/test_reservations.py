@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from tests.aws.groups import create_group, edit_groups, only_group
+from tests.aws.groups import SPOT, create_group, edit_groups, only_group
 from tests.builders import HOUR
 
 RESERVATIONS = "DescribeCapacityReservations"
@@ -42,7 +42,7 @@ def test_an_open_reservation_pays_for_a_matching_group_and_bounds_none(aws, fron
     create_group(
         aws, "opts-out", "p5.48xlarge", {"CapacityReservationSpecification": {"CapacityReservationPreference": "none"}}
     )
-    create_group(aws, "spot", "p5.48xlarge", {"InstanceMarketOptions": {"MarketType": "spot"}})
+    create_group(aws, "spot", "p5.48xlarge", SPOT)
     aws.create_group("type", "p4d.24xlarge", max_size=5)
     aws.create_group("zone", "p5.48xlarge", zone="us-east-1b", max_size=5)
     held = [reservation("cr-1", 2, 2, InstanceMatchCriteria="open"), reservation("cr-2", 9, 9)]

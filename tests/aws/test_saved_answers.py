@@ -4,7 +4,7 @@ import json
 
 from msgspec.structs import replace
 
-from tests.aws.groups import create_asg, create_group, create_template, mixed
+from tests.aws.groups import SPOT, create_asg, create_group, create_template, mixed
 from tests.rig.aws import X86_IMAGE
 from trimtab.cli.flags.parse import parse
 from trimtab.cli.flags.tables import COMMANDS
@@ -16,7 +16,7 @@ def test_groups_from_files_are_the_live_ones(aws, connect, tmp_path):
     cards = {"NetworkInterfaces": [{"NetworkCardIndex": n, "InterfaceType": "efa"} for n in range(2)]}
     tags = {"k8s.io/cluster-autoscaler/node-template/label/cuda": "12.10"}
     create_group(aws, "fabric", "trn1.32xlarge", disk | cards, tags=tags, DesiredCapacity=1)
-    create_group(aws, "spot", "g6f.large", {"InstanceMarketOptions": {"MarketType": "spot"}})
+    create_group(aws, "spot", "g6f.large", SPOT)
     create_template(aws, {"InstanceType": "m5.large"})
     weights = [{"InstanceType": kind, "WeightedCapacity": n} for kind, n in (("m5.large", "2"), ("m5.xlarge", "4"))]
     create_asg(aws, "weighted", **mixed(*weights, OnDemandPercentageAboveBaseCapacity=50))

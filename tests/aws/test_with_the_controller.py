@@ -4,15 +4,13 @@ import threading
 
 from msgspec.structs import replace
 
-from tests.aws.groups import NO_SPOT, create_group
+from tests.aws.groups import NO_SPOT, SPOT, create_group
 from tests.aws.notices import reclaim
 from tests.builders import GPU, node, pod
 from tests.control.worlds import pending, world_of
 from trimtab.model.commands import CloudChanged
 from trimtab.model.controls import Priorities
 from trimtab.sim.cluster import SimCluster
-
-SPOT = {"InstanceMarketOptions": {"MarketType": "spot"}}
 
 
 def world_on(provider, clock, **settings):

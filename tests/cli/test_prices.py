@@ -62,7 +62,5 @@ def test_prices_as_spreadsheets_save_them(planned, saved, text):
         (f"{HEADER},capacity_type\nm5.large,1,cheap", "not a capacity type"),
     ],
 )
-def test_bad_prices(trimtab, saved, text, cause):
-    result = trimtab("plan", "-f", saved(node_group("g")), "--prices", saved(text))
-    assert (result.code, result.err.count("\n")) == (2, 1)
-    assert cause in result.err
+def test_a_bad_price_file_gets_one_line(refused, saved, text, cause):
+    assert cause in refused("-f", saved(node_group("g")), "--prices", saved(text))

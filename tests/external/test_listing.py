@@ -187,26 +187,26 @@ def test_groups_that_have_timed_out_are_no_longer_waited_for():
             raise TimedOut("silent")
         return name
 
-    names, parallel = ["sound", *map(str, range(20))], ParallelReader(read, longest=600)
+    names, reader = ["sound", *map(str, range(20))], ParallelReader(read, longest=600)
     expected = {"sound": "sound"}, dict.fromkeys(names[1:], "silent")
     try:
-        assert parallel.read_all(names) == expected
+        assert reader.read_all(names) == expected
         hangs = True
-        assert parallel.read_all(names) == expected
+        assert reader.read_all(names) == expected
     finally:
         answers.set()
-    wait_for(lambda: len(parallel.read_all(names)[0]) == len(names), "all to be read again")
+    wait_for(lambda: len(reader.read_all(names)[0]) == len(names), "all to be read again")
 
 
 def test_a_listing_ends_though_reads_are_under_way_and_drops_what_they_bring():
     answers, size = threading.Event(), 1
-    parallel = ParallelReader(lambda _: (size, answers.wait())[0], longest=0.05)
+    reader = ParallelReader(lambda _: (size, answers.wait())[0], longest=0.05)
     try:
-        assert parallel.read_all(["a"])[0] == {}
+        assert reader.read_all(["a"])[0] == {}
         size = 2
     finally:
         answers.set()
-    assert wait_for(lambda: parallel.read_all(["a"])[0], "a fresh read") == {"a": 2}
+    assert wait_for(lambda: reader.read_all(["a"])[0], "a fresh read") == {"a": 2}
 
 
 @pytest.mark.parametrize("method", ["Refresh", "NodeGroups"])

@@ -8,10 +8,6 @@ import pytest
 
 from tests.builders import ROOT
 from trimtab import providers
-from trimtab.cli.flags.parse import parse
-from trimtab.cli.flags.tables import COMMANDS
-from trimtab.cli.wiring.cloud import connect_cloud
-from trimtab.cli.wiring.plugins import needing
 from trimtab.providers import BadInput, Provider
 
 SIGNATURES = {
@@ -52,45 +48,3 @@ def test_the_values_are_made_by_these_keywords():
 def test_neither_it_nor_the_choice_of_a_provider_imports_a_clouds_client():
     probe = "import sys, trimtab.providers, trimtab.cli.wiring.cloud; print({'boto3', 'grpc'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True).stdout == "set()\n"
-
-
-@pytest.fixture
-def register(tmp_path, monkeypatch):
-    def package(name, entry):
-        folder = tmp_path / f"{name}-1.dist-info"
-        folder.mkdir()
-        (folder / "METADATA").write_text(f"Name: {name}\nVersion: 1\n")
-        (folder / "entry_points.txt").write_text(f"[trimtab.providers]\n{entry}\n")
-        monkeypatch.syspath_prepend(tmp_path)
-
-    return package
-
-
-def connect(name):
-    return connect_cloud(parse(COMMANDS["run"], [f"--cloud-provider={name}"]))
-
-
-def test_an_unknown_provider_is_answered_with_those_that_there_are(register):
-    register("one", "rack = rack:Rack")
-    with pytest.raises(BadInput, match="use aws, clusterapi, externalgrpc, rack, or install"):
-        connect("rock")
-
-
-def test_two_packages_may_not_share_a_name_and_none_takes_over_ours(register):
-    register("one", "rack = one:Rack\naws = one:Aws")
-    register("two", "rack = two:Rack")
-    with pytest.raises(BadInput, match="both one:Rack and two:Rack"):
-        connect("rack")
-    with pytest.raises(BadInput, match="no node groups are named"):
-        connect("aws")
-
-
-def test_a_plugin_that_cannot_be_imported_is_named(register):
-    register("one", "rack = absent_module:Rack")
-    with pytest.raises(providers.Unreachable, match=r"the rack provider failed .*absent_module"):
-        connect("rack")
-
-
-def test_a_missing_extra_says_how_to_install_it():
-    with pytest.raises(BadInput, match=r"--x needs the grpc extra .*pip install '\.\[grpc\]'"), needing("grpc", "--x"):
-        __import__("absent_module")

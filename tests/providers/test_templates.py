@@ -35,9 +35,8 @@ def described(stated=(), *, annotations=(), template=None, environment=None, pri
     metadata = {"name": "gpu", "namespace": "fleet", "annotations": stated | dict(annotations)}
     raw = json.dumps({"kind": "MachineDeployment", "metadata": metadata, "spec": {"template": template or {}}})
     reader = TemplateReader(decode(raw.encode(), Scalable), parse_discovery((), environment or {}))
-    return complete_group(
-        reader.describe(InfrastructureStatus()), bundled_vendors(), PriceList(prices)
-    ), reader.problems
+    group = reader.describe(InfrastructureStatus())
+    return complete_group(group, bundled_vendors(), PriceList(prices)), reader.problems
 
 
 def next_node(group, **flags):

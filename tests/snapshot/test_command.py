@@ -8,6 +8,7 @@ import yaml
 
 from tests.builders import ROOT, pod_json
 from tests.cli.conftest import planned, saved, trimtab  # noqa: F401
+from tests.cli.manifests import added
 from tests.snapshot.test_format import FIXTURE
 
 # ruff: noqa: F811
@@ -15,10 +16,6 @@ from tests.snapshot.test_format import FIXTURE
 
 def decision(document):
     return {key: value for key, value in document.items() if key not in ("assumptions", "seconds")}
-
-
-def added(document):
-    return {each["group"]: each["add"] for each in document["scaleUp"]}
 
 
 def test_files_can_be_saved_as_one_with_their_flags_prices_and_vendors(trimtab, planned, saved):

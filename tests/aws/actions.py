@@ -1,0 +1,6 @@
+"""The calls that tests most often fail, deny or count."""
+
+LIST = "DescribeAutoScalingGroups"
+RESIZE = "SetDesiredCapacity"
+TERMINATE = "TerminateInstanceInAutoScalingGroup"
+TEMPLATES = "DescribeLaunchTemplateVersions"
