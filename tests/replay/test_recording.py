@@ -62,7 +62,7 @@ def test_nothing_is_kept_of_what_a_pod_runs(recording, path):
     submit(live, "a", containers=[container], labels={"a": secret}, annotations={"a": secret}, affinity=apart(a=secret))
     live.run(80)
     assert "ns/a" in path.read_text() and secret not in path.read_text()
-    assert "are not replayed (1 pod" in read_trace(str(path)).assumptions[0]
+    assert "are not replayed (1 pod has some)" in read_trace(str(path)).assumptions[0]
 
 
 def test_a_pod_on_an_unmanaged_node_is_left_out(recording, path):

@@ -25,9 +25,8 @@ def read_recording(name: str, text: str) -> Trace:
     if elsewhere:
         notes.append(f"Pods that ran outside the managed groups are left out ({len(elsewhere):,}).")
     if count := len(pods.simplified - elsewhere):
-        notes.append(
-            f"Pod affinity, spread, ports, volumes, claims and gangs are not replayed ({count:,} pods have some)."
-        )
+        pods_have = "1 pod has" if count == 1 else f"{count:,} pods have"
+        notes.append(f"Pod affinity, spread, ports, volumes, claims and gangs are not replayed ({pods_have} some).")
     groups = {each.name: each for frame in frames for each in frame.groups}
     daemons = {each.name: replace(each.pod(), role=Role.DAEMON) for frame in frames for each in frame.daemon_sets}
     return Trace(
