@@ -32,7 +32,7 @@ def parse_early(
         return
     try:
         customized_response_dict |= _parse(response_dict["body"], operation_model.output_shape)
-    except (ParseError, LookupError, ValueError):
+    except (ParseError, LookupError, ValueError, RecursionError):
         return
     response_dict["body"] = f"<Response><{_RESULT}/></Response>".encode()
 
