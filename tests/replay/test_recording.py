@@ -2,8 +2,10 @@
 
 import errno
 import io
+import json
 import math
 
+import msgspec
 import pytest
 from msgspec.structs import replace
 
@@ -11,6 +13,7 @@ from tests.builders import GPU, ROOT, apart, daemon_set, group, node, pod
 from tests.report.conftest import watch  # noqa: F401
 from trimtab.files.traces import recorder
 from trimtab.files.traces.read import read_trace
+from trimtab.files.traces.recording import Frame
 from trimtab.model.errors import BadInput
 from trimtab.model.frozen import FrozenMap
 
@@ -159,6 +162,12 @@ def test_version_1_is_still_read(simulated):
     [result] = simulated(FIXTURE)["variants"]
     assert [(each["name"], each["nodesLaunched"]) for each in result["groups"]] == [("gpu", 1), ("cpu", 0)]
     assert result["podsNeverRun"] == 1
+
+
+def test_no_field_of_the_first_release_is_passed_over():
+    """Frames hold some of the model's own classes, and a field renamed there would be skipped in silence."""
+    for line in FIXTURE.read_text().splitlines()[1:]:
+        assert json.loads(msgspec.json.encode(msgspec.json.decode(line, type=Frame))) == json.loads(line)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import random
 
-from tests.builders import NOW, group
+from tests.builders import NOW, ROOT, group
 from trimtab.kube.account import KEY, Account, read_account
 from trimtab.model.group import Listing
 from trimtab.model.memory import Memory, Resizing, Unmovable
@@ -34,6 +34,12 @@ def test_where_room_is_short_findings_go_first_then_the_groups_and_then_all():
     assert stored(memory, data=dict(tight)).memory == Memory(unneeded_since={"a": NOW})
     assert (stored(memory, data=dict(tight)).cloud, stored(memory, large, dict(tight)).cloud) == (CLOUD, Listing())
     assert stored(memory, data={"other": "x" * (600 << 10), KEY: "the last one"}) is None
+
+
+def test_an_account_of_the_first_release_is_read():
+    account, _ = read_account({KEY: (ROOT / "tests/fixtures/controller-v1.txt").read_text()})
+    assert (account.policy.max_nodes_total, account.memory.unneeded_since) == (7, {"a": NOW})
+    assert [each.name for each in account.cloud.groups] == ["m5.large"]
 
 
 def test_an_account_that_cannot_be_read_is_passed_over_with_a_word():
