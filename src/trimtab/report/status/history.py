@@ -20,7 +20,7 @@ _Line = tuple[Tone, str, str]
 class Entry(NamedTuple):
     at: float
     tone: Tone
-    deed: str
+    action: str
     text: str
 
 
