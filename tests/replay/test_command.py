@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from tests.builders import ROOT
+from trimtab.files.groups.gather import PROMISED_NODES
 
 JOB = "start,duration,accelerators\n0,1h,1"
 GPU = {"instanceTypes": ["g6e.xlarge"]}
@@ -53,6 +54,12 @@ def test_a_snapshot_gives_its_groups_and_none_of_its_pods(simulated, saved):
     baseline, kept = document["variants"]
     assert baseline["peakNodes"] == 1 and f'"{baseline["groups"][0]["name"]}"' in snapshot.read_text()
     assert baseline["nodeHours"] < 3 < kept["nodeHours"] and "left out" in document["assumptions"][0]
+
+
+def test_a_size_in_a_file_promises_a_replay_no_nodes(simulated, saved, groups):
+    document = simulated(saved(JOB), "-f", groups(gpu=GPU | {"size": 3}))
+    assert document["variants"][0]["peakNodes"] == 1
+    assert PROMISED_NODES not in document["assumptions"]
 
 
 def test_the_cheapest_type_comes_with_its_caveats(simulated, saved):

@@ -12,6 +12,7 @@ from trimtab.cli.inputs.origin import file_discovery, find_origin, from_flags
 from trimtab.cloud.aws.catalog import load_catalog
 from trimtab.cloud.prices import PriceList
 from trimtab.files.documents import read_documents
+from trimtab.files.groups.gather import PROMISED_NODES
 from trimtab.files.groups.whole_catalog import catalog_groups, caveats
 from trimtab.files.prices import read_prices
 from trimtab.files.scene import Scene
@@ -58,8 +59,8 @@ class Setups:
         objects = {each.key: each for each in scene.objects() if isinstance(each, DaemonSet | Priorities)}
         if len(objects) < len(scene.objects()):
             scene.assume("The pods and nodes in -f are left out. Groups start at their minimum, with the trace's pods.")
-        # That is said for `plan`, in which a group keeps its size.
-        self.assumptions += [each for each in scene.assumptions if not each.endswith(("its way.", "their way."))]
+        # A replay starts each group at its minimum, whatever size its file promises.
+        self.assumptions += [each for each in scene.assumptions if each != PROMISED_NODES]
         recorded = [each for each in self._trace.daemon_sets if each.key not in objects]
         delays = options["boot_delay"], options["plugin_delay"]
         return Setup(groups, [*objects.values(), *recorded], base.policy, vendors, *delays)
