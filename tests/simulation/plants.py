@@ -108,7 +108,11 @@ PLANTS = {
         "lease", 34, Lease.run, "began + self._deadline", "began + 2 * self._duration"
     ),
     "waits for ever for a call that failed": Plant(
-        "pods run", 292, Controller._answered, "if each is not command]", "if each is not command or error]"
+        "pods run",
+        292,
+        Controller._answered,
+        "self._errands.answered(command)",
+        "error or self._errands.answered(command)",
     ),
     "counts a gang's hold from a resize that failed": Plant(
         "purchases", 3024, Muster._accept, "if name not in begun", "if name not in launch.nodes"

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 
 from trimtab.accelerators.vendors import Vendors
 from trimtab.control import resets, resizes, soft_taints
+from trimtab.control.errands import Errands
+from trimtab.control.freshness import Freshness
 from trimtab.control.pacing import Pacing
 from trimtab.control.removals import Removals
 from trimtab.control.turn import Turn
@@ -34,7 +36,7 @@ from trimtab.model.group import Listing, Oddity
 from trimtab.model.memory import Memory
 from trimtab.model.node import Node
 from trimtab.model.notices import BackedOff, Failed, Holding, Notice, Planned, Took
-from trimtab.model.objects import KINDS, Kind
+from trimtab.model.objects import Drop, Put, Release, Replace
 from trimtab.model.plan import Candidate, Plan, Steer
 from trimtab.model.policy import Policy
 from trimtab.plan.planner import plan
@@ -56,72 +58,65 @@ class Controller:
         self.policy = policy
         self.store = Store(policy, vendors, matches)
         self.memory = Memory()
-        self.leading = self._stopping = self._has_planned = self._lapsed = False
+        self.leading = self._stopping = self._has_planned = False
         self._loaded = not policy.write_status_configmap
-        self._pacing = Pacing(policy)
-        self._stale: dict[Kind, str] = dict.fromkeys(KINDS, "not listed yet")
-        self._awaited: list[Command] = []
-        """Reads, soft taints and status writes that are under way."""
-        self._holding = self._fault = self._unsaved = ""
-        self._reported: set[Oddity] = set()
+        self._pacing, self._freshness, self._errands = Pacing(policy), Freshness(), Errands()
         self._steered: set[str] = set()
         self._candidates: Sequence[Candidate] = ()
+        # What has been reported, so that each is said once.
+        self._doubt = self._bug = ""
+        self._oddities: set[Oddity] = set()
+        self._cannot_store = False
 
     def step(self, inputs: Sequence[Input], now: float) -> Step:
         turn = Turn(now, self.policy, self.memory)
         removals = Removals(turn, self.store)
-        arrivals, controls = self.store.arrivals, self.store.controls
 
-        # The brake is applied before any answer can lead to a write, and even while no plan can be made.
+        self._take_in(turn, removals, inputs)
+        decided = self._is_time_to_decide(turn, removals) and self._is_safe_to_decide(turn)
+        decided = decided and self._decide(turn, removals)
+        removals.advance(decided=decided, current=self._freshness.current)
+        if self.leading and not self._errands.awaits(SaveStatus):  # It holds the bookings, so purchases wait for it.
+            resizes.send(turn)
+        self._list_groups(turn)
+
+        turn.notices += _new_backoffs(self.memory, turn.memory)
+        self.memory = turn.memory
+        return Step(turn.commands, turn.notices, self._wake_at(now))
+
+    def _take_in(self, turn: Turn, removals: Removals, inputs: Sequence[Input]) -> None:
+        arrivals, controls = self.store.arrivals, self.store.controls
         for each in inputs:
             self._absorb(turn, each)
+        # The brake is applied before any answer can lead to a write, and even while no plan can be made.
         self._brake(turn, removals)
         for each in inputs:
             if isinstance(each, Outcome):
                 self._answered(turn, removals, each)
         self._brake(turn, removals)
         if self.store.arrivals != arrivals and self.policy.frequent_loops_enabled:
-            self._pacing.await_burst(now)
+            self._pacing.await_burst(turn.now)
         if self.store.controls != controls:
-            self._pacing.decide_by(now)
-        decided = self._is_time_to_decide(turn, removals) and self._decide(turn, removals)
-        removals.advance(decided=decided, current=self._is_current())
-        if self.leading and not self._awaits(SaveStatus):  # It holds the bookings, so it goes ahead of any purchase.
-            resizes.send(turn)
-        self._list_groups(turn)
-
-        failures = (
-            BackedOff(*each) for each in turn.memory.backoffs.items() if each not in self.memory.backoffs.items()
-        )
-        turn.notices += [each for each in failures if each.backoff.length]
-        self.memory = turn.memory
-        dues = (removal.due for removal in self.memory.removals.values() if removal.due is not None)
-        return Step(
-            turn.commands, turn.notices, min((at for at in (*dues, *self._pacing.times) if at > now), default=math.inf)
-        )
+            self._pacing.decide_by(turn.now)
 
     def _absorb(self, turn: Turn, news: Input) -> None:
         match news:
-            case Outcome():
-                pass
-            case WatchState(kind, live=False):
-                self._stale[kind] = news.problem
-            case WatchState(kind):
-                if self._stale.pop(kind, None) is not None:
+            case Put() | Drop() | Replace() | Release():
+                self.store.apply(news)
+            case WatchState():
+                if self._freshness.note(news):
                     self._pacing.await_burst(turn.now)  # What the watch missed is about to come in.
             case CloudChanged():
                 self._pacing.list_by(turn.now)
             case Elected():
-                self.leading, self._lapsed = not self._stopping, False
+                self.leading, self._freshness.lapsed = not self._stopping, False
                 self._pacing.list_by(turn.now)
             case Lapsed():
-                self._lapsed = True
+                self._freshness.lapsed = True
             case Stopping():
                 self.leading, self._stopping = False, True
-                self._ask(turn, soft_taints.clear(self._candidates, self.policy))
+                self._errands.ask(turn, soft_taints.clear(self._candidates, self.policy))
                 self._candidates = ()
-            case _:
-                self.store.apply(news)
 
     def _brake(self, turn: Turn, removals: Removals) -> None:
         if self._stopping:
@@ -133,10 +128,10 @@ class Controller:
 
     def _answered(self, turn: Turn, removals: Removals, outcome: Outcome) -> None:
         command, result, error = outcome.command, outcome.result, outcome.error
-        self._awaited = [each for each in self._awaited if each is not command]
+        self._errands.answered(command)
         turn.notices.append(Took(command, outcome.seconds))
         if isinstance(command, LoadState | SaveStatus) and isinstance(error, Forbidden):
-            self._cannot_store(turn, error)
+            self._go_without_storing(turn, error)
         elif error and not isinstance(error, CalledOff):
             turn.notices.append(Failed(command, error))
         match command:
@@ -150,7 +145,7 @@ class Controller:
                 self._pacing.decide_by(turn.now)
                 if isinstance(result, Memory):
                     turn.memory = result
-                    self._ask(turn, SaveStatus(None, result, turn.now))
+                    self._errands.ask(turn, SaveStatus(None, result, turn.now))
             case SaveStatus() | SoftTaints() | UpdateStatuses():
                 pass
             case SteerNodes():
@@ -161,7 +156,7 @@ class Controller:
             case Resize():
                 resizes.answered(turn, command, error)
             case _:
-                removals.answered(outcome, current=self._is_current())
+                removals.answered(outcome, current=self._freshness.current)
         if isinstance(command, Terminate) and error is None:
             resizes.terminated(turn, command.group)
         if isinstance(command, Resize | Terminate) and error is None:
@@ -169,10 +164,11 @@ class Controller:
         elif isinstance(command, Resize) and isinstance(error, Refused) and command.size > command.expected:
             self._pacing.list_by(turn.now + 1)  # Soon, to try the next best group.
 
-    def _cannot_store(self, turn: Turn, error: Forbidden) -> None:
-        if not self._unsaved:
-            self._unsaved = f"{error}. Until then, learned templates and purchases in flight are kept in memory only"
-            turn.notices.append(Oddity("the status ConfigMap", self._unsaved))
+    def _go_without_storing(self, turn: Turn, error: Forbidden) -> None:
+        if not self._cannot_store:
+            self._cannot_store = True
+            message = f"{error}. Until then, learned templates and purchases in flight are kept in memory only"
+            turn.notices.append(Oddity("the status ConfigMap", message))
 
     def _listed(self, turn: Turn, removals: Removals, listing: Listing) -> None:
         if self.policy.dry_run:  # The cooldown follows the live autoscaler's purchases.
@@ -186,25 +182,23 @@ class Controller:
     def _is_time_to_decide(self, turn: Turn, removals: Removals) -> bool:
         if not (self.leading and self._pacing.take_decision(turn.now, urgent=removals.awaits_decision())):
             return False
-        if resizes.hold_decisions(turn) or not self._loaded or self._awaits(SteerNodes):
-            return False  # The next listing brings us back here.
-        cause = next((f"a watch is down: {problem}" for problem in self._stale.values()), "")
-        if not cause and self._lapsed:
-            cause = "the Lease could not be renewed"
-        if not cause and self._pacing.is_listing_stale(turn.now):
-            cause = "the node groups could not be listed"
-        if cause and cause != self._holding and self._has_planned:
-            turn.notices.append(Holding(cause))
-        self._holding = cause
-        if cause and self._has_planned:
+        # If it is held up, the next listing brings us back here.
+        return self._loaded and not (resizes.hold_decisions(turn) or self._errands.awaits(SteerNodes))
+
+    def _is_safe_to_decide(self, turn: Turn) -> bool:
+        doubt = self._freshness.doubt(stale_listing=self._pacing.is_listing_stale(turn.now))
+        if doubt and self._has_planned:
+            if doubt != self._doubt:
+                turn.notices.append(Holding(doubt))
             self._let_go(turn)
-        return not cause
+        self._doubt = doubt
+        return not doubt
 
     def _let_go(self, turn: Turn) -> None:
         """With no plan to steer by, a node is better used as it comes than held."""
         held = [Steer(node.key, node.uid, ()) for node in self.store.all(Node).values() if node.held and node.ready]
-        if held and not (self.policy.dry_run or self._lapsed):
-            self._ask(turn, SteerNodes(held))
+        if held and not (self.policy.dry_run or self._freshness.lapsed):
+            self._errands.ask(turn, SteerNodes(held))
 
     def _decide(self, turn: Turn, removals: Removals) -> bool:
         if not self._has_planned:
@@ -215,18 +209,17 @@ class Controller:
             decision = plan(snapshot, turn.memory, self.policy, turn.now)
         except Exception as error:
             # A crash would only meet the same objects again, and would leave drains half done meanwhile.
-            if repr(error) != self._fault:
-                turn.notices.append(
-                    Holding(f"the planner failed; please report this: {traceback.format_exc()}", bug=True)
-                )
-            self._fault = repr(error)
+            if repr(error) != self._bug:
+                cause = f"the planner failed; please report this: {traceback.format_exc()}"
+                turn.notices.append(Holding(cause, bug=True))
+            self._bug = repr(error)
             removals.cancel_all("the planner failed")
             self._let_go(turn)
             return False
         before, turn.memory, self._has_planned = turn.memory, decision.memory, True
         self._pacing.decide_by(decision.wake_at)
-        turn.notices += [odd for odd in decision.plan.oddities if odd not in self._reported]
-        self._reported = set(decision.plan.oddities)
+        turn.notices += [odd for odd in decision.plan.oddities if odd not in self._oddities]
+        self._oddities = set(decision.plan.oddities)
         turn.notices.append(Planned(decision.plan, turn.memory, before, turn.now))
         if self.policy.dry_run:
             turn.remember(bookings=(), promises={}, replacement=None, settling=None, launches={})
@@ -243,32 +236,28 @@ class Controller:
         removals.follow(decided)
         self._candidates = decided.candidates
         if decided.steer:
-            self._ask(turn, SteerNodes(decided.steer))
-        if not self._awaits(SoftTaints):
-            self._ask(turn, soft_taints.mend(decided.candidates, turn))
+            self._errands.ask(turn, SteerNodes(decided.steer))
+        if not self._errands.awaits(SoftTaints):
+            self._errands.ask(turn, soft_taints.mend(decided.candidates, turn))
         outdated = [each for each in decided.statuses if each.result(turn.now) != each.of.status]
-        if outdated and not self._awaits(UpdateStatuses):
-            self._ask(turn, UpdateStatuses(outdated, turn.now))
-        urgent = decided.scale_up or any(
-            getattr(turn.memory, name) != getattr(self.memory, name) for name in ("broken_drains", "replacement")
-        )
-        if urgent or (not self._awaits(SaveStatus) and self._pacing.take_save(turn.now)):
-            self._ask(turn, SaveStatus(decided, turn.memory, turn.now))
+        if outdated and not self._errands.awaits(UpdateStatuses):
+            self._errands.ask(turn, UpdateStatuses(outdated, turn.now))
+        old, new = self.memory, turn.memory
+        urgent = decided.scale_up or (new.broken_drains, new.replacement) != (old.broken_drains, old.replacement)
+        if urgent or (not self._errands.awaits(SaveStatus) and self._pacing.take_save(turn.now)):
+            self._errands.ask(turn, SaveStatus(decided, turn.memory, turn.now))
 
     def _list_groups(self, turn: Turn) -> None:
-        if self.leading and not self._awaits(ListGroups) and self._pacing.take_listing(turn.now):
-            if not (self._loaded or self._awaits(LoadState)):
-                self._ask(turn, LoadState())
-            self._ask(turn, ListGroups())
+        if self.leading and not self._errands.awaits(ListGroups) and self._pacing.take_listing(turn.now):
+            if not (self._loaded or self._errands.awaits(LoadState)):
+                self._errands.ask(turn, LoadState())
+            self._errands.ask(turn, ListGroups())
 
-    def _is_current(self) -> bool:
-        return not (self._stale or self._lapsed)
+    def _wake_at(self, now: float) -> float:
+        dues = (removal.due for removal in self.memory.removals.values() if removal.due is not None)
+        return min((at for at in (*dues, *self._pacing.times) if at > now), default=math.inf)
 
-    def _awaits(self, kind: type[Command]) -> bool:
-        return any(isinstance(each, kind) for each in self._awaited)
 
-    def _ask(self, turn: Turn, command: Command | None) -> None:
-        unwanted = isinstance(command, SaveStatus) and (self.policy.dry_run or not self.policy.write_status_configmap)
-        if command and not unwanted:
-            self._awaited.append(command)
-            turn.commands.append(command)
+def _new_backoffs(old: Memory, new: Memory) -> list[Notice]:
+    changed = ((group, backoff) for group, backoff in new.backoffs.items() if backoff != old.backoffs.get(group))
+    return [BackedOff(group, backoff) for group, backoff in changed if backoff.length]

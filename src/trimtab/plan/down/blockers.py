@@ -31,11 +31,9 @@ def displaced(pods: Iterable[Pod], policy: Policy, now: float) -> list[Pod]:
 
 def undisruptable(node: Node, pods: Iterable[Pod]) -> str:
     """The name of whatever has asked not to be moved for a mere saving."""
-    return (
-        node.key
-        if node.do_not_disrupt
-        else next((pod.key for pod in pods if pod.do_not_disrupt and not pod.finished), "")
-    )
+    if node.do_not_disrupt:
+        return node.key
+    return next((pod.key for pod in pods if pod.do_not_disrupt and not pod.finished), "")
 
 
 class Evictions:

@@ -17,7 +17,7 @@ from trimtab.model.pod import Pod
 from trimtab.model.selector import equal_to
 from trimtab.plan.down.bargains import promising
 from trimtab.plan.down.blockers import Evictions, displaced, undisruptable
-from trimtab.plan.down.evacuation import Evacuation
+from trimtab.plan.down.evacuation import Evacuation, is_held
 from trimtab.plan.down.scale_down import Shrink
 from trimtab.plan.draft import Draft, Drafts
 from trimtab.plan.nodes.members import Member
@@ -85,10 +85,9 @@ class Consolidation:
             return False
         busy = memory.replacement or memory.removals or any(pool.upcoming for pool in fleet.pools)
         waiting = shrink.timers.cooling_down or self._now < memory.searched_at + SEARCH_EVERY
-        can_drain = self._policy.max_drain_parallelism > 0 and self._is_open(
-            self._now + self._policy.max_node_provision_time
-        )
-        return can_drain and not (busy or waiting or shrink.over_budget())
+        # The drain begins once the new nodes are ready.
+        can_drain = self._is_open(self._now + self._policy.max_node_provision_time)
+        return can_drain and self._policy.max_drain_parallelism > 0 and not (busy or waiting or shrink.over_budget())
 
     def _search(self, shrink: Shrink) -> tuple[Draft, Replacement] | None:
         drafts, memory, now = self._drafts, self._drafts.memory, self._now
@@ -133,25 +132,14 @@ class Consolidation:
     def _evacuation(self, member: Member) -> Evacuation:
         assert member.group
         pods = displaced(member.host.sorted_pods(), self._policy, self._now)
-        return Evacuation(
-            member,
-            member.group,
-            "consolidated",
-            [on_like(member.host.node, pod) for pod in pods if pod.deleted is None],
-        )
+        movers = [on_like(member.host.node, pod) for pod in pods if pod.deleted is None]
+        return Evacuation(member, member.group, "consolidated", movers)
 
     def _is_barred(self, each: Evacuation) -> bool:
-        member, node = each.member, each.member.host.node
-        held = (
-            node.scale_down_disabled
-            or not self._policy.scale_down_enabled
-            or self._drafts.brakes.on("down", each.group)
-        )
-        return bool(
-            held
-            or member.twinned
-            or undisruptable(node, [*member.host.pods.values(), *member.host.expendable.values()])
-        )
+        host = each.member.host
+        if each.member.twinned or is_held(host.node, each.group, self._drafts.brakes, self._policy):
+            return True
+        return bool(undisruptable(host.node, [*host.pods.values(), *host.expendable.values()]))
 
     def _may_go(self, each: Evacuation, evictions: Evictions, shrink: Shrink) -> bool:
         member, host = each.member, each.member.host
@@ -170,9 +158,8 @@ class Consolidation:
         draft, groups = self._drafts.draft(nodes), {pool.group.name: pool.group for pool in self._drafts.fleet.pools}
         growth, going = draft.growth, Counter(each.group.name for each in nodes.values())
         added = Counter({each.group.name: len(each.nodes) for each in growth.scale_up})
-        if not _housed(draft, nodes, buying=True) or any(
-            groups[g].size + added[g] - n < groups[g].min_size for g, n in going.items()
-        ):
+        below_minimum = any(groups[g].size + added[g] - n < groups[g].min_size for g, n in going.items())
+        if below_minimum or not _housed(draft, nodes, buying=True):
             return None
         if draft.outlook.totals.objection(*(each.member for each in nodes.values())) or self._unbalances(going, added):
             return None
@@ -187,9 +174,8 @@ class Consolidation:
         if saving < max(paid * least / 100, _ROUNDING):
             return None
         until = self._now + self._policy.max_node_provision_time * (2 + len(nodes))
-        return draft, Replacement(
-            tuple(sorted(each.member.name for each in nodes.values())), dict(added), saving, until
-        )
+        names = tuple(sorted(each.member.name for each in nodes.values()))
+        return draft, Replacement(names, dict(added), saving, until)
 
     def _unbalances(self, going: Counter[str], added: Counter[str]) -> bool:
         """Prices differ between zones, and that is no reason to empty one."""

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from trimtab.model.group import NodeGroup
 from trimtab.model.memory import Grounds, Memory
+from trimtab.model.node import Node
 from trimtab.model.plan import Health
 from trimtab.model.pod import Pod
 from trimtab.model.policy import Policy
@@ -50,9 +51,9 @@ def evacuations(
             worth_it = pods and allowance > 0 and group.name not in memory.backoffs
             if grounds is None or (grounds == "broken" and not worth_it):
                 continue
-            held = node.scale_down_disabled or not policy.scale_down_enabled or brakes.on("down", group)
             failed = memory.failed_drains.get(member.name, -math.inf) + policy.node_group_backoff_reset_timeout
-            if held or member.health is Health.LEAVING or now < failed or not policy.max_drain_parallelism:
+            held = is_held(node, group, brakes, policy) or not policy.max_drain_parallelism
+            if held or member.health is Health.LEAVING or now < failed:
                 continue
             if evictions.blocker(pods) or evictions.orphan(member.host.pods.values()):
                 continue
@@ -62,6 +63,11 @@ def evacuations(
     return found
 
 
+def is_held(node: Node, group: NodeGroup, brakes: Brakes, policy: Policy) -> bool:
+    """By its annotation, a flag or a brake. Only the cloud's taking it away overrides those."""
+    return node.scale_down_disabled or not policy.scale_down_enabled or brakes.on("down", group) is not None
+
+
 def _grounds(member: Member, policy: Policy, now: float) -> Grounds | None:
     notice = member.listed and member.listed.interruption
     if notice:
@@ -69,10 +75,7 @@ def _grounds(member: Member, policy: Policy, now: float) -> Grounds | None:
         to_drain = policy.max_pod_eviction_time + max(policy.max_graceful_termination_sec, 600)
         if notice.kind == "reclaim" or (notice.kind == "maintenance" and left <= to_drain):
             return "interrupted"
-        if (
-            policy.drain_on_rebalance_advice
-            if notice.kind == "advice"
-            else left <= to_drain + policy.max_node_provision_time
-        ):
+        time_to_replace = left <= to_drain + policy.max_node_provision_time
+        if policy.drain_on_rebalance_advice if notice.kind == "advice" else time_to_replace:
             return "at-risk"
     return "broken" if member.health is Health.NO_DEVICES else None

@@ -54,8 +54,7 @@ class Bid:
     @property
     def pods(self) -> set[str]:
         """Those that it has a place for."""
-        new = (pod for each in self.scale_up for node in each.nodes for pod in node)
-        return {*new, *(pod for seat in self.seated for pod in seat.pods)}
+        return set().union(*(each.pods for each in self.scale_up), *(seat.pods for seat in self.seated))
 
     @property
     def awaited(self) -> Counter[str]:

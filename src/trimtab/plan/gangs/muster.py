@@ -19,6 +19,7 @@ from msgspec.structs import replace
 
 from trimtab.fit.board import rows_of
 from trimtab.model.memory import TIMEOUT, Launch, Memory, Setback, back_off
+from trimtab.model.node import Node
 from trimtab.model.plan import ScaleUp, Unplaced
 from trimtab.model.reasons import Reason, Span, Why
 from trimtab.plan.gangs.bids import Bid, Refusal, Terms, make_bid, preference, refusal, zones_for
@@ -86,7 +87,7 @@ class Muster:
         if setback and setback.late and self._now >= setback.at + pause:
             choices.append({})
         for size, barred in itertools.product(dict.fromkeys((gang.size, gang.least)), choices):
-            if isinstance(result := self._tender(gang, size, barred), Refusal):
+            if isinstance(result := self._best_bid(gang, size, barred), Refusal):
                 last = result
                 continue
             if setback and not barred:  # All have had their turn, so the round starts again.
@@ -97,7 +98,7 @@ class Muster:
         self.refused[gang.name] = [("", short), *last.reasons]
         self.unplaced.append(Unplaced(gang.pods, self.refused[gang.name]))
 
-    def _tender(self, gang: Gang, size: int, barred: Mapping[str, Reason]) -> Bid | Refusal:
+    def _best_bid(self, gang: Gang, size: int, barred: Mapping[str, Reason]) -> Bid | Refusal:
         """The best whole bid among the zones, left in place."""
         zones, trial = zones_for(gang, self._outlook), self._seating.trial
         question = size, gang.wish, *zones, *barred.items(), *((each.digest, each.left) for each in gang.batches)
@@ -130,19 +131,22 @@ class Muster:
                 return
             trial.roll_back(checkpoint)
         bid = self._bid(gang, Terms(gang.size, zone, barred, launch.bookings, buys=False))
-        born = {member.name: member.host.node.created for member in self._outlook.fleet.members}
-        seats = bid.seating.taken_seats()
-        come = Counter(seat.group for seat in seats if seat.node and born[seat.node] >= launch.since)
+        nodes, seats = self._outlook.snapshot.all(Node), bid.seating.taken_seats()
+        come = Counter(seat.group for seat in seats if seat.node and nodes[seat.node].created >= launch.since)
         if in_time and launch.nodes and (come or bid.awaited):
             self._accept(gang, bid, launch)
             return
         trial.roll_back(checkpoint)
         if launch.nodes:
-            late = [name for name, count in launch.nodes.items() if come[name] < count and name in self._policies]
-            self._late |= {} if in_time else dict.fromkeys(late, gang.name)
-            before = self._setbacks[gang.name].late if gang.name in self._setbacks else ()
-            shunned = tuple(sorted({*before, *late}))
-            self._setbacks[gang.name] = Setback(self._now, launch.since, tuple(launch.nodes), shunned)
+            self._set_back(gang, launch, come)
+
+    def _set_back(self, gang: Gang, launch: Launch, come: Counter[str]) -> None:
+        late = [name for name, count in launch.nodes.items() if come[name] < count and name in self._policies]
+        if self._now >= launch.until:
+            self._late |= dict.fromkeys(late, gang.name)
+        before = self._setbacks[gang.name].late if gang.name in self._setbacks else ()
+        shunned = tuple(sorted({*before, *late}))
+        self._setbacks[gang.name] = Setback(self._now, launch.since, tuple(launch.nodes), shunned)
 
     def _is_stuck(self, gang: Gang, bid: Bid, launch: Launch) -> bool:
         """Pods of several sizes have had room for long, and are not bound: the scheduler's order may be at fault."""

@@ -109,7 +109,9 @@ class Requests:
         if backlog.held:
             return f"{backlog.held[0].pods[0]}: {backlog.held[0].reasons[0][1]}"
         one_zone = wants_one_zone(pods, self._snapshot)
-        self._roster.gangs.append(Gang(_name(request), backlog.batches, len(pods), one_zone, zone * one_zone, wish))
+        self._roster.gangs.append(
+            Gang(_name(request), backlog.batches, len(pods), one_zone, zone if one_zone else "", wish)
+        )
         return ""
 
     def _pods(self, request: ProvisioningRequest, bound: Sequence[Pod]) -> list[Pod]:

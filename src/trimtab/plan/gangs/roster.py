@@ -76,7 +76,8 @@ def enlist(snapshot: Snapshot, memory: Memory, policy: Policy, now: float) -> Ro
             continue
         if (why := index.why_unread(first.gang)) and first.gang.least is None:
             oddity = Oddity("PodGroups", f"a gang's size is taken to be the number of its pods, because {why}")
-            roster.oddities += [oddity] * (oddity not in roster.oddities)
+            if oddity not in roster.oddities:
+                roster.oddities.append(oddity)
         if f"PodGroup {key}" in memory.launches or any(map(is_pending, pods)):
             _enlist_group(roster, first.gang, pods, snapshot, memory, policy, now)
     return roster
