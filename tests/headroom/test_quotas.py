@@ -7,7 +7,7 @@ from tests.flags.cases import Case, buying, each_of, flags_of, sized
 from tests.headroom.objects import BUFFERS, QUOTAS, WHOLE, buffer, quota, status_of, verdicts
 from trimtab.kube.check_access import needs
 from trimtab.kube.kinds import RESOURCES
-from trimtab.plan.up.expanders import SCORES
+from trimtab.plan.up.chain import SCORES
 from trimtab.report.run.refusals import Refusals
 
 CPU, FIVE = group("cpu", "m5.xlarge"), pods(5, WHOLE)

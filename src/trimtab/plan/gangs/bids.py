@@ -22,6 +22,7 @@ from trimtab.plan.up.expanders import fill
 from trimtab.plan.up.limits import Limits
 from trimtab.plan.up.order import Order
 from trimtab.plan.up.seating import Seating
+from trimtab.plan.up.unplaced import unplaced
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +85,7 @@ def make_bid(gang: Gang, terms: Terms, outlook: Outlook, seating: Seating, limit
     scale_up = fill(order, outlook)
     booked = tuple(booking for each in scale_up for booking in each.bookings)
     if missing := sum(batch.left for batch in waiting):
-        return Bid(terms, own, held, missing, reasons=order.unplaced()[0].reasons)
+        return Bid(terms, own, held, missing, reasons=unplaced(order)[0].reasons)
     own.expect(order.first_pods)
     return Bid(terms, own, held + booked, 0, scale_up, lower_bound(order))
 

@@ -27,6 +27,7 @@ from trimtab.plan.up.limits import Limits
 from trimtab.plan.up.order import Order
 from trimtab.plan.up.scale_up import Growth
 from trimtab.plan.up.seating import first_fit
+from trimtab.plan.up.unplaced import unplaced
 from trimtab.state.table import Ints
 
 
@@ -150,6 +151,6 @@ class Spare:
         for each in fill(order, outlook):
             first = purchases.get(each.group.name, ScaleUp(each.group, [], []))
             purchases[each.group.name] = ScaleUp(each.group, [*first.nodes, *each.nodes], first.bookings)
-        self.unplaced = order.unplaced()
+        self.unplaced = unplaced(order)
         bound = max(growth.lower_bound, lower_bound(order))
         self.growth = replace(growth, scale_up=[each for _, each in sorted(purchases.items())], lower_bound=bound)
