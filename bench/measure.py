@@ -16,6 +16,8 @@ from tests.rig.kube import Json
 from tests.rig.tools import TRIMTAB
 
 RUNS = 5
+TIME_GROWTH, MEMORY_GROWTH = 15, 12
+"""The most that ten times the size may multiply each by."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from unittest import mock
 
 from msgspec.structs import replace
 
-from bench import speed
+from bench import pending, running
 from bench.measure import Figure
 from bench.scene import Scene
 from tests.builders import NOW, pod
@@ -27,7 +27,7 @@ _FLAGS += ["--logtostderr=false", f"--log-file={os.devnull}", "--stderrthreshold
 
 def unplaced() -> Scene:
     """500 workloads whose pods are too large for every group."""
-    scene = speed.two_shapes(0)
+    scene = pending.two_shapes(0)
     for number in range(500):
         like = pod("huge", {"cpu": 1000 + number})
         scene.store.put(replace(like, key=f"ns/huge-{number}-{n}") for n in range(40))
@@ -61,7 +61,7 @@ def seconds(scene: Scene, *flags: str) -> tuple[float, float]:
 
 
 def run() -> list[Figure]:
-    quiet = speed.quiet(1)
+    quiet = running.quiet(1)
     taken, idle = seconds(quiet)
     figures = [
         Figure("A step that only takes in watch events", f"{idle * 1000:.3f} ms"),
@@ -69,6 +69,6 @@ def run() -> list[Figure]:
     ]
     with tempfile.TemporaryDirectory() as folder:
         others = {"  with --record": seconds(quiet, f"--record={folder}/recording")}
-    others["A purchase for 50,000 pods"] = seconds(speed.two_shapes(1))
+    others["A purchase for 50,000 pods"] = seconds(pending.two_shapes(1))
     others["20,000 pods of 500 workloads that 400 groups refuse"] = seconds(unplaced())
     return figures + [Figure(name, f"{each * 1000:.0f} ms") for name, (each, _) in others.items()]

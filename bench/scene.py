@@ -19,4 +19,4 @@ class Scene(NamedTuple):
     policy: Policy = Policy(max_nodes_per_scaleup=NO_LIMIT, cores_total=_ANY, memory_total=_ANY)
     memory: Memory = Memory(timers_run_out=True)
     change: Callable[[], None] = lambda: None
-    """Before each plan, and timed with it."""
+    """Before each plan."""

@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 from bench.blackbox.servers.real import real
 from bench.blackbox.suite import Result, Setup
-from bench.measure import Figure
-
-_TIME_GROWTH, _MEMORY_GROWTH = 15, 12
+from bench.measure import MEMORY_GROWTH, TIME_GROWTH, Figure
 
 
 class _Row(NamedTuple):
@@ -26,18 +24,18 @@ class _Row(NamedTuple):
 
 
 _ROWS = {
-    "start_cpu": _Row("Start to first decision, CPU", "{:.1f} s", most=10, growth=_TIME_GROWTH),
+    "start_cpu": _Row("Start to first decision, CPU", "{:.1f} s", most=10, growth=TIME_GROWTH),
     "start_wall": _Row("  by the clock, with the server's time", "{:.1f} s"),
-    "loop_ms": _Row("Quiet loop, 1% of pods changing", "{:,.0f} ms", most=100, growth=_TIME_GROWTH),
+    "loop_ms": _Row("Quiet loop, 1% of pods changing", "{:,.0f} ms", most=100, growth=TIME_GROWTH),
     "loops": _Row("  loops in 10 s", "{:.1f}"),
-    "interval_cpu_ms": _Row("  the whole process's CPU in 10 s", "{:,.0f} ms", growth=_TIME_GROWTH),
+    "interval_cpu_ms": _Row("  the whole process's CPU in 10 s", "{:,.0f} ms", growth=TIME_GROWTH),
     "unneeded": _Row("  nodes found unneeded", "{:,.0f}", least=1),
     "quiet_bought": _Row("  nodes bought", "{:,.0f}", most=0),
     "event_rate": _Row("Watch events absorbed a second", "{:,.0f}", least=10_000),
     "events_per_cpu": _Row("  for each second of CPU", "{:,.0f}"),
-    "peak": _Row("Peak resident memory, with a relist", "{:,.0f} MiB", most=600, growth=_MEMORY_GROWTH),
-    "reaction_median": _Row("Unschedulable pod to cloud call, median", "{:.2f} s", most=1, growth=_TIME_GROWTH),
-    "reaction_worst": _Row("  worst", "{:.2f} s", most=3, growth=_TIME_GROWTH),
+    "peak": _Row("Peak resident memory, with a relist", "{:,.0f} MiB", most=600, growth=MEMORY_GROWTH),
+    "reaction_median": _Row("Unschedulable pod to cloud call, median", "{:.2f} s", most=1, growth=TIME_GROWTH),
+    "reaction_worst": _Row("  worst", "{:.2f} s", most=3, growth=TIME_GROWTH),
     "flood": _Row("Nodes bought for 8 pending pods a node", "{:.1f} s", most=10),
     "flood_excess": _Row("  nodes beyond the fewest possible", "{:,.0f}"),
     "flood_peak": _Row("  peak resident memory", "{:,.0f} MiB", most=1024),

@@ -21,7 +21,7 @@ def _call(command: Command, cluster: Cluster, provider: Provider) -> Result:
             return provider.list_groups()
         case commands.ReadNode(node):
             return cluster.read_node(node)
-        case commands.ReadJoined():
+        case commands.ReadProviderIds():
             return cluster.read_provider_ids()
         case commands.LoadState():
             return cluster.load_state()

@@ -23,7 +23,7 @@ from trimtab.control.drain import Drain
 from trimtab.control.ledger import RETRY, Ledger
 from trimtab.control.resizes import READ_LAG
 from trimtab.control.turn import Turn
-from trimtab.model.commands import Evict, MarkNode, Outcome, Reading, ReadJoined, ReadNode, ReleaseNode, Terminate
+from trimtab.model.commands import Evict, MarkNode, Outcome, Reading, ReadNode, ReadProviderIds, ReleaseNode, Terminate
 from trimtab.model.errors import NotFound, Refused, TrimtabError, TryLater
 from trimtab.model.group import Listing
 from trimtab.model.memory import CLOUD_ERROR, DRAINING, Phase, Removal, back_off
@@ -52,7 +52,7 @@ class Removals:
         for instance, group in overdue.items():
             ledger.save(Removal(group, instance, "", "", (), Phase.CONFIRMING, turn.now, grounds="unregistered"))
         if overdue:
-            turn.commands.append(ReadJoined(list(overdue)))
+            turn.commands.append(ReadProviderIds(list(overdue)))
         for due in plan.scale_down:
             removal, under_way = self._new(due), turn.memory.removals.get(due.instance)
             if under_way is None and (removal.forced or self._has_room_for(removal, due)):
@@ -85,7 +85,7 @@ class Removals:
         if isinstance(command, Terminate):
             self._terminated(self._turn.memory.removals[command.instance], error)
             return
-        if isinstance(command, ReadJoined):
+        if isinstance(command, ReadProviderIds):
             self._end_strays(command.instances, outcome.result if isinstance(outcome.result, frozenset) else None)
             return
         assert isinstance(command, MarkNode | ReleaseNode | ReadNode | Evict)

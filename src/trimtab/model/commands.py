@@ -63,7 +63,7 @@ class ReadNode(Struct, frozen=True):
     node: str
 
 
-class ReadJoined(Struct, frozen=True):
+class ReadProviderIds(Struct, frozen=True):
     """Have these instances become nodes, though the cache shows none?"""
 
     instances: Sequence[str]
@@ -103,7 +103,7 @@ Command = (
     | SoftTaints
     | SteerNodes
     | ReadNode
-    | ReadJoined
+    | ReadProviderIds
     | Evict
     | LoadState
     | SaveStatus
