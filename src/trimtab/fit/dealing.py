@@ -1,7 +1,8 @@
 """Sharing out pods among rows when gates tie the rows together, at a cost that grows with the pods placed."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -20,7 +21,7 @@ def deal(count: int, rows: Ints, room: Ints, gates: Sequence[Gate]) -> Ints:
     narrow = [gate for gate in gates if gate.key == HOSTNAME]
     cell_of = np.zeros(len(rows), np.int64)
     for gate in wide:
-        cell_of = cell_of * (gate.domains.max() + 3) + gate.domains[rows]
+        cell_of = cell_of * (gate.domains[rows].max(initial=0) + 3) + gate.domains[rows]
         if len(wide) > 2:  # Renumber, lest it overflow.
             cell_of = np.unique(cell_of, return_inverse=True)[1]
     left = count
@@ -37,20 +38,25 @@ def _round(
     waiting = np.flatnonzero(room > counts)
     by_cell = waiting[np.argsort(cell_of[waiting], kind="stable")]
     cells = []
-    for members in sorted(np.split(by_cell, np.flatnonzero(np.diff(cell_of[by_cell])) + 1), key=lambda m: m[:1].sum()):
+    ends = (cell_of[by_cell[1:]] != cell_of[by_cell[:-1]]).nonzero()[0] + 1
+    spans = pairwise([0, *ends.tolist(), len(by_cell)] if len(by_cell) else [])
+    for members in sorted((by_cell[start:end] for start, end in spans), key=lambda members: members.item(0)):
         # With no gate of its own to turn it down, a row that is reached takes a pod.
-        if len(members := members if narrow else members[:count]):
-            table = np.stack([members, (room - counts)[members], *(g.domains[rows[members]] for g in narrow)], axis=1)
-            cells.append((table[::-1].tolist(), [(gate, int(gate.domains[rows[members[0]]])) for gate in wide]))
-    dealt: Counter[int] = Counter()
+        last_first = (members if narrow else members[:count])[::-1]
+        columns = last_first, room[last_first] - counts[last_first], *(g.domains[rows[last_first]] for g in narrow)
+        queue = list(zip(*(each.tolist() for each in columns), strict=True))
+        cells.append((queue, [(gate, gate.domains.item(rows[members[0]])) for gate in wide]))
+    dealt: dict[int, int] = defaultdict(int)
     left, moved = count, True
     while left and moved:
         moved = False
         for queue, shared in cells:
             while left and queue and (allowed := min([left] + [gate.allowance(at) for gate, at in shared])) > 0:
                 index, free, *domains = queue[-1]
-                own = list(zip(narrow, domains, strict=True))
-                takes = min([free - dealt[index]] + [gate.allowance(at) for gate, at in own])
+                own = list(zip(narrow, domains, strict=True)) if narrow else []
+                takes = free - dealt[index]
+                for gate, at in own:
+                    takes = min(takes, gate.allowance(at))
                 if takes <= allowed:
                     queue.pop()
                 if (takes := min(takes, allowed)) > 0:

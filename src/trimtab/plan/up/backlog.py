@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby, zip_longest
+from itertools import chain, groupby, zip_longest
 from operator import attrgetter
 
 import numpy as np
@@ -18,6 +18,8 @@ from trimtab.model.reasons import Reason, Span, Why
 from trimtab.state.snapshot import Snapshot
 from trimtab.state.table import Floats
 
+_Run = list[Pod]
+"""Pods of one shape, in order of name."""
 _KEY, _CREATED = attrgetter("key"), attrgetter("created")
 _TRAITS = attrgetter("labels", "volumes", "claims", "scale_up_delay", "unschedulable")
 
@@ -71,7 +73,7 @@ def gather(
 ) -> Backlog:
     """The pending pods, then those that are about to lose their node, then replicas that do not exist yet."""
     backlog = Backlog(pending=sum(map(len, snapshot.pending.values())))
-    queues: dict[Shape, tuple[list[Pod], list[Pod]]] = defaultdict(lambda: ([], []))
+    queues: dict[Shape, tuple[list[_Run], list[_Run]]] = defaultdict(lambda: ([], []))
     held: dict[Reason, list[str]] = defaultdict(list)
 
     def too_young(pod: Pod) -> Reason | None:
@@ -88,18 +90,19 @@ def gather(
                     held[reason].append(pod.key)
             due = [pod for pod in due if not too_young(pod)]
         if due:
-            queues[snapshot.shape_of(first)][0].extend(due)
+            queues[snapshot.shape_of(first)][0].append(due)
     for pod in movers:
-        queues[snapshot.shape_of(pod)][1].append(pod)
+        queues[snapshot.shape_of(pod)][1].append([pod])
     for like, missing in snapshot.owners.missing_replicas() if policy.enable_proactive_scaleup else ():
         allowed = 0 if too_young(like) else max(policy.pod_injection_limit - backlog.pending - backlog.foreseen, 0)
         names = [f"{like.key} (+{number + 1})" for number in range(min(missing, allowed))]
         backlog.foreseen, backlog.unforeseen = backlog.foreseen + len(names), backlog.unforeseen + missing - len(names)
         if names:
-            queues[snapshot.shape_of(like)][1].extend(replace(like, key=name) for name in names)
+            queues[snapshot.shape_of(like)][1].extend([replace(like, key=name)] for name in names)
 
     for shape, (pending, others) in queues.items():
-        queue = _oldest_first(pending) + _oldest_first(others)
+        queue = _oldest_first(pending)
+        queue += _oldest_first(others)
         keys, created = list(map(_KEY, queue)), list(map(_CREATED, queue))
         if reason := _hopeless(shape, policy):
             held[reason] += keys
@@ -110,7 +113,7 @@ def gather(
     return backlog
 
 
-def _runs(alike: Mapping[str, Pod]) -> Iterator[list[Pod]]:
+def _runs(alike: Mapping[str, Pod]) -> Iterator[_Run]:
     """Pods that state one shape, in runs for which the first can speak. A workload's pods stand together by name."""
     for _, run in groupby(sorted(alike.values(), key=_KEY), _TRAITS):
         pods = list(run)
@@ -121,10 +124,9 @@ def _runs(alike: Mapping[str, Pod]) -> Iterator[list[Pod]]:
             yield pods
 
 
-def _oldest_first(pods: list[Pod]) -> list[Pod]:
-    pods.sort(key=_KEY)
-    pods.sort(key=_CREATED)
-    return pods
+def _oldest_first(runs: Sequence[_Run]) -> list[Pod]:
+    by_name = runs[0] if len(runs) == 1 else sorted(chain.from_iterable(runs), key=_KEY)
+    return sorted(by_name, key=_CREATED)
 
 
 def streaks(batches: Sequence[Batch]) -> Floats:

@@ -5,21 +5,21 @@ are, and the rest wait in line: each new node is of the group that does best by 
 done on bare arrays, so last the lot is put to the fit rules, a kin at a time. What they refuse is left to the caller.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from trimtab.fit.board import rows_of
-from trimtab.fit.dealing import deal
 from trimtab.model.node import HOSTNAME
 from trimtab.model.pod import Shape
 from trimtab.model.topology import PodSelector
 from trimtab.plan.packing.shelf import Shelf
-from trimtab.plan.up.coupling import wide_keys
-from trimtab.plan.up.options import Best, Options
+from trimtab.plan.up.cells import by_cell
+from trimtab.plan.up.line import best_node, evened, front_of
+from trimtab.plan.up.options import Best
 from trimtab.plan.up.order import Order, Placed
 from trimtab.state.table import Floats, Ints, Mask
 
@@ -32,17 +32,19 @@ class Bulk:
     def __init__(self, order: Order, worth: Floats, best: Best) -> None:
         self._order, self._worth, self._best = order, worth, best
         self._suited = np.zeros(len(order.batches), bool)
+        self._minding = [bool(shape.constraints.terms) for shape in order.kin.shapes]
         if len(order.batches) > MANY_SHAPES:
             sought = {term.pods for shape in order.kin.shapes for term in shape.constraints.attracted}
             suited = np.array([_suits(shape, sought) for shape in order.kin.shapes])[order.kin.of] & order.waiting
             self._suited = suited & (suited.sum() > MANY_SHAPES)
 
     def buy(self, turns: Sequence[int]) -> None:
-        """For batches of one priority. Kin are taken together, at the turn of the first."""
+        """For batches of one priority. Kin that mind other pods go together, so that the rules are seldom asked."""
         order = self._order
-        together: dict[tuple[int, bool], list[int]] = defaultdict(list)
+        together: dict[object, list[int]] = defaultdict(list)
         for batch in (batch for batch in turns if self._suited[batch] and order.left[batch]):
-            together[order.kin.of.item(batch), order.wants_devices.item(batch)].append(batch)
+            kin = order.kin.of.item(batch)
+            together[(kin, order.wants_devices[batch]) if self._minding[kin] else batch].append(batch)
         queue = rows_of(list(chain.from_iterable(together.values())))
         for start in range(0, len(queue), _LOT):
             lot, before = queue[start : start + _LOT], order.checkpoint()
@@ -97,7 +99,7 @@ class _Lot:
             shape = order.kin.shapes[number]
             spreads = bool(shape.constraints.spread)
             room = trial.standing_room(shape, rows) * (spreads | (groups >= 0))
-            for inside, counts in _by_cell(order, shape, self._batches[kin == number]):
+            for inside, counts in by_cell(order, shape, self._batches[kin == number]):
                 most: dict[_Line, Ints] = {}
                 cell = inside[order.templates]
                 for batch, count in counts.items():
@@ -123,13 +125,14 @@ class _Lot:
 
     def _buy(self, line: _Line, queue: dict[int, int]) -> None:
         order, open_to = self._order, np.frombuffer(line.open_to, bool)
+        queue = evened(order, queue, open_to)
         while queue:
             lead, headroom = next(iter(queue)), order.headroom
             groups = order.thrifty(lead, (open_to & (order.fits[lead] > 0) & (headroom > 0)).nonzero()[0])
             if not len(groups):
                 del queue[lead]
                 continue
-            group, seats = self._best_node(groups, self._front(queue))
+            group, seats = best_node(order, groups, front_of(queue, self._items), self._worth, self._best)
             nodes = np.full(min(headroom[group], *(queue[batch] // each for batch, each in seats.items())), group)
             rows = order.add(nodes if line.spreads else order.balanced(nodes, seats)).tolist()
             for batch, each in seats.items():
@@ -137,58 +140,3 @@ class _Lot:
                 queue[batch] -= each * len(rows)
                 if not queue[batch]:
                     del queue[batch]
-
-    def _front(self, queue: dict[int, int]) -> list[int]:
-        """The batch of each of the first pods that could share a node: one pod of each batch, then a second."""
-        front: list[int] = []
-        borne: set[object] = set()
-        batches, turn = list(islice(queue, _FRONT)), 0
-        while batches and len(front) < _FRONT:
-            before, turn = len(front), turn + 1
-            for batch in batches:
-                _, bears, avoids = self._items[batch]
-                if borne.isdisjoint(avoids):
-                    borne.update(bears)
-                    front.append(batch)
-            batches = [batch for batch in front[before:] if queue[batch] > turn]
-        return front
-
-    def _best_node(self, groups: Ints, front: list[int]) -> tuple[int, Counter[int]]:
-        """A node takes pods from the front until one does not fit. Each is scored as if more like it took the rest."""
-        order, batches = self._order, rows_of(front)
-        demand, worth = order.demand[batches].cumsum(axis=0, dtype=np.float64), self._worth[batches].cumsum()
-        sizes = zip(demand.T, order.supply[groups].T, strict=True)
-        pods = np.min([asked.searchsorted(supply, "right") for asked, supply in sizes], axis=0)
-        nodes, everyone = len(front) / pods, np.full(len(groups), float(len(front)))
-        best = self._best(Options(groups, nodes, everyone, nodes[:, None] * demand[pods - 1], nodes * worth[pods - 1]))
-        return groups.item(best), Counter(front[: pods[best]])
-
-
-def _by_cell(order: Order, shape: Shape, batches: Ints) -> Iterator[tuple[Mask, dict[int, int]]]:
-    """For kin of this shape: the rows of each cell, and how many pods of each batch are to go there."""
-    trial, left = order.trial, order.left[batches]
-    if not shape.constraints.spread:
-        yield np.ones(len(trial.source), bool), dict(zip(batches.tolist(), left.tolist(), strict=True))
-        return
-    domains, fits = np.array([trial.domains(key) for key in wide_keys(shape)]).T, order.fits[batches].max(axis=0)
-    groups = np.flatnonzero((fits > 0) & (order.headroom > 0) & (domains[order.templates] >= 0).all(axis=1))
-    rates = order.price[groups] / fits[groups]
-    cheapest: dict[tuple[int, ...], tuple[int, float]] = {}
-    for index in np.argsort(rates, kind="stable").tolist():
-        row = order.templates.item(groups[index])
-        cheapest.setdefault(tuple(domains[row].tolist()), (row, rates[index]))
-    # A domain that has no node yet would bind every later pod, so it is opened only if that costs nothing.
-    gates = trial.gates(shape)
-    models = [
-        row
-        for row, rate in cheapest.values()
-        if rate <= rates.min() or all(gate.has(gate.domains.item(row)) for gate in gates)
-    ]
-    with trial.what_if():
-        bottomless = trial.add_nodes(rows_of(models))
-        quotas = deal(int(left.sum()), bottomless, np.full(len(models), left.sum()), trial.gates(shape))
-    # The cells take turns, so that each gets pods of all sizes.
-    turns = np.concatenate([np.zeros(0), *(np.arange(quota) / max(quota, 1) for quota in quotas)])
-    cells, pods = np.repeat(models, quotas)[np.argsort(turns, kind="stable")], np.repeat(batches, left)[: len(turns)]
-    for model in models:
-        yield (domains == domains[model]).all(axis=1), Counter(pods[cells == model].tolist())

@@ -38,13 +38,13 @@ def buy_cheapest(order: Order, policy: Policy) -> None:
 
 
 def _choose(order: Order, greedy: Greedy, policy: Policy) -> Way:
-    ways, within_reach = greedy.ways(), is_within_reach(order, greedy)
-    if len(ways) == 1 and not within_reach:
-        return ways[0]
-    if len(ways) == 1 and greedy.sociable.all() and order.left.sum() > MOST_PODS and not order.bought.any():
+    alone, within_reach = not greedy.has_other_ways, is_within_reach(order, greedy)
+    if alone and not within_reach:
+        return greedy.run_in_turn
+    if alone and greedy.sociable.all() and order.left.sum() > MOST_PODS and not order.bought.any():
         # At this size a trial takes as long as the solving, and rounding costs the optimiser next to nothing.
         return Optimum(order, greedy).solved()
-    results = [tried(order, way) for way in ways]
+    results = [tried(order, way) for way in greedy.ways()]
     best = best_of(results)
     if within_reach and (any(best.left) or best.cost > NEAR * plain_bound(order, order.left)):
         best = best_of([*results, tried(order, Optimum(order, greedy).buy)])

@@ -8,7 +8,7 @@ cheaply, so within the limits the result never costs more than that.
 In a small purchase the last, part-filled nodes are much of the cost, so a few other passes are tried too.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import groupby
 
@@ -19,7 +19,7 @@ from trimtab.plan.up.coupled import buy_coupled, settle_coupled
 from trimtab.plan.up.coupling import follows, sociable
 from trimtab.plan.up.form import NEARLY_FREE
 from trimtab.plan.up.options import Options, pack_on
-from trimtab.plan.up.order import Order
+from trimtab.plan.up.order import Order, Way
 from trimtab.state.table import Floats, Ints, Mask
 
 _CANDIDATES = 24
@@ -38,10 +38,16 @@ class Greedy:
         self.sociable = np.array(sociable([batch.shape for batch in order.batches]))
         self.attracted = [index for index, batch in enumerate(order.batches) if batch.shape.constraints.attracted]
 
-    def ways(self) -> list[Callable[[], None]]:
-        ways: list[Callable[[], None]] = [self.run_in_turn]
-        if 1 < len(self.order.batches) <= _FEW_BATCHES:
-            ways += [partial(self.run, self.largest_first()), *(partial(self.run_on, g) for g in self.all_rounders())]
+    @property
+    def has_other_ways(self) -> bool:
+        return 1 < len(self.order.batches) <= _FEW_BATCHES
+
+    def ways(self) -> list[Way]:
+        ways: list[Way] = [self.run_in_turn]
+        if self.has_other_ways:
+            if (largest_first := self.largest_first()) != self.turns():
+                ways.append(partial(self.run, largest_first))
+            ways += (partial(self.run_on, group) for group in self.all_rounders())
         return ways
 
     def turns(self) -> list[int]:
@@ -123,7 +129,7 @@ class Greedy:
         return bool(order.left[lead] < left)
 
     def _open_to(self, batch: int, growable: Mask) -> Ints:
-        return self.order.thrifty(batch, np.flatnonzero(growable & (self.order.fits[batch] > 0)))
+        return self.order.thrifty(batch, (growable & (self.order.fits[batch] > 0)).nonzero()[0])
 
     def _candidates(self, lead: int, growable: Mask) -> Ints:
         groups = self._open_to(lead, growable)
@@ -146,7 +152,7 @@ class Greedy:
         others = self.by_worth[waiting[self.by_worth]]
         batches = np.concatenate([[lead, *followers], others[:: len(others) // _FILLERS + 1]])
         demand, free = order.demand[batches], order.supply[groups]
-        most = np.minimum(order.fits[np.ix_(batches, groups)].T, order.left[batches])
+        most = np.minimum(order.fits[batches][:, groups].T, order.left[batches])
         if followers:
             # Leave each leader room for its share of the followers.
             share = order.left[followers] / order.left[lead]
@@ -156,10 +162,10 @@ class Greedy:
             most[:, 1 : 1 + len(followers)] = np.minimum(most[:, 1 : 1 + len(followers)], np.ceil(most[:, :1] * share))
         seats = np.zeros_like(most)
         each = np.arange(len(groups))
+        able, asked = most > 0, [(index, row.copy()) for index, row in enumerate(demand.T) if row.any()]
         for _ in range(_FILL_ROUNDS):
-            able = (most > 0) & (seats == 0)
-            for resource in range(demand.shape[1]):
-                able &= demand[:, resource] <= free[:, resource, None]
+            for resource, amounts in asked:
+                able &= amounts <= free[:, resource, None]
             if not able.any():
                 break
             pick = able.argmax(axis=1)
@@ -167,6 +173,7 @@ class Greedy:
             room = np.where(needs > 0, free // np.maximum(needs, 1), most[each, pick, None]).min(axis=1)
             count = np.minimum(room, most[each, pick]) * able[each, pick]
             seats[each, pick] += count
+            able[each, pick] = False
             free = free - needs * count[:, None]
         return batches, seats
 

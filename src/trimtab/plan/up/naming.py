@@ -30,7 +30,7 @@ def close(order: Order) -> list[ScaleUp]:
     pods = _take_pods(order.batches, placed, lists, len(kept) + len(older))
     for row, names in zip(placed.rows[older].tolist(), pods[len(kept) :], strict=True):
         order.seating.give(row, names)
-    order.pods = dict(zip(order.rows[kept].tolist(), pods, strict=False))
+    order.named = order.rows[kept], pods[: len(kept)]
 
     by_node, scale_ups, first = placed._replace(rows=lists).at(np.argsort(lists, kind="stable")), [], 0
     for pool, nodes in zip(order.pools, np.bincount(order.groups[kept]).tolist(), strict=False):

@@ -51,8 +51,8 @@ class Order(Form):
         """What the optimiser found a pod of each batch to cost, and for which batches it ran."""
         self.left: Ints = rows_of([batch.left for batch in batches])
         self.bought: Ints = np.zeros(len(self.pools), np.int64)
-        self.pods: dict[int, list[str]] = {}
-        """By row, of the nodes bought, once the order is closed."""
+        self.named: tuple[Ints, Sequence[Sequence[str]]] = rows_of([]), []
+        """Once the order is closed: the rows bought, and the pods of each."""
         self.rows: Ints = rows_of([])
         self.groups: Ints = rows_of([])
         """These two are of the nodes bought, in turn."""
@@ -210,7 +210,9 @@ class Order(Form):
 
     @property
     def first_pods(self) -> dict[int, str]:
-        return {row: own[0] for row, own in sorted(self.pods.items()) if own}
+        """By row."""
+        rows, pods = self.named
+        return {row: own[0] for row, own in sorted(zip(rows.tolist(), pods, strict=True)) if own}
 
     def unplaced(self) -> list[Unplaced]:
         from trimtab.plan.up.unplaced import unplaced
