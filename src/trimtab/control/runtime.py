@@ -77,30 +77,35 @@ class Runtime:
         self._exit_by = self._exit_by or time.monotonic() + _GRACE
         self.submit([Stopping()])
 
-    def run(self) -> None:
+    def run(self, between_steps: Callable[[Step], None] = lambda _: None) -> None:
         now = SteadyClock()
         wake_at = now()
         while True:
             inputs = self._inbox.take(min(max(wake_at - now(), 0), 1))
+            answered = [each.command for each in inputs if isinstance(each, Outcome)]
             began = time.monotonic()
             step = self._controller.step(inputs, now())
-            self._in_flight += len(step.commands) - sum(isinstance(each, Outcome) for each in inputs)
-            answered = {id(each.command) for each in inputs if isinstance(each, Outcome)}
-            self._writes = [each for each in self._writes if id(each[0]) not in answered]
-            for command in step.commands:
-                if isinstance(command, ReleaseNode):
-                    self._released[command.node] = self._steps
-                self._lane(command).put(_Queued(command, self._steps, time.monotonic()))
-            self._steps += 1
-            if not self._in_flight:
-                self._released.clear()
+            self._dispatch(step.commands, answered)
             self._observe(step, time.monotonic() - began)
             wake_at = step.wake_at
             wound_down = not (self._controller.leading or self._in_flight)
             if self._exit_by and (wound_down or time.monotonic() > self._exit_by):
                 return
-            if not any(isinstance(each, Outcome) for each in inputs) and not step.commands:
+            between_steps(step)
+            if not (answered or step.commands):
                 time.sleep(_BREATH)
+
+    def _dispatch(self, commands: Sequence[Command], answered: Sequence[Command]) -> None:
+        self._in_flight += len(commands) - len(answered)
+        done = set(map(id, answered))
+        self._writes = [(write, lane) for write, lane in self._writes if id(write) not in done]
+        for command in commands:
+            if isinstance(command, ReleaseNode):
+                self._released[command.node] = self._steps
+            self._lane(command).put(_Queued(command, self._steps, time.monotonic()))
+        self._steps += 1
+        if not self._in_flight:
+            self._released.clear()
 
     def _lane(self, command: Command) -> SimpleQueue[_Queued]:
         if isinstance(command, MarkNode | ReleaseNode | ReadNode | Evict):

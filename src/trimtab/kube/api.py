@@ -3,6 +3,7 @@
 import ssl
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from io import BytesIO
 from typing import Any, Generic, TypeVar
 
 import httpx2 as httpx
@@ -126,7 +127,8 @@ class Api:
             yield []
             rest = b""
             for chunk in response.iter_bytes():
-                *lines, rest = (rest + chunk).split(b"\n")
+                lines = BytesIO(rest + chunk).readlines()  # Several times as fast as `split`.
+                rest = lines.pop() if lines and not lines[-1].endswith(b"\n") else b""
                 if lines:
                     yield lines
 

@@ -5,7 +5,6 @@ urllib3 does, which is more than all else that is done with a pod.
 """
 
 import ssl
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -13,6 +12,11 @@ from urllib.request import getproxies, proxy_bypass
 
 import httpx2 as httpx
 import urllib3
+
+try:
+    from isal import isal_zlib as zlib  # Over twice as fast, on the machines that it is built for.
+except ImportError:
+    import zlib  # type: ignore[no-redef]
 
 _MOST_CONNECTIONS = 64
 """That are kept for the next watch. There is one for each kind."""

@@ -16,7 +16,7 @@ from trimtab.cli.wiring.cloud import connect_cloud
 from trimtab.cli.wiring.cluster import connect_cluster, find_cluster, followed
 from trimtab.cli.wiring.grpc import connect_expander
 from trimtab.cli.wiring.observe import Observer, start_logging
-from trimtab.cli.wiring.upkeep import keep_tidy
+from trimtab.cli.wiring.upkeep import Upkeep
 from trimtab.control.clock import SteadyClock
 from trimtab.control.controller import Controller
 from trimtab.control.runtime import Runtime
@@ -68,17 +68,16 @@ def main(options: Options) -> int:
         signal.signal(number, lambda *_: runtime.stop())
     log.info("started", server=api.server)
 
-    stop, bulk = threading.Event(), Api(config, transport=bulk_transport)
+    stop, bulk, upkeep = threading.Event(), Api(config, transport=bulk_transport), Upkeep()
     for resource in resources:
         _start(resource.plural, Watcher(bulk, resource, runtime.feed, options["scan_interval"]).run, stop)
     runtime.submit([WatchState(kind, live=True) for kind in KINDS if all(each.kind is not kind for each in resources)])
-    _start("upkeep", keep_tidy, stop)
     _start("release", follow_release, api, runtime.submit, stop)
     if lease:
         elector = _start("lease", lease.run, stop, runtime.submit, runtime.stop)
     else:
         runtime.submit([Elected()])
-    runtime.run()
+    runtime.run(upkeep.after)
 
     provider.close()
     observer.close()

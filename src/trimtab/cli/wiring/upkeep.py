@@ -5,18 +5,30 @@ it comes for them once in hours. And a cache that is bounded by count goes on fi
 """
 
 import gc
-import threading
+import time
 
+from trimtab.control.controller import Step
 from trimtab.fit.device_pools import gather
 from trimtab.kube.recent import age_all
 from trimtab.model.frozen import forget_unused
 
 _EVERY = 60
+_NEVER = 1 << 30
 
 
-def keep_tidy(stop: threading.Event) -> None:
-    while not stop.wait(_EVERY):
-        age_all()
-        forget_unused()
-        gather.cache_clear()
-        gc.collect()
+class Upkeep:
+    """It runs on the stepping thread, so that a full collection falls between two steps and never within one."""
+
+    def __init__(self) -> None:
+        """What the process has made until now is there to stay, and need not be searched again."""
+        gc.freeze()
+        gc.set_threshold(*gc.get_threshold()[:2], _NEVER)
+        self._due = time.monotonic() + _EVERY
+
+    def after(self, step: Step) -> None:
+        if time.monotonic() >= self._due and not step.commands:  # Or their threads would wait for the GIL.
+            age_all()
+            forget_unused()
+            gather.cache_clear()
+            gc.collect()
+            self._due = time.monotonic() + _EVERY
