@@ -68,7 +68,7 @@ def _unzipped(body: bytes) -> bytes:
     """In one piece, into a buffer of the size that its last bytes state."""
     try:
         return zlib.decompress(body, 16 + zlib.MAX_WBITS, min(int.from_bytes(body[-4:], "little"), 1 << 26))
-    except zlib.error as error:
+    except zlib.error as error:  # type: ignore[misc]  # isal declares it as an instance.
         raise httpx.DecodingError(str(error)) from error
 
 

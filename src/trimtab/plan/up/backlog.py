@@ -1,9 +1,9 @@
 """Pending pods, in batches that the planner can treat as one shape and a count."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, groupby, zip_longest
+from itertools import groupby, zip_longest
 from operator import attrgetter
 
 import numpy as np
@@ -18,10 +18,7 @@ from trimtab.model.reasons import Reason, Span, Why
 from trimtab.state.snapshot import Snapshot
 from trimtab.state.table import Floats
 
-_Run = list[Pod]
-"""Pods of one shape, in order of name."""
 _KEY, _CREATED = attrgetter("key"), attrgetter("created")
-_TRAITS = attrgetter("labels", "volumes", "claims", "scale_up_delay", "unschedulable")
 
 
 @dataclass(slots=True)
@@ -73,14 +70,15 @@ def gather(
 ) -> Backlog:
     """The pending pods, then those that are about to lose their node, then replicas that do not exist yet."""
     backlog = Backlog(pending=sum(map(len, snapshot.pending.values())))
-    queues: dict[Shape, tuple[list[_Run], list[_Run]]] = defaultdict(lambda: ([], []))
+    queues: dict[Shape, tuple[list[Pod], list[Pod]]] = defaultdict(lambda: ([], []))
     held: dict[Reason, list[str]] = defaultdict(list)
 
     def too_young(pod: Pod) -> Reason | None:
         delay = max(policy.new_pod_scale_up_delay, pod.scale_up_delay)
         return Why.TOO_YOUNG(Span(delay)) if delay and not memory.timers_run_out and now < pod.created + delay else None
 
-    for pods in (run for alike in snapshot.pending.values() for run in _runs(alike)):
+    for alike in snapshot.pending_alike:
+        pods = list(alike.values())
         first = pods[0]
         backlog.untried += 0 if first.unschedulable else len(pods)
         due = [pod for pod in pods if pod.key not in apart] if apart else pods
@@ -90,15 +88,15 @@ def gather(
                     held[reason].append(pod.key)
             due = [pod for pod in due if not too_young(pod)]
         if due:
-            queues[snapshot.shape_of(first)][0].append(due)
+            queues[snapshot.shape_of(first)][0].extend(due)
     for pod in movers:
-        queues[snapshot.shape_of(pod)][1].append([pod])
+        queues[snapshot.shape_of(pod)][1].append(pod)
     for like, missing in snapshot.owners.missing_replicas() if policy.enable_proactive_scaleup else ():
         allowed = 0 if too_young(like) else max(policy.pod_injection_limit - backlog.pending - backlog.foreseen, 0)
         names = [f"{like.key} (+{number + 1})" for number in range(min(missing, allowed))]
         backlog.foreseen, backlog.unforeseen = backlog.foreseen + len(names), backlog.unforeseen + missing - len(names)
         if names:
-            queues[snapshot.shape_of(like)][1].extend([replace(like, key=name)] for name in names)
+            queues[snapshot.shape_of(like)][1].extend(replace(like, key=name) for name in names)
 
     for shape, (pending, others) in queues.items():
         queue = _oldest_first(pending)
@@ -113,20 +111,10 @@ def gather(
     return backlog
 
 
-def _runs(alike: Mapping[str, Pod]) -> Iterator[_Run]:
-    """Pods that state one shape, in runs for which the first can speak. A workload's pods stand together by name."""
-    for _, run in groupby(sorted(alike.values(), key=_KEY), _TRAITS):
-        pods = list(run)
-        first = pods[0]
-        if first.volumes or first.claims or first.shape.constraints.disks or first.namespace != pods[-1].namespace:
-            yield from ([pod] for pod in pods)
-        else:
-            yield pods
-
-
-def _oldest_first(runs: Sequence[_Run]) -> list[Pod]:
-    by_name = runs[0] if len(runs) == 1 else sorted(chain.from_iterable(runs), key=_KEY)
-    return sorted(by_name, key=_CREATED)
+def _oldest_first(pods: list[Pod]) -> list[Pod]:
+    pods.sort(key=_KEY)
+    pods.sort(key=_CREATED)
+    return pods
 
 
 def streaks(batches: Sequence[Batch]) -> Floats:

@@ -1,12 +1,19 @@
 """Groups that differ only in where they are, and how to grow them evenly."""
 
 import heapq
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping
 
+import numpy as np
+
+from trimtab.fit.board import rows_of
 from trimtab.model.node import HOSTNAME, OLDER_LABELS, REGION, ZONE
 from trimtab.model.policy import Policy
 from trimtab.model.quantity import MEMORY
 from trimtab.plan.nodes.fleet import Pool
+from trimtab.plan.up.form import Form
+from trimtab.plan.up.limits import Limits
+from trimtab.state.table import Ints
 
 _IGNORED = {
     HOSTNAME,
@@ -54,20 +61,41 @@ def similar(a: Pool, b: Pool, policy: Policy) -> bool:
     )
 
 
-class Peers:
-    def __init__(self, pools: Sequence[Pool], policy: Policy) -> None:
-        self._pools, self._policy = pools, policy
-        self._known: dict[int, list[int]] = {}
+class Balance:
+    def __init__(self, form: Form, limits: Limits, policy: Policy) -> None:
+        self._form, self._limits, self._policy = form, limits, policy
+        self._peers: dict[int, list[int]] = {}
 
-    def of(self, group: int) -> list[int]:
+    def share(
+        self, groups: Ints, seats: Mapping[int, int] | None, bought: Ints, headroom: Callable[[Ints], Ints]
+    ) -> Ints:
+        """Each new node goes to the smallest similar group that takes its seats. With none named, that group must do
+        for every batch that the node's own would."""
+        chosen: list[int] = []
+        for group, nodes in Counter(groups.tolist()).items():
+            so_far = bought + np.bincount(rows_of(chosen), minlength=len(bought))
+            room, sizes = headroom(so_far), self._limits.sizes + so_far
+            peers = [peer for peer in self._peers_of(group) if peer == group or self._stands_in(peer, group, seats)]
+            chosen += _share_out(nodes, {p: sizes.item(p) for p in peers}, {p: room.item(p) for p in peers})
+        return self._limits.trim(rows_of(chosen), bought)
+
+    def _peers_of(self, group: int) -> list[int]:
         """Itself, and the groups like it."""
-        if group not in self._known:
-            pool, others = self._pools[group], enumerate(self._pools)
-            self._known[group] = [i for i, other in others if other is pool or similar(pool, other, self._policy)]
-        return self._known[group]
+        if group not in self._peers:
+            pool, others = self._form.pools[group], enumerate(self._form.pools)
+            self._peers[group] = [i for i, other in others if other is pool or similar(pool, other, self._policy)]
+        return self._peers[group]
+
+    def _stands_in(self, peer: int, group: int, seats: Mapping[int, int] | None) -> bool:
+        form = self._form
+        if seats is None:
+            return bool((form.fits[:, peer] >= form.fits[:, group]).all())
+        batches, counts = rows_of(list(seats)), rows_of(list(seats.values()))
+        allowed = (form.fits[batches, peer] >= counts).all()
+        return bool(allowed and (counts @ form.demand[batches] <= form.supply[peer]).all())
 
 
-def share_out(nodes: int, sizes: Mapping[int, int], headroom: Mapping[int, int]) -> list[int]:
+def _share_out(nodes: int, sizes: Mapping[int, int], headroom: Mapping[int, int]) -> list[int]:
     """The group of each new node: always the smallest that can still grow."""
     heap = sorted((size, group, headroom[group]) for group, size in sizes.items() if headroom[group])
     chosen: list[int] = []

@@ -9,7 +9,6 @@ from trimtab.model.advice import ADVISED
 from trimtab.model.plan import ScaleUp
 from trimtab.plan.outlook import Outlook
 from trimtab.plan.up.advice import follow_advice
-from trimtab.plan.up.chain import SCORES as SCORES
 from trimtab.plan.up.chain import Chain, ranks_of
 from trimtab.plan.up.cheapest import buy_cheapest
 from trimtab.plan.up.coupled import reopened

@@ -1,6 +1,6 @@
 """A purchase as it is put together. An expander chooses; the order applies the fit rules and the limits."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -8,11 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from trimtab.fit.board import PLENTY, Placement, rows_of
-from trimtab.model.plan import Unplaced
 from trimtab.model.reasons import Reason
 from trimtab.plan.outlook import Outlook
 from trimtab.plan.up.backlog import Batch
-from trimtab.plan.up.balance import Peers, share_out
+from trimtab.plan.up.balance import Balance
 from trimtab.plan.up.form import Form
 from trimtab.plan.up.limits import Limits
 from trimtab.plan.up.seating import Seating
@@ -45,7 +44,7 @@ class Order(Form):
     def __init__(self, outlook: Outlook, seating: Seating, batches: Sequence[Batch], limits: Limits) -> None:
         super().__init__(outlook, seating, batches)
         self.limits, self._most = limits, np.full(len(self.pools), PLENTY)
-        self._balance = outlook.policy.balance_similar_node_groups
+        self._balance = Balance(self, limits, outlook.policy) if outlook.policy.balance_similar_node_groups else None
         self.worth: Floats = np.zeros(len(batches))
         self.solved_for: Mask = np.zeros(len(batches), bool)
         """What the optimiser found a pod of each batch to cost, and for which batches it ran."""
@@ -57,7 +56,6 @@ class Order(Form):
         self.groups: Ints = rows_of([])
         """These two are of the nodes bought, in turn."""
         self._placed: list[Placed] = []
-        self._peers = Peers(self.pools, outlook.policy)
         if outlook.policy.enforce_node_group_min_size:  # These are bought anyway, so pods go to them first.
             self.add(limits.shortfall())
         self._untouched, self.seeds = self.checkpoint(), rows_of([])
@@ -160,24 +158,8 @@ class Order(Form):
         return refused
 
     def balanced(self, groups: Ints, seats: Mapping[int, int] | None) -> Ints:
-        """With no seats named, a similar group must do for every batch that this one would."""
-        if not self._balance:
-            return groups
-        chosen: list[int] = []
-        for group, nodes in Counter(groups.tolist()).items():
-            bought = self.bought + np.bincount(rows_of(chosen), minlength=len(self.pools))
-            headroom = self._headroom(bought)
-            peers = [peer for peer in self._peers.of(group) if peer == group or self._stands_in(peer, group, seats)]
-            sizes = {peer: int(self.limits.sizes[peer] + bought[peer]) for peer in peers}
-            chosen += share_out(nodes, sizes, {peer: int(headroom[peer]) for peer in peers})
-        return self.limits.trim(rows_of(chosen), self.bought)
-
-    def _stands_in(self, peer: int, group: int, seats: Mapping[int, int] | None) -> bool:
-        if seats is None:
-            return bool((self.fits[:, peer] >= self.fits[:, group]).all())
-        batches, counts = rows_of(list(seats)), rows_of(list(seats.values()))
-        allowed = (self.fits[batches, peer] >= counts).all()
-        return bool(allowed and (counts @ self.demand[batches] <= self.supply[peer]).all())
+        """The groups to buy from instead, where similar ones are to grow evenly."""
+        return self._balance.share(groups, seats, self.bought, self._headroom) if self._balance else groups
 
     def checkpoint(self) -> Checkpoint:
         return Checkpoint(self.left.copy(), self.bought, len(self.rows), len(self._placed), self.trial.checkpoint())
@@ -192,13 +174,13 @@ class Order(Form):
     @contextmanager
     def what_if(self) -> Iterator[None]:
         """Whatever is bought inside is taken back, and is not balanced."""
-        saved, balance, self._balance = self.checkpoint(), self._balance, False
+        saved, balance, self._balance = self.checkpoint(), self._balance, None
         yield
         self.roll_back(saved)
         self._balance = balance
 
     def unbalanced(self, way: Way) -> None:
-        balance, self._balance = self._balance, False
+        balance, self._balance = self._balance, None
         way()
         self._balance = balance
 
@@ -213,8 +195,3 @@ class Order(Form):
         """By row."""
         rows, pods = self.named
         return {row: own[0] for row, own in sorted(zip(rows.tolist(), pods, strict=True)) if own}
-
-    def unplaced(self) -> list[Unplaced]:
-        from trimtab.plan.up.unplaced import unplaced
-
-        return unplaced(self)

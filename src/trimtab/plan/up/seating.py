@@ -1,16 +1,11 @@
-"""Find pending pods a seat on the nodes that exist or are on their way, so that nothing is bought twice.
-
-First-fit cannot always rediscover the packing that a purchase was made for, and the pods left over would
-cause a second one. So each purchase leaves a booking, and bookings are seated first.
-"""
+"""Find pending pods a seat on the nodes that exist or are on their way, so that nothing is bought twice."""
 
 import copy
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from msgspec.structs import replace
 
 from trimtab.fit.board import Placement, rows_of
 from trimtab.fit.trial import Trial
@@ -20,6 +15,7 @@ from trimtab.model.quantity import CPU, MEMORY
 from trimtab.plan.nodes.templates import once_started
 from trimtab.plan.outlook import Outlook
 from trimtab.plan.up.backlog import Batch
+from trimtab.plan.up.bookings import match_bookings
 from trimtab.plan.up.coupling import is_coupled, on_one_host
 from trimtab.state.table import Ints
 
@@ -73,7 +69,7 @@ class Seating:
 
     def seat(self, bookings: Sequence[Booking], batches: Sequence[Batch]) -> tuple[Booking, ...]:
         """Returns the bookings that still hold any pods."""
-        held, booked = self._match(bookings, {batch.digest: batch for batch in batches})
+        held, booked = match_bookings(bookings, {batch.digest: batch for batch in batches}, self.trial, self._fresh)
         for batch in sorted(batches, key=lambda batch: is_coupled(batch.shape)):
             if seats := booked.get(batch.digest):
                 rows, each = rows_of(list(seats)), rows_of(list(seats.values()))
@@ -108,72 +104,6 @@ class Seating:
     def taken_seats(self) -> list[Seat]:
         """One for each node that has been given a pod."""
         return list(self._taken.values())
-
-    def _outstanding(self, bookings: Sequence[Booking], waiting: Mapping[str, int]) -> list[Booking]:
-        """Without those whose nodes have come and filled. The pods that no longer wait tell which those are."""
-        gone = Counter({digest: -count for digest, count in waiting.items()})
-        come = Counter({group: -len(rows) for group, rows in self._fresh.items()})
-        for booking in bookings:
-            gone.update({digest: each * booking.nodes for digest, each in booking.seats.items()})
-            come[booking.group] += booking.nodes
-
-        def likeness(booking: Booking) -> tuple[float, int]:
-            seats = sum(min(each, max(gone[digest], 0)) for digest, each in booking.seats.items())
-            return seats / sum(booking.seats.values()), seats
-
-        left = list(bookings)
-        while suspects := [i for i, each in enumerate(left) if each.nodes and come[each.group] > 0]:
-            index = max(suspects, key=lambda i: likeness(left[i]))
-            booking = left[index]
-            if not likeness(booking)[1]:
-                break
-            whole = min(gone[digest] // each for digest, each in booking.seats.items())
-            nodes = max(min(whole, booking.nodes, come[booking.group]), 1)
-            gone.subtract({digest: each * nodes for digest, each in booking.seats.items()})
-            come[booking.group] -= nodes
-            left[index] = replace(booking, nodes=booking.nodes - nodes)
-        return left
-
-    def _match(
-        self, bookings: Sequence[Booking], batches: dict[str, Batch]
-    ) -> tuple[tuple[Booking, ...], dict[str, dict[int, int]]]:
-        """Give each booking its rows. Returns those that got any, and by shape the seats on each row."""
-        waiting = defaultdict(int, {digest: batch.left for digest, batch in batches.items()})
-        booked: dict[str, dict[int, int]] = defaultdict(dict)
-        pinned: list[Booking] = []
-
-        def book(booking: Booking, row: int) -> None:
-            self._fresh[booking.group].remove(row)
-            for digest, each in booking.seats.items():
-                booked[digest][row] = each
-                waiting[digest] -= each
-
-        for booking in (each for each in bookings if each.node):
-            row = self.trial.snapshot.nodes.rows.get(booking.node, -1)
-            if row in self._fresh[booking.group]:
-                book(booking, row)
-                pinned.append(booking)
-        bookings = self._outstanding([each for each in bookings if not each.node], waiting)
-        held, pins = [0] * len(bookings), [0] * len(bookings)
-        # Whole nodes first: a booking whose node has come and filled must not take another's pods.
-        for whole in (True, False):
-            for index, booking in enumerate(bookings):
-                fills = [max(waiting[digest], 0) / each for digest, each in booking.seats.items()]
-                nodes = min(int(min(fills) if whole else np.ceil(max(fills))), booking.nodes - held[index])
-                shapes = [batches[digest].shape for digest in booking.seats if digest in batches]
-                for row in list(self._fresh[booking.group]) if nodes else ():
-                    # An empty node that is cordoned or tainted is not the one that was booked.
-                    if row in self._upcoming or any(self.trial.room(on_one_host(s), rows_of([row]))[0] for s in shapes):
-                        book(booking, row)
-                        # Once it has filled, nothing need be guessed about which booking that ends.
-                        if row not in self._upcoming and (node := self.fleet.members[row].host.node).held:
-                            pinned.append(replace(booking, nodes=1, node=node.key))
-                            pins[index] += 1
-                        held[index], nodes = held[index] + 1, nodes - 1
-                        if not nodes:
-                            break
-        loose = (replace(each, nodes=nodes - out) for each, nodes, out in zip(bookings, held, pins, strict=True))
-        return (*pinned, *(each for each in loose if each.nodes)), booked
 
     def _record_all(self, batch: Batch, placement: Placement) -> None:
         for row, count in placement.pairs():
