@@ -1,6 +1,6 @@
 """Everything that a decision rests on. It shares the store's data, so it is valid for one step only."""
 
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -26,19 +26,11 @@ from trimtab.state.volumes import Volumes
 K = TypeVar("K", bound=Object)
 
 
-def likeness(pod: Pod) -> Hashable:
-    """Among pending pods for which this is equal, any one speaks for all: for `shape_of`, and for when they are due."""
-    scope = pod.key if pod.volumes or pod.claims or pod.shape.constraints.disks else pod.namespace
-    return pod.shape, scope, pod.labels, pod.scale_up_delay, pod.unschedulable
-
-
 @dataclass(frozen=True, slots=True)
 class Snapshot:
     nodes: NodeTable
     pending: Mapping[Shape, Mapping[str, Pod]]
     """In no fixed order, and by the part of their shape that pods state themselves."""
-    pending_alike: Collection[Mapping[str, Pod]]
-    """The same pods, by `likeness`."""
     daemon_sets: Sequence[DaemonSet]
     budgets: Sequence[Budget]
     census: Census

@@ -26,7 +26,7 @@ from trimtab.model.objects import (
     Release,
     Replace,
 )
-from trimtab.model.pod import Owner, Pod, Role, Shape
+from trimtab.model.pod import Owner, Pod, Role
 from trimtab.model.policy import Policy
 from trimtab.model.storage import AttachLimits, Attachment, StorageClass, StorageDriver, Volume, VolumeClaim
 from trimtab.model.workload import Job, ReplicaSet, ReplicationController, StatefulSet, Workload
@@ -36,8 +36,9 @@ from trimtab.state.gangs import Gangs
 from trimtab.state.host import Host
 from trimtab.state.memo import Memo
 from trimtab.state.owners import Owners
+from trimtab.state.pending import Pending, likeness
 from trimtab.state.profiled import profiled
-from trimtab.state.snapshot import Snapshot, likeness
+from trimtab.state.snapshot import Snapshot
 from trimtab.state.table import NodeTable
 from trimtab.state.volumes import Volumes
 
@@ -52,8 +53,7 @@ class Store:
         self._objects: dict[type, dict[str, Any]] = {kind: {} for kind in KINDS}
         self._unavailable: dict[Kind, str] = {}
         """For each kind that has been listed or cannot be: why not."""
-        self._pending: dict[Shape, dict[str, Pod]] = {}
-        self._pending_alike: dict[Hashable, dict[str, Pod]] = {}
+        self._pending = Pending()
         self._volume_users: dict[str, dict[str, Pod]] = {}
         self._attachments: dict[str, dict[str, Attachment]] = {}
         self._disk_volumes: dict[str, dict[str, Volume]] = {}
@@ -128,7 +128,6 @@ class Store:
         return Snapshot(
             nodes=self._table,
             pending=self._pending,
-            pending_alike=self._pending_alike.values(),
             daemon_sets=self._sorted(DaemonSet),
             budgets=self._sorted(Budget),
             census=self._census,
@@ -228,7 +227,7 @@ class Store:
             self._house(pod, home, sign)
         elif self._waits(pod):
             _file(self._pending, pod.shape, pod, sign)
-            _file(self._pending_alike, likeness(pod), pod, sign)
+            _file(self._pending.by_likeness, likeness(pod), pod, sign)
 
     def _is_ours(self, pod: Pod) -> bool:
         allowed = self._policy.allowed_scheduler_names

@@ -15,6 +15,7 @@ from trimtab.model.plan import Unplaced
 from trimtab.model.pod import Pod, Shape
 from trimtab.model.policy import Policy
 from trimtab.model.reasons import Reason, Span, Why
+from trimtab.state.pending import by_likeness
 from trimtab.state.snapshot import Snapshot
 from trimtab.state.table import Floats
 
@@ -77,7 +78,7 @@ def gather(
         delay = max(policy.new_pod_scale_up_delay, pod.scale_up_delay)
         return Why.TOO_YOUNG(Span(delay)) if delay and not memory.timers_run_out and now < pod.created + delay else None
 
-    for alike in snapshot.pending_alike:
+    for alike in by_likeness(snapshot.pending):
         pods = list(alike.values())
         first = pods[0]
         backlog.untried += 0 if first.unschedulable else len(pods)
