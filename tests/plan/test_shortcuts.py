@@ -1,18 +1,23 @@
 """Speed must not change answers: every shortcut gives what the long way gives."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from tests.builders import HOSTNAME, decide, group, kept, node, pod, pods
+from tests.builders import HOSTNAME, NOW, bought, decide, group, kept, node, pod, pods, removed, store_of
+from tests.headroom.objects import BUFFERS, buffer
 from tests.plan.random_cluster import RandomCluster
 from trimtab.fit.trial import Trial
 from trimtab.model.memory import Memory, Phase, Removal
 from trimtab.model.plan import Move
 from trimtab.model.pod import Pod
+from trimtab.model.policy import Policy
 from trimtab.plan.down import destinations
 from trimtab.plan.headroom.spare import Spare
 from trimtab.plan.planner import plan
+from trimtab.plan.up.backlog import gather
 
 
 def draining(decided, now):
@@ -74,3 +79,18 @@ def test_a_trial_that_was_rolled_back_answers_as_a_new_one(seed):
             used.place(shape, 1, rows[used.present])
     for shape in set(shapes):
         assert used.room(shape, rows).tolist() == Trial(snapshot, []).room(shape, rows).tolist()
+
+
+def test_a_node_stays_if_the_buffers_would_be_seated_in_a_worse_order_without_it():
+    """With fewer nodes to choose from, the large pod goes first, and takes the one node that holds both small ones."""
+    sizes = {"a": ("2", "4Gi"), "b": ("2", "2Gi"), "c": ("2", "1Gi")}
+    nodes = [node(name, offers={"cpu": cpu, "memory": memory}) for name, (cpu, memory) in sizes.items()]
+    buffers = buffer(2, {"cpu": 1, "memory": "2Gi"}, "small") + buffer(1, {"cpu": 2, "memory": "1Gi"}, "large")
+    assert removed(decide([group("m5.xlarge", members=["c"])], nodes, buffers, **BUFFERS)) == []
+    assert bought(decide([group("m5.xlarge")], nodes[:2], buffers, **BUFFERS)) == {"m5.xlarge": 1}
+
+
+def test_a_snapshot_whose_pending_pods_are_swapped_is_planned_for_those():
+    other, store = pod("other", {"cpu": 1}), store_of(pods(3))
+    swapped = dataclasses.replace(store.snapshot(), pending={other.shape: {other.key: other}})
+    assert [batch.queue for batch in gather(swapped, (), Memory(), Policy(), NOW).batches] == [["ns/other"]]

@@ -91,9 +91,13 @@ class Spare:
         return None
 
     def _may_have_moved(self) -> bool:
-        """Spare pods that mind only their own node stay where they are, whatever happens on the others."""
+        """Spare pods that mind only their own node stay where they are, whatever happens on the others.
+
+        Not so where buffers vie for a turn: the one with fewer nodes to choose from is seated first."""
         trial, shapes = self._trial, [batch.shape for batch in self._batches.values()]
         if self._disturbed or (self._holders and not trial.present[[*self._holders]].all()):
+            return True
+        if len({(batch.shape.priority, batch.wants_devices) for batch in self._batches.values()}) < len(shapes):
             return True
         return any(is_coupled(shape) or trial.screens(shape) is None for shape in shapes)
 
