@@ -7,7 +7,22 @@ from collections import Counter
 import pytest
 from msgspec.structs import replace
 
-from tests.builders import GPU, apart, bought, decide, decision, group, node, pod, pods, refusals, spread, together
+from tests.builders import (
+    GPU,
+    ZONE,
+    apart,
+    bought,
+    decide,
+    decision,
+    group,
+    node,
+    pod,
+    pods,
+    refusals,
+    spread,
+    together,
+)
+from trimtab.model.policy import Bounds
 from trimtab.plan.up import bulk, optimum, options
 from trimtab.plan.up.order import Order
 
@@ -19,6 +34,7 @@ RULES = (), (), ("zones",), ("hosts",), ("zones", "hosts")
 def in_bulk(monkeypatch):
     monkeypatch.setattr(bulk, "MANY_SHAPES", 0)
     monkeypatch.setattr(bulk, "_LOT", 16)
+    monkeypatch.setattr(bulk, "_FRONT", 4)
     monkeypatch.setattr(optimum, "WORK", ((0, 0, 0),))
 
 
@@ -69,6 +85,76 @@ def test_a_bulk_purchase_keeps_every_rule_and_is_not_made_twice(seed):
     assert all(max(zones[app].values()) - min(zones[app].values()) <= 1 for app in rules if "zones" in rules[app])
     grown = [replace(each, size=bought(made.plan).get(each.name, 0)) for each in groups]
     assert bought(decide(grown, nodes, waiting, memory=made.memory, placement="tight", **settings)) == {}
+
+
+@pytest.mark.usefixtures("in_bulk")
+@pytest.mark.parametrize("seed", range(30))
+def test_under_limits_a_bulk_purchase_keeps_every_rule_in_whatever_order_the_pods_came(seed):
+    dice, (waiting, rules) = random.Random(seed), burst(seed)
+    ranks = {f"ns/w{number}": dice.choice([0, 0, 5]) for number in range(6)}
+    waiting = [replace(each, shape=replace(each.shape, priority=ranks[each.key[:5]])) for each in waiting]
+    groups = [replace(each, max_size=dice.choice([0, 1, 2, 20])) for each in zonal()]
+    nodes = [node(f"old-{zone}", zone=zone, offers={"cpu": dice.choice(["50m", "2", "3"])}) for zone in "abc"]
+    settings = {
+        "expander": (("cheapest", "least-waste")[seed % 2],),
+        "balance_similar_node_groups": seed % 3 == 0,
+        "cores_total": Bounds(0, dice.choice([50, 100, 10_000])),
+        "placement": "tight",
+    }
+    decided = decide(groups, nodes, waiting, **settings)
+    assert decided == decide(groups, nodes[::-1], dice.sample(waiting, len(waiting)), **settings)
+
+    assert all(len(each.nodes) <= each.group.max_size for each in decided.scale_up)
+    cores = sum(len(each.nodes) * each.group.machines[0].capacity["cpu"] for each in decided.scale_up)
+    assert cores + sum(each.capacity["cpu"] for each in nodes) <= 1000 * settings["cores_total"].most
+
+    offers, known = {each.group.name: each.template for each in decided.groups}, {each.key: each for each in waiting}
+    homes = [(old, [name for s in decided.seated if s.node == old.key for name in s.pods]) for old in nodes]
+    homes += [(offers[each.group.name], names) for each in decided.scale_up for names in each.nodes]
+    zones = {app: Counter({f"us-east-1{zone}": 0 for zone in "abc"}) for app in rules}
+    for home, names in homes:
+        housed = [known.pop(name) for name in names]
+        assert housed or home in nodes
+        assert sum((Counter(each.shape.demand) for each in housed), Counter()) <= Counter(home.allocatable)
+        for app, count in Counter(each.labels["app"] for each in housed).items():
+            assert count == 1 or "hosts" not in rules[app]
+            zones[app][home.labels[ZONE]] += count
+    assert all(max(zones[app].values()) - min(zones[app].values()) <= 1 for app in rules if "zones" in rules[app])
+    assert sorted(known) == sorted(name for each in decided.unplaced for name in each.pods)
+
+
+@pytest.mark.usefixtures("in_bulk")
+def test_a_node_takes_more_pods_than_are_looked_at_first():
+    waiting = [pod(f"p{number}", {"cpu": f"{10 + number}m"}) for number in range(16)]
+    assert bought(decide([group("m5.xlarge")], waiting, expander=("least-waste",))) == {"m5.xlarge": 1}
+
+
+@pytest.mark.usefixtures("in_bulk")
+@pytest.mark.parametrize("spreads", ["", "u"], ids=["in one line", "in two"])
+def test_apps_that_each_want_a_node_for_every_pod_share_those_nodes(spreads):
+    dice, waiting = random.Random(1), []
+    for app in "uv":
+        rules = {"topologySpreadConstraints": spread(app=app)} if app in spreads else {}
+        waiting += sized(dice, 8, app, labels={"app": app}, affinity=apart(app=app), **rules)
+    assert bought(decide([group("m5.4xlarge")], waiting, expander=("least-waste",))) == {"m5.4xlarge": 8}
+
+
+@pytest.mark.usefixtures("in_bulk")
+@pytest.mark.parametrize("expander", ["cheapest", "least-waste"])
+def test_bulk_leaves_a_groups_last_node_to_pods_that_have_no_other(expander):
+    groups = [group("a", "m5.4xlarge", max_size=1, price=0.5), group("b", "m5.4xlarge", zones="b", price=0.7)]
+    rules = {"nodeSelector": {ZONE: "us-east-1a"}, "affinity": together(ZONE, app="db")}
+    choosy = pod("db", {"cpu": 8}, labels={"app": "db"}, **rules)
+    assert not decide(groups, sized(random.Random(1), 20, "p"), choosy, expander=(expander,)).unplaced
+
+
+@pytest.mark.usefixtures("in_bulk")
+def test_pods_that_cannot_all_spread_in_bulk_keep_their_turn():
+    web = {"app": "web"}
+    waiting = pods(8, {"cpu": 3}, "web", labels=web, topologySpreadConstraints=spread(**web))
+    groups = [group("a", "m5.xlarge", max_size=3), group("b", "m5.xlarge", zones="b", max_size=1)]
+    decided = decide(groups, waiting, pods(4, {"cpu": 2}, "other"), expander=("least-waste",))
+    assert sum(name.startswith("ns/web") for each in decided.scale_up for name in each.pods) == 3
 
 
 @pytest.mark.usefixtures("in_bulk")

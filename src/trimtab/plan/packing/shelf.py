@@ -1,6 +1,6 @@
 """First fit on bare arrays, for where a trial of every rule for every shape would take too long."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -45,6 +45,13 @@ class Shelf:
         first = self._free.shape[1]
         self._free = np.concatenate([self._free, supply[:, None].repeat(len(counts), axis=1)], axis=1)
         self._take(item, Placement(first + np.arange(len(counts)), counts))
+
+    def adopt(self, free: Ints, bearing: Mapping[Hashable, Sequence[int]]) -> None:
+        """New nodes that were filled elsewhere, and for each mark those of them that bear it, numbered from 0."""
+        first = self._free.shape[1]
+        self._free = np.concatenate([self._free, free.T], axis=1)
+        for mark, nodes in bearing.items():
+            self._bearing[mark] = np.concatenate([self._bearing.get(mark, _NONE), first + rows_of(nodes)])
 
     def _take(self, item: Item, placement: Placement) -> Placement:
         self._free[:, placement.rows] -= item.demand[:, None] * placement.counts

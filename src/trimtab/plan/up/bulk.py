@@ -2,11 +2,11 @@
 
 The shapes go in lots. Pods that spread are first given their domains. A lot then fills the gaps in the nodes there
 are, and the rest wait in line: each new node is of the group that does best by the pods at the front. All that is
-done on bare arrays, so last the lot is put to the fit rules, a kin at a time. What they refuse is left to the caller.
+done on bare arrays, so last the lot is put to the fit rules, a kin at a time. What they refuse is bought singly.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -25,24 +25,28 @@ from trimtab.state.table import Floats, Ints, Mask
 
 MANY_SHAPES = 1000
 """With no more than these that suit it, nothing is bought in bulk."""
-_LOT, _FRONT = 1000, 128
+_LOT = 1000
+_FRONT = 128
+"""The pods that are looked at for one node, until a node takes them all."""
 
 
 class Bulk:
     def __init__(self, order: Order, worth: Floats, best: Best) -> None:
         self._order, self._worth, self._best = order, worth, best
-        self._suited = np.zeros(len(order.batches), bool)
+        self.suited: Mask = np.zeros(len(order.batches), bool)
         self._minding = [bool(shape.constraints.terms) for shape in order.kin.shapes]
         if len(order.batches) > MANY_SHAPES:
             sought = {term.pods for shape in order.kin.shapes for term in shape.constraints.attracted}
             suited = np.array([_suits(shape, sought) for shape in order.kin.shapes])[order.kin.of] & order.waiting
-            self._suited = suited & (suited.sum() > MANY_SHAPES)
+            self.suited = suited & (suited.sum() > MANY_SHAPES)
 
-    def buy(self, turns: Sequence[int]) -> None:
-        """For batches of one priority. Kin that mind other pods go together, so that the rules are seldom asked."""
+    def buy(self, turns: Sequence[int], singly: Callable[[int], None]) -> None:
+        """For batches of one priority. Kin that mind other pods go together, so that the rules are seldom asked.
+
+        `singly` buys for a batch that they refuse. It goes first, or under a limit the rest would leave it no room."""
         order = self._order
         together: dict[object, list[int]] = defaultdict(list)
-        for batch in (batch for batch in turns if self._suited[batch] and order.left[batch]):
+        for batch in (batch for batch in turns if self.suited[batch] and order.left[batch]):
             kin = order.kin.of.item(batch)
             together[(kin, order.wants_devices[batch]) if self._minding[kin] else batch].append(batch)
         queue = rows_of(list(chain.from_iterable(together.values())))
@@ -50,7 +54,10 @@ class Bulk:
             lot, before = queue[start : start + _LOT], order.checkpoint()
             while len(lot) and (refused := order.place_by_kin(_Lot(order, lot, self._worth, self._best).pack())):
                 order.roll_back(before)
-                lot = lot[~np.isin(order.kin.of[lot], refused)]
+                out = np.isin(order.kin.of[lot], refused)
+                for batch in lot[out].tolist():
+                    singly(batch)
+                lot, before = lot[~out], order.checkpoint()
 
 
 def _suits(shape: Shape, sought: set[PodSelector]) -> bool:
@@ -86,8 +93,14 @@ class _Lot:
         lines: dict[_Line, dict[int, int]] = defaultdict(dict)
         for line, batch, count in self._fill_gaps():
             lines[line][batch] = count
-        for line, queue in lines.items():
-            self._buy(line, queue)
+        order = self._order
+        first, shelf = len(order.rows), Shelf(order.supply[:0])
+        for number, (line, queue) in enumerate(lines.items(), 1):
+            left = self._top_up(line, queue, shelf, first)
+            nodes, entries = len(order.rows), len(self._entries)
+            self._buy(line, left)
+            if number < len(lines):
+                self._shelve(shelf, nodes, entries)
         return Placed(*np.array(self._entries, np.int64).reshape(-1, 3).T)
 
     def _fill_gaps(self) -> Iterator[tuple[_Line, int, int]]:
@@ -123,16 +136,45 @@ class _Lot:
         roomy = (np.maximum(order.free(rows), 0) >= order.demand[self._batches].min(axis=0)).all(axis=1)
         return rows[roomy], groups[roomy]
 
+    def _top_up(self, line: _Line, queue: dict[int, int], shelf: Shelf, first: int) -> dict[int, int]:
+        """Fill the nodes of earlier lines, which are the order's from `first` on. Returns what is left of the queue."""
+        order = self._order
+        rows, groups = order.rows[first:], order.groups[first:]
+        allowed = np.frombuffer(line.open_to, bool)[groups]
+        if not allowed.any():
+            return queue
+        left = dict(queue)
+        for batch, count in queue.items():
+            for node, pods in shelf.fill(self._items[batch], count, order.fits[batch][groups] * allowed).pairs():
+                self._entries.append((batch, rows.item(node), pods))
+                left[batch] -= pods
+        return {batch: count for batch, count in left.items() if count}
+
+    def _shelve(self, shelf: Shelf, first_node: int, first_entry: int) -> None:
+        """Offer later lines what is left of the nodes that one line has bought."""
+        order = self._order
+        batches, rows, counts = np.array(self._entries[first_entry:], np.int64).reshape(-1, 3).T
+        nodes, free = order.rows[first_node:].searchsorted(rows), order.supply[order.groups[first_node:]]
+        np.subtract.at(free, nodes, order.demand[batches] * counts[:, None])
+        bearing: dict[Hashable, list[int]] = defaultdict(list)
+        for batch, node in zip(batches.tolist(), nodes.tolist(), strict=True):
+            for mark in self._items[batch].bears:
+                bearing[mark].append(node)
+        shelf.adopt(free, bearing)
+
     def _buy(self, line: _Line, queue: dict[int, int]) -> None:
         order, open_to = self._order, np.frombuffer(line.open_to, bool)
-        queue = evened(order, queue, open_to)
+        queue, size = queue and evened(order, queue, open_to), _FRONT
         while queue:
             lead, headroom = next(iter(queue)), order.headroom
             groups = order.thrifty(lead, (open_to & (order.fits[lead] > 0) & (headroom > 0)).nonzero()[0])
             if not len(groups):
                 del queue[lead]
                 continue
-            group, seats = best_node(order, groups, front_of(queue, self._items), self._worth, self._best)
+            group, seats = best_node(order, groups, front_of(queue, self._items, size), self._worth, self._best)
+            if seats.total() == size:  # The node may have room for more.
+                size *= 2
+                continue
             nodes = np.full(min(headroom[group], *(queue[batch] // each for batch, each in seats.items())), group)
             rows = order.add(nodes if line.spreads else order.balanced(nodes, seats)).tolist()
             for batch, each in seats.items():

@@ -64,9 +64,12 @@ class Chain:
         # By priority, so that under a limit a group that serves only lower ones cannot use up the last nodes.
         for tier in np.unique(order.priority)[::-1]:
             own = np.flatnonzero(order.priority == tier)
-            bulk.buy(own[np.lexsort((-self._worth[own], ~order.wants_devices[own]))].tolist())
-            for batch in own[order.coupled[own]].tolist():
-                buy_coupled(order, batch, self._choose)
+            for batch in own[~bulk.suited[own]].tolist():
+                self._serve_coupled(batch)
+            turns = own[np.lexsort((-self._worth[own], ~order.wants_devices[own], ~order.coupled[own]))]
+            bulk.buy(turns.tolist(), self._serve_coupled)
+            for batch in own[bulk.suited[own]].tolist():
+                self._serve_coupled(batch)
             while options := self._options(own):
                 best = options[self._best(Options.of(options, order, self._worth))]
                 pack_on(order, best.group, ~order.coupled)
@@ -79,6 +82,10 @@ class Chain:
         scores = np.array(self._scores(Options.of(options, self._order, self._worth))[: len(self.names)]).T.tolist()
         least = min(scores)
         return [option for option, own in zip(options, scores, strict=True) if own == least]
+
+    def _serve_coupled(self, batch: int) -> None:
+        if self._order.coupled[batch]:
+            buy_coupled(self._order, batch, self._choose)
 
     def _options(self, leading: Ints) -> list[Option]:
         order = self._order

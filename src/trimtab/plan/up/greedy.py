@@ -8,7 +8,7 @@ cheaply, so within the limits the result never costs more than that.
 In a small purchase the last, part-filled nodes are much of the cost, so a few other passes are tried too.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import groupby
 
@@ -52,11 +52,15 @@ class Greedy:
 
     def turns(self) -> list[int]:
         """Priority first. Then pods with few groups to choose from, where limits might run those out."""
+        order, choices = self.order, self._choices()
+        return list(np.lexsort((-self.worth, ~order.coupled, choices, ~order.wants_devices, -order.priority)).tolist())
+
+    def _choices(self) -> Ints:
+        """How many groups each batch has to choose from; more than there are, if they could not all run out."""
         order = self.order
         open_to = (order.fits > 0) * order.headroom
         scarce = open_to.sum(axis=1) < order.left.sum()
-        choices = np.where(scarce, np.count_nonzero(open_to, axis=1), len(order.pools) + 1)
-        return list(np.lexsort((-self.worth, ~order.coupled, choices, ~order.wants_devices, -order.priority)).tolist())
+        return np.where(scarce, np.count_nonzero(open_to, axis=1), len(order.pools) + 1)
 
     def largest_first(self) -> list[int]:
         alone = np.where(self.order.fits > 0, self.price, np.inf).min(axis=1)
@@ -79,11 +83,28 @@ class Greedy:
 
     def run(self, turns: Sequence[int]) -> None:
         order, bulk = self.order, Bulk(self.order, self.worth, self._best_value)
-        for tier in (list(alike) for _, alike in groupby(turns, order.priority.item)):
-            bulk.buy(tier)
-            for lead in tier:
+        for stage in self._stages(turns, bulk.suited):
+            bulk.buy(stage, self._serve)
+            for lead in stage:
                 self._serve(lead)
         settle_coupled(order, turns, self._choose)
+
+    def _stages(self, turns: Sequence[int], in_bulk: Mask) -> Iterator[Sequence[int]]:
+        """The turns, with as many of those in bulk together as can be. None of them overtakes a more urgent batch,
+        whose last nodes it might take."""
+        if not in_bulk.any():
+            yield turns
+            return
+        order = self.order
+        urgency = list(zip(order.wants_devices.tolist(), self._choices().tolist(), strict=True))
+        for _, tier in groupby(turns, order.priority.item):
+            gathered: list[int] = []
+            for peers in (list(alike) for _, alike in groupby(tier, urgency.__getitem__)):
+                if singly := [batch for batch in peers if order.left[batch] and not in_bulk[batch]]:
+                    yield from (gathered, singly)
+                    gathered = []
+                gathered += (batch for batch in peers if in_bulk[batch])
+            yield gathered
 
     def _serve(self, lead: int) -> None:
         if self.order.coupled[lead]:

@@ -1,8 +1,7 @@
 """Pods of many shapes that wait in line for new nodes. A queue holds how many pods each batch has in the line."""
 
 from collections import Counter
-from collections.abc import Mapping
-from itertools import islice
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -11,9 +10,6 @@ from trimtab.plan.packing.shelf import Item
 from trimtab.plan.up.options import Best, Options
 from trimtab.plan.up.order import Order
 from trimtab.state.table import Floats, Ints, Mask
-
-_FRONT = 128
-"""The pods that are looked at for one node."""
 
 
 def evened(order: Order, queue: dict[int, int], open_to: Mask) -> dict[int, int]:
@@ -31,18 +27,21 @@ def evened(order: Order, queue: dict[int, int], open_to: Mask) -> dict[int, int]
     return {batch: queue[batch] for batch in batches[np.argsort(turns, kind="stable")].tolist()}
 
 
-def front_of(queue: dict[int, int], items: Mapping[int, Item]) -> Ints:
-    """The batch of each of the first pods that could share a node: one pod of each batch, then a second."""
+def front_of(queue: dict[int, int], items: Mapping[int, Item], size: int) -> Ints:
+    """The batch of each of the first `size` pods that could share a node: one pod of each batch, then a second."""
     front: list[int] = []
     borne: set[object] = set()
-    batches, turn = list(islice(queue, _FRONT)), 0
-    while batches and len(front) < _FRONT:
+    batches: Collection[int] = queue
+    turn = 0
+    while batches:
         before, turn = len(front), turn + 1
         for batch in batches:
             _, bears, avoids = items[batch]
             if borne.isdisjoint(avoids):
                 borne.update(bears)
                 front.append(batch)
+                if len(front) == size:
+                    return rows_of(front)
         batches = [batch for batch in front[before:] if queue[batch] > turn]
     return rows_of(front)
 
