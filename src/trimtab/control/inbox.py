@@ -1,6 +1,7 @@
 """What the other threads have for the stepping thread."""
 
 import threading
+from collections import Counter
 from collections.abc import Sequence
 from queue import Empty, SimpleQueue
 
@@ -14,20 +15,25 @@ class Inbox:
     def __init__(self) -> None:
         self._queue: SimpleQueue[Sequence[Input]] = SimpleQueue()
         self._room = threading.Condition(threading.Lock())
-        self._objects = 0
+        self._untaken: Counter[int] = Counter()
+        """Objects, by the thread that sent them."""
 
     def put(self, inputs: Sequence[Input]) -> None:
         """Never waits, so it is safe from a signal handler too."""
         self._queue.put(inputs)
 
-    def put_when_there_is_room(self, inputs: Sequence[Input]) -> None:
-        """For watches, whose news has no end. What is not read meanwhile stays with the API server."""
+    def put_and_await_room(self, inputs: Sequence[Input]) -> None:
+        """For watches, whose news has no end. What is not read meanwhile stays with the API server.
+
+        Each waits only for its own, and what it has read goes in first. Otherwise a flood of pods would let a step act
+        without a pause that had already come, or without word that a watch is down."""
+        sender = threading.get_ident()
         with self._room:
-            while self._objects >= _MOST_OBJECTS:
-                self._room.wait()
             for each in inputs:
-                self._objects += len(each.objects) if isinstance(each, Replace) else 1
+                self._untaken[sender] += len(each.objects) if isinstance(each, Replace) else 1
             self._queue.put(inputs)
+            while self._untaken[sender] >= _MOST_OBJECTS:
+                self._room.wait()
 
     def take(self, timeout: float) -> list[Input]:
         """All that there is, once there is anything."""
@@ -38,6 +44,6 @@ class Inbox:
         with self._room:
             for _ in range(self._queue.qsize()):
                 inputs += self._queue.get()
-            self._objects = 0
+            self._untaken.clear()
             self._room.notify_all()
         return inputs

@@ -70,8 +70,8 @@ class Runtime:
         self._inbox.put(inputs)
 
     def feed(self, inputs: Sequence[Input]) -> None:
-        """Like `submit`, but waits while the stepping thread is far behind."""
-        self._inbox.put_when_there_is_room(inputs)
+        """Like `submit`, but then waits while the stepping thread is far behind the caller."""
+        self._inbox.put_and_await_room(inputs)
 
     def stop(self) -> None:
         self._exit_by = self._exit_by or time.monotonic() + _GRACE
