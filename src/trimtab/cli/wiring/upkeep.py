@@ -13,6 +13,8 @@ from trimtab.kube.recent import age_all
 from trimtab.model.frozen import forget_unused
 
 _EVERY = 60
+_PATIENCE = 60
+"""How long it waits for a step with no commands, whose threads it would keep from the GIL. One may never come."""
 _NEVER = 1 << 30
 
 
@@ -26,7 +28,7 @@ class Upkeep:
         self._due = time.monotonic() + _EVERY
 
     def after(self, step: Step) -> None:
-        if time.monotonic() >= self._due and not step.commands:  # Or their threads would wait for the GIL.
+        if time.monotonic() >= self._due + (_PATIENCE if step.commands else 0):
             age_all()
             forget_unused()
             gather.cache_clear()
