@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from tests.rig.waiting import wait_for
 from trimtab.kube import api
-from trimtab.kube.bulk import bulk_transport
+from trimtab.kube.bulk import BulkClient
 from trimtab.kube.config import load_config
 from trimtab.kube.kinds import NODE
 from trimtab.kube.watch import Watcher
@@ -18,7 +18,7 @@ class Mirror(api.Api):
     """What a watcher of nodes has reported, and the versions that it watched from."""
 
     def __init__(self, rig, **watch_options):
-        super().__init__(load_config(str(rig.kubeconfig)), transport=bulk_transport)
+        super().__init__(load_config(str(rig.kubeconfig)), client=BulkClient)
         self.watcher = Watcher(self, NODE, self._receive)
         self.names, self.versions, self.listings, self.live = set(), [], 0, False
         self._watch_options = watch_options

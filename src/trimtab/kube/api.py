@@ -70,18 +70,16 @@ class Api:
         timeout: float = 30,
         before_write: Callable[[], None] = lambda: None,
         throttle: Throttle | None = None,
-        transport: Callable[[httpx.URL, ssl.SSLContext], httpx.BaseTransport | None] = lambda *_: None,
+        client: type[httpx.Client] = httpx.Client,
     ) -> None:
         user = config.user or User()
         self.server = without_password(config.cluster.server)
         self._before_write = before_write
         self._await_turn = throttle.wait if throttle else lambda: None
         try:
-            tls = _tls(config, user)
-            self._http = httpx.Client(
+            self._http = client(
                 base_url=config.cluster.server,
-                verify=tls,
-                transport=transport(httpx.URL(config.cluster.server), tls),
+                verify=_tls(config, user),
                 auth=authenticator(user),
                 timeout=httpx.Timeout(timeout, connect=min(timeout, 10)),
                 headers={"User-Agent": "trimtab", "Accept": "application/json"},

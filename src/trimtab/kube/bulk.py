@@ -1,4 +1,4 @@
-"""A transport for the watchers' reads.
+"""A client for the watchers' reads.
 
 The API server sends lists and events in small chunks. httpx's own transport takes three times as long over a chunk as
 urllib3 does, which is more than all else that is done with a pod.
@@ -8,7 +8,6 @@ import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
-from urllib.request import getproxies, proxy_bypass
 
 import httpx2 as httpx
 import urllib3
@@ -23,10 +22,10 @@ _MOST_CONNECTIONS = 64
 _READ_BYTES = 1 << 16
 
 
-def bulk_transport(server: httpx.URL, tls: ssl.SSLContext) -> httpx.BaseTransport | None:
-    """None where there is a proxy to go through, which is left to httpx."""
-    proxied = getproxies().keys() & {server.scheme, "all"} and not proxy_bypass(server.netloc.decode())
-    return None if proxied else _Transport(tls)
+class BulkClient(httpx.Client):
+    def _init_transport(self, *_: Any, **options: Any) -> httpx.BaseTransport:
+        """For direct connections. Given a transport as an argument, httpx would no longer heed the proxy variables."""
+        return _Transport(options["verify"])
 
 
 class _Socket(ssl.SSLSocket):
@@ -58,18 +57,19 @@ class _Transport(httpx.BaseTransport):
         headers = httpx.Headers(list(response.headers.items()))
         if is_watch:
             return httpx.Response(response.status, headers=headers, stream=_Events(response))
-        zipped = headers.pop("Content-Encoding", "") == "gzip"
-        return httpx.Response(
-            response.status, stream=httpx.ByteStream(_unzipped(response.data) if zipped else response.data)
-        )
+        if headers.get("Content-Encoding") == "gzip" and (plain := _unzipped(response.data)):
+            return httpx.Response(response.status, stream=httpx.ByteStream(plain))
+        return httpx.Response(response.status, headers=headers, stream=httpx.ByteStream(response.data))
 
 
-def _unzipped(body: bytes) -> bytes:
-    """In one piece, into a buffer of the size that its last bytes state."""
+def _unzipped(body: bytes) -> bytes | None:
+    """In one piece, into a buffer of the size that its last bytes state. Anything unusual is left to httpx."""
+    size = int.from_bytes(body[-4:], "little")
     try:
-        return zlib.decompress(body, 16 + zlib.MAX_WBITS, min(int.from_bytes(body[-4:], "little"), 1 << 26))
-    except zlib.error as error:  # type: ignore[misc]  # isal declares it as an instance.
-        raise httpx.DecodingError(str(error)) from error
+        plain = zlib.decompress(body, 16 + zlib.MAX_WBITS, min(size, 1 << 26))
+    except zlib.error:  # type: ignore[misc]  # isal declares it as an instance.
+        return None
+    return plain if len(plain) == size else None
 
 
 class _Events(httpx.SyncByteStream):

@@ -23,7 +23,7 @@ from trimtab.control.runtime import Runtime
 from trimtab.files.vendors import read_vendors
 from trimtab.kube.account import Account
 from trimtab.kube.api import Api
-from trimtab.kube.bulk import bulk_transport
+from trimtab.kube.bulk import BulkClient
 from trimtab.kube.cel import matches
 from trimtab.kube.lease import Lease
 from trimtab.kube.release import follow_release
@@ -68,7 +68,7 @@ def main(options: Options) -> int:
         signal.signal(number, lambda *_: runtime.stop())
     log.info("started", server=api.server)
 
-    stop, bulk, upkeep = threading.Event(), Api(config, transport=bulk_transport), Upkeep()
+    stop, bulk, upkeep = threading.Event(), Api(config, client=BulkClient), Upkeep()
     for resource in resources:
         _start(resource.plural, Watcher(bulk, resource, runtime.feed, options["scan_interval"]).run, stop)
     runtime.submit([WatchState(kind, live=True) for kind in KINDS if all(each.kind is not kind for each in resources)])
