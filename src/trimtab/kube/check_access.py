@@ -7,6 +7,7 @@ from typing import Any
 
 from trimtab.kube.api import Api
 from trimtab.kube.kinds import Resource
+from trimtab.kube.paths import collection_path
 from trimtab.model.custom import Custom
 from trimtab.model.errors import Forbidden, NotFound
 from trimtab.model.finding import Code, Finding
@@ -68,7 +69,7 @@ def _allowed(api: Api, need: Need, verb: str) -> bool:
 
 def _review(api: Api, version: str, kind: str, spec: dict[str, Any]) -> dict[str, Any]:
     body = {"apiVersion": version, "kind": kind} | ({"spec": spec} if spec else {})
-    return dict(api.review(f"/apis/{version}/{kind.lower()}s", body).get("status", {}))
+    return dict(api.review(collection_path(version, f"{kind.lower()}s"), body).get("status", {}))
 
 
 def _missing(need: Need, denied: list[str]) -> Finding:

@@ -17,6 +17,7 @@ from trimtab.kube import custom, nodes, status, steering, stored
 from trimtab.kube.account import Account
 from trimtab.kube.api import Api, Conflict
 from trimtab.kube.kinds import BUDGET, NODE, POD, RESOURCES, Resource
+from trimtab.kube.paths import collection_path
 from trimtab.model.commands import Reading, SoftTaint
 from trimtab.model.custom import StatusUpdate
 from trimtab.model.errors import NotFound, Refused, Unreachable
@@ -42,7 +43,8 @@ def list_objects(
 class KubeCluster:
     def __init__(self, api: Api, namespace: str, status_name: str, account: Account | None = None) -> None:
         self._api, self._status_name, self._account = api, status_name, account
-        self._config_maps = f"/api/v1/namespaces/{namespace}/configmaps"
+        self._config_maps = collection_path("v1", "configmaps", namespace)
+        self._status_path = f"{self._config_maps}/{status_name}"
 
     def mark_node(self, node: str, uid: str, cordon: bool, at: float) -> None:
         self._edit_node(node, uid, lambda raw: nodes.mark(raw, cordon, at))
@@ -62,7 +64,7 @@ class KubeCluster:
         steering.steer(self._api, self._edit, self._edit_node, held)
 
     def read_node(self, node: str) -> Reading:
-        found, _, _ = NODE.read(self._api.get(f"{NODE.path()}/{node}"))
+        found, _, _ = NODE.read(self._api.get(NODE.path_of(node)))
         assert isinstance(found, Node)
         pods = self._list(POD, Pod, "", {"fieldSelector": f"spec.nodeName={node}"})
         namespaces = sorted({pod.namespace for pod in pods})
@@ -73,7 +75,7 @@ class KubeCluster:
 
     def evict(self, pod: str, uid: str, grace: int) -> None:
         namespace, _, name = pod.partition("/")
-        path = f"{POD.path(namespace)}/{name}"
+        path = POD.path_of(pod)
         eviction = {
             "apiVersion": "policy/v1",
             "kind": "Eviction",
@@ -111,11 +113,10 @@ class KubeCluster:
         refusals: list[Refused] = []
         for update in updates:
             resource = next(each for each in RESOURCES if isinstance(update.of, each.kind))
-            namespace, _, name = update.of.key.rpartition("/")
             write = partial(custom.write_status, update=update, at=at)
             try:
                 with suppress(NotFound, Conflict):
-                    self._edit(f"{resource.path(namespace)}/{name}", write, "/status")
+                    self._edit(resource.path_of(update.of.key), write, "/status")
             except Refused as error:
                 refusals.append(error)
         if refusals:
@@ -132,20 +133,19 @@ class KubeCluster:
             raw.setdefault("data", {})
             change(raw)
 
-        path = f"{self._config_maps}/{self._status_name}"
         try:
-            self._edit(path, with_data)
+            self._edit(self._status_path, with_data)
         except NotFound:
             fresh = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": self._status_name}}
             with_data(fresh)
             try:
                 self._api.write("POST", self._config_maps, fresh)
             except Conflict:
-                self._edit(path, with_data)
+                self._edit(self._status_path, with_data)
 
     def status_data(self) -> dict[str, str]:
         try:
-            return self._api.get_object(f"{self._config_maps}/{self._status_name}").get("data") or {}
+            return self._api.get_object(self._status_path).get("data") or {}
         except NotFound:
             return {}
 
@@ -158,7 +158,7 @@ class KubeCluster:
                 raise NotFound(f"node {node} has been replaced by another of the same name")
             change(raw)
 
-        self._edit(f"{NODE.path()}/{node}", if_same_node)
+        self._edit(NODE.path_of(node), if_same_node)
 
     def _edit(self, path: str, change: Callable[[dict[str, Any]], None], subresource: str = "") -> None:
         for attempts_left in reversed(range(_EDIT_ATTEMPTS)):

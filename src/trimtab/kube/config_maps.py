@@ -38,10 +38,10 @@ def priorities_map(namespace: str) -> Resource:
 def fetch(api: Api, resource: Resource) -> Replace:
     """With `get` alone, which is all that some roles allow."""
     assert resource.only
-    namespace, name = resource.only
+    key = "/".join(resource.only)
     try:
-        return Replace(resource.kind, [resource.read(api.get(f"{resource.path()}/{name}"))[0]])
+        return Replace(resource.kind, [resource.read(api.get(resource.path_of(key)))[0]])
     except NotFound:
         return Replace(resource.kind, ())
     except Forbidden:
-        return Replace(resource.kind, (), f"the ConfigMap {namespace}/{name} may not be read; grant that in the role")
+        return Replace(resource.kind, (), f"the ConfigMap {key} may not be read; grant that in the role")

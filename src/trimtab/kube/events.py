@@ -14,6 +14,7 @@ import structlog
 from msgspec import Struct
 
 from trimtab.kube.api import Api
+from trimtab.kube.paths import collection_path, object_path
 from trimtab.kube.times import format_time
 from trimtab.model.errors import Refused, TrimtabError
 
@@ -88,7 +89,7 @@ def write_events(api: Api, queue: EventQueue) -> None:
     while taken := queue.take():
         try:
             body = _encode(api, *taken)
-            api.write("POST", f"/api/v1/namespaces/{body['metadata']['namespace']}/events", body)
+            api.write("POST", collection_path("v1", "events", body["metadata"]["namespace"]), body)
         except Exception as error:  # Whatever is wrong with one event, the next may still go.
             if type(error) not in said:
                 said.add(type(error))
@@ -101,7 +102,7 @@ def _encode(api: Api, event: Event, at: float) -> dict[str, Any]:
     uid, message = event.subject.uid, str(event.message)
     if uid is None:
         with suppress(Refused):
-            uid = api.get_object(f"/api/v1/namespaces/{namespace}/configmaps/{name}")["metadata"]["uid"]
+            uid = api.get_object(object_path("v1", "configmaps", event.subject.key))["metadata"]["uid"]
     return {
         "apiVersion": "v1",
         "kind": "Event",

@@ -12,6 +12,7 @@ from trimtab.kube import custom, dra, dra_wire, gangs, headroom, storage, storag
 from trimtab.kube.nesting import decode_json
 from trimtab.kube.nodes import decode_node
 from trimtab.kube.outline import PodOutline, decode_outline
+from trimtab.kube.paths import collection_path, object_path
 from trimtab.kube.pods import decode_daemon_set
 from trimtab.kube.selectors import label_selector
 from trimtab.model.custom import PodTemplate
@@ -91,9 +92,10 @@ class Resource:
         return None
 
     def path(self, namespace: str = "") -> str:
-        namespace = self.only[0] if self.only else namespace
-        root = "/api" if self.group_version == "v1" else "/apis"
-        return f"{root}/{self.group_version}{namespace and '/namespaces/' + namespace}/{self.plural}"
+        return collection_path(self.group_version, self.plural, self.only[0] if self.only else namespace)
+
+    def path_of(self, key: str) -> str:
+        return object_path(self.group_version, self.plural, key)
 
     def read(self, given: bytes | msgspec.Raw | msgspec.Struct) -> tuple[Object, str, str]:
         """The object, its resource version, and what is wrong with it, if anything. It may have been parsed already."""

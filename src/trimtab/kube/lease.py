@@ -15,6 +15,7 @@ from typing import Any
 import structlog
 
 from trimtab.kube.api import Api
+from trimtab.kube.paths import collection_path
 from trimtab.kube.times import format_time
 from trimtab.model.commands import Elected, Input, Lapsed
 from trimtab.model.errors import NotFound, Refused, TrimtabError, TryLater
@@ -30,7 +31,8 @@ class Lease:
     ) -> None:
         self._api, self._name, self._identity = api, name, identity
         self._duration, self._deadline, self._retry = duration, deadline, retry
-        self._leases = f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases"
+        self._leases = collection_path("coordination.k8s.io/v1", "leases", namespace)
+        self._path = f"{self._leases}/{name}"
         self._good_until = -math.inf
         self._seen: tuple[object, float] = None, 0
         self._holder = self._said = ""
@@ -80,14 +82,14 @@ class Lease:
         """Spare the next leader the wait."""
         held, self._good_until = time.monotonic() < self._good_until, -math.inf
         with suppress(TrimtabError):
-            lease = self._api.get_object(f"{self._leases}/{self._name}") if held else {}
+            lease = self._api.get_object(self._path) if held else {}
             if lease.get("spec", {}).get("holderIdentity") == self._identity:
                 lease["spec"] |= {"holderIdentity": "", "leaseDurationSeconds": 1}
-                self._api.write("PUT", f"{self._leases}/{self._name}", lease)
+                self._api.write("PUT", self._path, lease)
 
     def _try_to_hold(self) -> bool:
         try:
-            lease = self._api.get_object(f"{self._leases}/{self._name}")
+            lease = self._api.get_object(self._path)
         except NotFound:
             self._holder = ""
             if self._has_led and time.monotonic() >= self._good_until:
@@ -102,7 +104,7 @@ class Lease:
         lapsed = time.monotonic() > self._seen[1] + spec.get("leaseDurationSeconds", self._duration)
         if self._holder != self._identity and (self._has_led or (self._holder and not lapsed)):
             return False
-        self._api.write("PUT", f"{self._leases}/{self._name}", lease | {"spec": self._claim(spec)})
+        self._api.write("PUT", self._path, lease | {"spec": self._claim(spec)})
         return True
 
     def _claim(self, spec: dict[str, Any]) -> dict[str, Any]:

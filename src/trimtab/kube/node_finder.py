@@ -36,7 +36,7 @@ class NodeFinder:
         if not (name := self._names.get(provider_id)):
             return None
         try:
-            raw = self._api.get(f"{NODE.path()}/{name}")
+            raw = self._api.get(NODE.path_of(name))
         except NotFound:
             return None
         node = NODE.read(raw)[0]

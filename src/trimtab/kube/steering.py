@@ -35,7 +35,7 @@ def steer(
             for pod in each.pods:
                 # A webhook may refuse one pod, and take the rest.
                 with _noted(failures, Refused), suppress(NotFound, Conflict):
-                    edit(_path(pod), partial(_tolerate, each))
+                    edit(POD.path_of(pod), partial(_tolerate, each))
                     invited.append(pod)
                 if len(failures) > _MOST_REFUSALS and not invited:
                     raise failures[0]
@@ -57,11 +57,6 @@ def _noted(failures: list[TrimtabError], kind: type[TrimtabError] = TrimtabError
         failures.append(error)
 
 
-def _path(pod: str) -> str:
-    namespace, _, name = pod.partition("/")
-    return f"{POD.path(namespace)}/{name}"
-
-
 def _tolerate(held: Steer, pod: Raw) -> None:
     toleration = {"key": STEERING_TAINT, "operator": "Equal", "value": held.uid, "effect": "NoSchedule"}
     if not pod["spec"].get("nodeName") and toleration not in pod["spec"].get("tolerations", ()):
@@ -72,5 +67,5 @@ def _await_binding(api: Api, pods: Sequence[str]) -> None:
     deadline = time.monotonic() + _PATIENCE
     for pod in pods:
         with suppress(NotFound):
-            while time.monotonic() < deadline and not api.get_object(_path(pod))["spec"].get("nodeName"):
+            while time.monotonic() < deadline and not api.get_object(POD.path_of(pod))["spec"].get("nodeName"):
                 time.sleep(_POLL)
