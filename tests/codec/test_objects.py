@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.builders import budget, decide, decode, group, kept, node, pod, pod_json, removed
-from trimtab.kube import nodes
+from trimtab.kube import node_edits
 from trimtab.kube.kinds import BUDGET, NODE, POD
 
 
@@ -83,8 +83,8 @@ def test_releasing_a_node_undoes_only_our_marks(cordoned_by_a_person):
         {"unschedulable": True} if cordoned_by_a_person else {}
     )
     raw = {"metadata": {"name": "n"}, "spec": dict(spec)}
-    nodes.mark(raw, cordon=True, at=1)
-    nodes.mark(raw, cordon=True, at=2)
+    node_edits.mark(raw, cordon=True, at=1)
+    node_edits.mark(raw, cordon=True, at=2)
     assert (len(raw["spec"]["taints"]), raw["spec"]["unschedulable"]) == (2, True)
-    nodes.release(raw)
+    node_edits.release(raw)
     assert raw["spec"] == spec

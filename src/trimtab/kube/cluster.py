@@ -9,15 +9,16 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import structlog
 
-from trimtab.kube import custom, nodes, status, steering, stored
+from trimtab.kube import custom, node_edits, status, steering, stored
 from trimtab.kube.account import Account
 from trimtab.kube.api import Api, Conflict
 from trimtab.kube.kinds import BUDGET, NODE, POD, RESOURCES, Resource
 from trimtab.kube.paths import collection_path
+from trimtab.kube.wire import Json
 from trimtab.model.commands import Reading, SoftTaint
 from trimtab.model.custom import StatusUpdate
 from trimtab.model.errors import NotFound, Refused, Unreachable
@@ -47,16 +48,16 @@ class KubeCluster:
         self._status_path = f"{self._config_maps}/{status_name}"
 
     def mark_node(self, node: str, uid: str, cordon: bool, at: float) -> None:
-        self._edit_node(node, uid, lambda raw: nodes.mark(raw, cordon, at))
+        self._edit_node(node, uid, lambda raw: node_edits.mark(raw, cordon, at))
 
     def release_node(self, node: str, uid: str) -> None:
-        self._edit_node(node, uid, nodes.release)
+        self._edit_node(node, uid, node_edits.release)
 
     def soft_taint(self, changes: Sequence[SoftTaint], seconds: float) -> None:
         deadline = time.monotonic() + seconds
         for each in changes:
             with suppress(NotFound, Conflict):
-                self._edit_node(each.node, each.uid, partial(nodes.soft_taint, since=each.since))
+                self._edit_node(each.node, each.uid, partial(node_edits.soft_taint, since=each.since))
             if time.monotonic() >= deadline:
                 return
 
@@ -101,7 +102,7 @@ class KubeCluster:
         return memory
 
     def save_status(self, plan: Plan | None, memory: Memory, at: float) -> None:
-        def write(raw: dict[str, Any]) -> None:
+        def write(raw: Json) -> None:
             stored.write_state(raw, memory)
             if plan and self._account:
                 self._account.write(raw["data"], plan.cloud, memory, at)
@@ -128,8 +129,8 @@ class KubeCluster:
     def write_note(self, name: str, text: str) -> None:
         self.edit_status(lambda raw: stored.write_note(raw, name, text))
 
-    def edit_status(self, change: Callable[[dict[str, Any]], None]) -> None:
-        def with_data(raw: dict[str, Any]) -> None:
+    def edit_status(self, change: Callable[[Json], None]) -> None:
+        def with_data(raw: Json) -> None:
             raw.setdefault("data", {})
             change(raw)
 
@@ -152,15 +153,15 @@ class KubeCluster:
     def _list(self, resource: Resource, kind: type[K], namespace: str, params: dict[str, str]) -> list[K]:
         return [each for each in list_objects(self._api, resource, namespace, params) if isinstance(each, kind)]
 
-    def _edit_node(self, node: str, uid: str, change: Callable[[dict[str, Any]], None]) -> None:
-        def if_same_node(raw: dict[str, Any]) -> None:
+    def _edit_node(self, node: str, uid: str, change: Callable[[Json], None]) -> None:
+        def if_same_node(raw: Json) -> None:
             if raw["metadata"]["uid"] != uid:
                 raise NotFound(f"node {node} has been replaced by another of the same name")
             change(raw)
 
         self._edit(NODE.path_of(node), if_same_node)
 
-    def _edit(self, path: str, change: Callable[[dict[str, Any]], None], subresource: str = "") -> None:
+    def _edit(self, path: str, change: Callable[[Json], None], subresource: str = "") -> None:
         for attempts_left in reversed(range(_EDIT_ATTEMPTS)):
             raw = self._api.get_object(path)
             before = copy.deepcopy(raw)

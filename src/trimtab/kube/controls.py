@@ -3,7 +3,7 @@
 They live there because Cluster Autoscaler's role lets the controller read it, and its own pod write it.
 """
 
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 
@@ -34,5 +34,5 @@ def decode_controls(config_map: wire.ConfigMap) -> Controls:
     return read_controls((config_map.data or {}).get(KEY), config_map.metadata.key)
 
 
-def write_controls(config_map: dict[str, Any], controls: Controls) -> None:
+def write_controls(config_map: wire.Json, controls: Controls) -> None:
     config_map["data"][KEY] = msgspec.json.encode(_Stored(1, controls.pauses, controls.resets)).decode()

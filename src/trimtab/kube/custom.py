@@ -4,14 +4,12 @@ from contextlib import suppress
 from typing import Any
 
 from msgspec import field
-from msgspec.structs import replace
 
 from trimtab.kube import wire
-from trimtab.kube.pods import decode_pod
+from trimtab.kube.pods import template_pod
 from trimtab.kube.times import format_time, parse_time
 from trimtab.model.custom import Condition, PodTemplate, Status, StatusUpdate
 from trimtab.model.errors import BadInput
-from trimtab.model.pod import Pod
 
 
 class PodTemplateWire(wire.Described):
@@ -31,11 +29,6 @@ class CustomWire(wire.Described):
         return {"key": key, "uid": meta.uid, "generation": meta.generation, "status": decode_status(self.status or {})}
 
 
-def template_pod(template: wire.Pod, of: wire.Metadata) -> Pod:
-    template.metadata.namespace = of.namespace
-    return replace(decode_pod(template), key=of.key)
-
-
 def decode_pod_template(each: PodTemplateWire) -> PodTemplate:
     return PodTemplate(each.metadata.key, template_pod(each.template, each.metadata), each.metadata.generation)
 
@@ -45,7 +38,7 @@ def decode_status(raw: dict[str, Any]) -> Status:
     return Status(conditions, {name: value for name, value in raw.items() if name != "conditions"})
 
 
-def write_status(raw: dict[str, Any], update: StatusUpdate, at: float) -> None:
+def write_status(raw: wire.Json, update: StatusUpdate, at: float) -> None:
     """Edit a freshly read object. Conditions that do not change are left exactly as they are."""
     meta, stored = raw["metadata"], raw.get("status") or {}
     if (meta["uid"], meta.get("generation", 0)) != (update.of.uid, update.of.generation):

@@ -8,7 +8,6 @@ import threading
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Hashable, Iterable
 from contextlib import suppress
-from typing import Any
 
 import structlog
 from msgspec import Struct
@@ -16,6 +15,7 @@ from msgspec import Struct
 from trimtab.kube.api import Api
 from trimtab.kube.paths import collection_path, object_path
 from trimtab.kube.times import format_time
+from trimtab.kube.wire import Json
 from trimtab.model.errors import Refused, TrimtabError
 
 log = structlog.get_logger()
@@ -97,7 +97,7 @@ def write_events(api: Api, queue: EventQueue) -> None:
                 log.warning("cannot write an event; others may be missing too", cause=cause)
 
 
-def _encode(api: Api, event: Event, at: float) -> dict[str, Any]:
+def _encode(api: Api, event: Event, at: float) -> Json:
     namespace, _, name = event.subject.key.rpartition("/")
     uid, message = event.subject.uid, str(event.message)
     if uid is None:

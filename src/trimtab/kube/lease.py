@@ -10,13 +10,13 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
 
 import structlog
 
 from trimtab.kube.api import Api
 from trimtab.kube.paths import collection_path
 from trimtab.kube.times import format_time
+from trimtab.kube.wire import Json
 from trimtab.model.commands import Elected, Input, Lapsed
 from trimtab.model.errors import NotFound, Refused, TrimtabError, TryLater
 
@@ -107,7 +107,7 @@ class Lease:
         self._api.write("PUT", self._path, lease | {"spec": self._claim(spec)})
         return True
 
-    def _claim(self, spec: dict[str, Any]) -> dict[str, Any]:
+    def _claim(self, spec: Json) -> Json:
         now = format_time(time.time(), "%Y-%m-%dT%H:%M:%S.%fZ")
         claim = spec | {"renewTime": now, "leaseDurationSeconds": math.ceil(self._duration)}
         if spec.get("holderIdentity") != self._identity:

@@ -64,11 +64,15 @@ def decode_pod(pod: wire.Pod) -> Pod:
     )
 
 
+def template_pod(template: wire.Pod, of: wire.Metadata) -> Pod:
+    template.metadata.namespace = of.namespace
+    return replace(decode_pod(template), key=of.key)
+
+
 def decode_daemon_set(daemon_set: wire.DaemonSet) -> DaemonSet:
     meta = daemon_set.metadata
-    daemon_set.spec.template.metadata.namespace = meta.namespace
-    pod = decode_pod(daemon_set.spec.template)
-    return DaemonSet(meta.key, replace(pod, key=meta.key, owner=Owner("DaemonSet", meta.name), role=Role.DAEMON))
+    pod = template_pod(daemon_set.spec.template, meta)
+    return DaemonSet(meta.key, replace(pod, owner=Owner("DaemonSet", meta.name), role=Role.DAEMON))
 
 
 def _shape(pod: wire.Pod) -> Shape:

@@ -2,18 +2,16 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from typing import Any
 
 import yaml
 
 from trimtab.kube.annotations import LAST_UPDATED
 from trimtab.kube.times import format_time, parse_time
+from trimtab.kube.wire import Json
 from trimtab.model.controls import Pause
 from trimtab.model.errors import BadInput
 from trimtab.model.memory import Memory
 from trimtab.model.plan import GroupView, Health, Plan
-
-Json = dict[str, Any]
 
 _CONDITIONS = "health", "scaleUp", "scaleDown"
 _MOST_BYTES = 1000 << 10

@@ -8,17 +8,16 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any
 
-from trimtab.kube import nodes
+from trimtab.kube import node_edits
 from trimtab.kube.api import Api, Conflict
 from trimtab.kube.kinds import POD
+from trimtab.kube.wire import Json
 from trimtab.model.errors import NotFound, Refused, TrimtabError
 from trimtab.model.plan import Steer
 from trimtab.model.taint import STEERING_TAINT
 
-Raw = dict[str, Any]
-Change = Callable[[Raw], None]
+Change = Callable[[Json], None]
 
 _MOST_REFUSALS = 5
 _PATIENCE, _POLL = 30, 0.25
@@ -40,11 +39,11 @@ def steer(
                 if len(failures) > _MOST_REFUSALS and not invited:
                     raise failures[0]
             with suppress(NotFound, Conflict):
-                edit_node(each.node, each.uid, nodes.hold_for_its_own)
+                edit_node(each.node, each.uid, node_edits.hold_for_its_own)
         _await_binding(api, invited)
     for each in held:
         with _noted(failures), suppress(NotFound, Conflict):
-            edit_node(each.node, each.uid, nodes.let_go)
+            edit_node(each.node, each.uid, node_edits.let_go)
     if failures:
         raise failures[0]
 
@@ -57,7 +56,7 @@ def _noted(failures: list[TrimtabError], kind: type[TrimtabError] = TrimtabError
         failures.append(error)
 
 
-def _tolerate(held: Steer, pod: Raw) -> None:
+def _tolerate(held: Steer, pod: Json) -> None:
     toleration = {"key": STEERING_TAINT, "operator": "Equal", "value": held.uid, "effect": "NoSchedule"}
     if not pod["spec"].get("nodeName") and toleration not in pod["spec"].get("tolerations", ()):
         pod["spec"].setdefault("tolerations", []).append(toleration)

@@ -1,13 +1,14 @@
 """What one process leaves for the next, in the status ConfigMap."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import msgspec
 
 from trimtab.kube.lessons import decode_lessons, encode_lessons
 from trimtab.kube.nesting import decode_json
 from trimtab.kube.stored_gangs import read_gangs, write_gangs
+from trimtab.kube.wire import Json
 from trimtab.model.controls import Tiers
 from trimtab.model.errors import Refused
 from trimtab.model.lesson import Lessons
@@ -62,7 +63,7 @@ def read_state(data: Mapping[str, str]) -> tuple[Memory, list[str]]:
     return read_gangs(data, memory, faults), faults
 
 
-def write_state(config_map: dict[str, Any], memory: Memory) -> None:
+def write_state(config_map: Json, memory: Memory) -> None:
     bookings = [_StoredBooking(each.group, each.nodes, each.seats) for each in memory.bookings]
     while len(msgspec.json.encode(bookings)) > _MOST_BOOKING_BYTES:
         bookings = bookings[: len(bookings) // 2]
@@ -74,7 +75,7 @@ def write_state(config_map: dict[str, Any], memory: Memory) -> None:
     write_gangs(config_map["data"], memory)
 
 
-def write_note(config_map: dict[str, Any], name: str, text: str) -> None:
+def write_note(config_map: Json, name: str, text: str) -> None:
     config_map["data"].pop(name, None)
     if text:
         config_map["data"][name] = text

@@ -1,6 +1,6 @@
 """The fields of Kubernetes objects that trimtab reads. The decoder skips the rest without building it."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
@@ -10,6 +10,9 @@ from trimtab.model.taint import Taint, Toleration
 
 SCHEDULED, RESIZE_PENDING = POD_CONDITIONS = "PodScheduled", "PodResizePending"
 """The only ones that are read."""
+
+Json = dict[str, Any]
+"""An object with all its fields, as it must be to be written back."""
 
 Positive = Annotated[int, Meta(ge=1, lt=1 << 31)]
 

@@ -6,7 +6,7 @@ from msgspec import field
 from msgspec.structs import replace
 
 from trimtab.kube import wire
-from trimtab.kube.custom import template_pod
+from trimtab.kube.pods import template_pod
 from trimtab.model.objects import Object
 from trimtab.model.workload import Deployment, Job, ReplicaSet, ReplicationController, StatefulSet
 
