@@ -11,8 +11,8 @@ from bench.measure import Figure
 from tests.builders import GPU, NOW, group, node, pod, pods
 from trimtab.accelerators.vendors import bundled_vendors
 from trimtab.control.controller import Controller
-from trimtab.kube.account import KEY, Account
-from trimtab.kube.cel import matches
+from trimtab.kube.cel.evaluate import matches
+from trimtab.kube.status_map.account import KEY, Account
 from trimtab.model.frozen import FrozenMap
 from trimtab.model.group import Listing
 from trimtab.model.node import HOSTNAME

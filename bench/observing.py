@@ -16,7 +16,7 @@ from trimtab.cli.flags.parse import parse
 from trimtab.cli.flags.tables import COMMANDS
 from trimtab.cli.wiring import observe
 from trimtab.control.controller import Controller, Step
-from trimtab.kube.cel import matches
+from trimtab.kube.cel.evaluate import matches
 from trimtab.model.notices import Planned
 from trimtab.plan.planner import plan
 

@@ -11,9 +11,9 @@ from trimtab.accelerators.vendors import bundled_vendors
 from trimtab.cloud.aws.catalog import load_catalog
 from trimtab.cloud.aws.groups import describe_group
 from trimtab.cloud.prices import PriceList
-from trimtab.kube.cel import matches
-from trimtab.kube.kinds import RESOURCES
-from trimtab.kube.times import format_time
+from trimtab.kube.cel.evaluate import matches
+from trimtab.kube.codec.kinds import RESOURCES
+from trimtab.kube.codec.times import format_time
 from trimtab.model.group import Instance, Listing, Price
 from trimtab.model.memory import Memory
 from trimtab.model.objects import Put, Replace

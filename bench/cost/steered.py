@@ -17,8 +17,8 @@ from trimtab.cli.flags.tables import COMMANDS
 from trimtab.cli.wiring.cluster import connect_cluster, find_cluster, followed
 from trimtab.control.controller import Controller, Step
 from trimtab.control.runtime import Runtime
-from trimtab.kube.api import Api
-from trimtab.kube.cel import matches
+from trimtab.kube.cel.evaluate import matches
+from trimtab.kube.client.api import Api
 from trimtab.kube.release import read_release
 from trimtab.kube.watch import Watcher
 from trimtab.model.commands import Elected, WatchState

@@ -3,7 +3,7 @@
 import json
 from email.utils import formatdate
 
-from trimtab.kube.times import format_time
+from trimtab.kube.codec.times import format_time
 
 
 def ec2_event(kind, instance, at, **detail):

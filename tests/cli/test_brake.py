@@ -3,7 +3,7 @@
 import pytest
 
 from trimtab.cli.commands import controls
-from trimtab.kube.controls import KEY, read_controls
+from trimtab.kube.status_map.controls import KEY, read_controls
 
 
 class Status(dict):

@@ -4,7 +4,7 @@ import pytest
 
 from tests.builders import budget, decide, decode, group, kept, node, pod, pod_json, removed
 from trimtab.kube import node_edits
-from trimtab.kube.kinds import BUDGET, NODE, POD
+from trimtab.kube.codec.kinds import BUDGET, NODE, POD
 
 
 def container(cpu, **fields):

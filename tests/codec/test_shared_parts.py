@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from tests.builders import pod, pod_json, spread
 from tests.fuzz.fuzzer import Fuzzer
-from trimtab.kube import annotations, recent, wire
-from trimtab.kube.constraints import decode_constraints
-from trimtab.kube.demand import pod_demand
-from trimtab.kube.kinds import POD
-from trimtab.kube.nesting import decode_json
-from trimtab.kube.pods import decode_pod
+from trimtab.kube.codec import annotations, recent, wire
+from trimtab.kube.codec.constraints import decode_constraints
+from trimtab.kube.codec.demand import pod_demand
+from trimtab.kube.codec.kinds import POD
+from trimtab.kube.codec.nesting import decode_json
+from trimtab.kube.codec.pods import decode_pod
 from trimtab.model import frozen
 from trimtab.model.errors import BadInput
 from trimtab.model.pod import Shape

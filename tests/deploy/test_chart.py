@@ -9,7 +9,7 @@ from tests.rig.helm import CHART, MANIFESTS, HelmError, helm, manifests, render
 from trimtab.cli.flags.parse import parse
 from trimtab.cli.flags.tables import COMMANDS
 from trimtab.cloud.grpc.endpoint import parse_cloud_config
-from trimtab.kube.kinds import RESOURCES
+from trimtab.kube.codec.kinds import RESOURCES
 
 PRIORITIES = "cluster-autoscaler-priority-expander"
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from trimtab.accelerators.vendors import bundled_vendors
 from trimtab.fit import trial
-from trimtab.kube.cel import matches
-from trimtab.kube.kinds import POD, RESOURCES
+from trimtab.kube.cel.evaluate import matches
+from trimtab.kube.codec.kinds import POD, RESOURCES
 from trimtab.model.objects import Drop, Put, Release
 from trimtab.model.pod import Pod
 from trimtab.model.policy import Policy

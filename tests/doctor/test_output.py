@@ -2,7 +2,7 @@ import pytest
 
 from tests.builders import NOW
 from tests.schemas import schema_of
-from trimtab.kube.check_controls import check_pauses, check_priorities
+from trimtab.kube.checks.controls import check_pauses, check_priorities
 from trimtab.model.controls import Controls, Pause, Priorities
 from trimtab.model.finding import Check, Code, Finding
 from trimtab.report.doctor import doctor_text

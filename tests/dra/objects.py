@@ -6,9 +6,9 @@ from typing import Any
 import msgspec
 
 from trimtab.fit.allocator import allocate
-from trimtab.kube import dra_wire
-from trimtab.kube.cel import matches
-from trimtab.kube.dra import decode_claim, decode_class, decode_slice
+from trimtab.kube.cel.evaluate import matches
+from trimtab.kube.codec import dra_wire
+from trimtab.kube.codec.dra import decode_claim, decode_class, decode_slice
 from trimtab.model.dra import ClaimSpec, DeviceId, DeviceSlice
 
 Json = dict[str, Any]

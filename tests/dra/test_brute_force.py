@@ -4,7 +4,7 @@ from collections import Counter
 
 from tests.dra.cases import random_case
 from tests.dra.objects import DRIVER, decoded, picks, spec_of
-from trimtab.kube.cel import matches
+from trimtab.kube.cel.evaluate import matches
 from trimtab.model.dra import Unevaluable
 
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from trimtab.kube import cel
+from trimtab.kube.cel import evaluate as cel
 from trimtab.model.dra import Attribute, SliceDevice, Unevaluable
 from trimtab.model.frozen import FrozenMap
 

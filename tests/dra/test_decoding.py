@@ -4,8 +4,8 @@ import msgspec
 import pytest
 
 from tests.dra.objects import DRIVER, ask, claim, decoded, device, same, slice_of, spec_of
-from trimtab.kube import dra_wire
-from trimtab.kube.dra import decode_claim, decode_slice
+from trimtab.kube.codec import dra_wire
+from trimtab.kube.codec.dra import decode_claim, decode_slice
 from trimtab.model.dra import Attribute
 from trimtab.model.errors import BadInput
 

@@ -11,9 +11,9 @@ from trimtab.cloud.aws.instance_types import machine
 from trimtab.files.documents import read_documents
 from trimtab.fit.allocator import allocate
 from trimtab.fit.device_pools import complete_pools, usage
-from trimtab.kube import dra_wire
-from trimtab.kube.cel import matches
-from trimtab.kube.dra import decode_claim, decode_claim_template, decode_slice
+from trimtab.kube.cel.evaluate import matches
+from trimtab.kube.codec import dra_wire
+from trimtab.kube.codec.dra import decode_claim, decode_claim_template, decode_slice
 from trimtab.model.dra import Ask, ClaimSpec, DeviceRequest, Unevaluable
 from trimtab.model.frozen import NO_RESOURCES
 from trimtab.model.group import Device, Machine

@@ -15,7 +15,7 @@ from tests.rig.ports import LOOPBACK, closed_port
 from trimtab.cli.flags.parse import parse
 from trimtab.cli.wiring.cloud import connect_cloud
 from trimtab.cloud.grpc.endpoint import Endpoint, parse_cloud_config
-from trimtab.kube.account import Account
+from trimtab.kube.status_map.account import Account
 from trimtab.model.errors import BadInput, Refused, TrimtabError, TryLater
 from trimtab.model.group import Price
 from trimtab.model.memory import Memory, Resizing

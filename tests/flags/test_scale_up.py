@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from tests.builders import NOW, TAG, ZONE, bought, decision, group, node, pod, pods
 from tests.control.worlds import intercept
 from tests.flags.cases import WHOLE, Case, buying, each_of, flags_of, policy, sent, world_with
-from trimtab.kube import wire
-from trimtab.kube.priorities import NAME, decode_priorities
+from trimtab.kube.codec import wire
+from trimtab.kube.codec.priorities import NAME, decode_priorities
 from trimtab.model.commands import CloudChanged, Resize
 from trimtab.model.frozen import FrozenMap
 

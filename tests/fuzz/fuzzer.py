@@ -6,8 +6,8 @@ from functools import cache
 from msgspec import inspect
 
 from tests.builders import GPU, HOSTNAME, SAFE_TO_EVICT, ZONE
-from trimtab.kube import custom, gangs, headroom, wire
-from trimtab.kube.kinds import POD
+from trimtab.kube.codec import custom, gangs, headroom, wire
+from trimtab.kube.codec.kinds import POD
 
 CONTROL = 'x"\\\n\r\x00\x1b[2J\u2028\u202e level=error {0} %s'
 ODD_TEXT = ("", " ", "/", "a/b/c", "-1", "1e999", "NaN", "9" * 400, "\u0663", CONTROL)

@@ -8,8 +8,8 @@ from tests.rig.front import Front
 from tests.rig.kubeconfigs import Plugin, write_kubeconfig
 from tests.rig.ports import LOOPBACK, closed_port
 from trimtab.cloud.aws.session import Session
-from trimtab.kube.api import Api
-from trimtab.kube.config import load_config
+from trimtab.kube.client.api import Api
+from trimtab.kube.client.config import load_config
 from trimtab.model.errors import TrimtabError
 
 MALFORMED = ("CANARY\nCANARY", "CANARY\rCANARY", "CANARY\u2019")

@@ -13,9 +13,9 @@ from msgspec.structs import replace
 
 from tests.builders import GPU, NOW, ROOT, decision, group, node, pod, pod_json
 from tests.fuzz.fuzzer import Fuzzer
-from trimtab.kube import status, stored
-from trimtab.kube.controls import read_controls
-from trimtab.kube.kinds import POD, RESOURCES, with_template
+from trimtab.kube.codec.kinds import POD, RESOURCES, with_template
+from trimtab.kube.status_map import status, stored
+from trimtab.kube.status_map.controls import read_controls
 from trimtab.model.notices import Planned
 from trimtab.report.run.journal import Journal
 

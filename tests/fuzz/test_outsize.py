@@ -9,10 +9,12 @@ from hypothesis import strategies as st
 from tests.builders import HOSTNAME, bought, decide, group, kept, node, pod, pod_json, refusals
 from tests.dra.objects import ask, claim, spec_of
 from tests.dra.test_cel import DEVICE
-from trimtab.kube import cel, cel_meter, stored
-from trimtab.kube.controls import read_controls
-from trimtab.kube.kinds import POD
-from trimtab.kube.nesting import pruned
+from trimtab.kube.cel import evaluate as cel
+from trimtab.kube.cel import meter as cel_meter
+from trimtab.kube.codec.kinds import POD
+from trimtab.kube.codec.nesting import pruned
+from trimtab.kube.status_map import stored
+from trimtab.kube.status_map.controls import read_controls
 from trimtab.model.dra import Unevaluable
 
 MANY = [f"k{number}" for number in range(10_000)]

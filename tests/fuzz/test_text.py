@@ -16,9 +16,9 @@ from trimtab.cli.flags.tables import COMMANDS
 from trimtab.cloud.aws.discovery import parse_discovery
 from trimtab.cloud.aws.tags import read_tags
 from trimtab.cloud.options import OPTIONS
-from trimtab.kube import cel
-from trimtab.kube.priorities import read_tiers
-from trimtab.kube.times import format_time, parse_time
+from trimtab.kube.cel import evaluate as cel
+from trimtab.kube.codec.priorities import read_tiers
+from trimtab.kube.codec.times import format_time, parse_time
 from trimtab.model.dra import Unevaluable
 from trimtab.model.duration import format_duration, parse_duration
 from trimtab.model.errors import BadInput

@@ -1,7 +1,7 @@
 """Gangs and requests, written as Kubernetes JSON and read by the real codec."""
 
 from tests.builders import GPU, NOW, decode, group, pod_json, pods
-from trimtab.kube.times import format_time
+from trimtab.kube.codec.times import format_time
 from trimtab.model.gang import ATOMIC, ProvisioningRequest
 
 WHOLE_NODE = {GPU: 8}

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from tests.builders import ROOT, TAG, flat, group, pod
 from tests.control.worlds import intercept, pending, record, sizes, world_of
 from tests.gangs.objects import HARD, VOLCANO, conditions, gang, p5, pod_group, request
-from trimtab.kube import stored
-from trimtab.kube.stored_gangs import KEY
+from trimtab.kube.status_map import stored
+from trimtab.kube.status_map.stored_gangs import KEY
 from trimtab.model.commands import ListGroups, Outcome, Resize, UpdateStatuses
 from trimtab.model.gang import ProvisioningRequest
 from trimtab.model.memory import Booking, Launch, Setback

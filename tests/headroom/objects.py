@@ -3,7 +3,7 @@
 import json
 
 from tests.builders import decode, pod_json
-from trimtab.kube.kinds import AUTOSCALING, RESOURCES, with_template
+from trimtab.kube.codec.kinds import AUTOSCALING, RESOURCES, with_template
 
 BUFFERS = {"capacity_buffer_controller_enabled": True, "capacity_buffer_pod_injection_enabled": True}
 QUOTAS = {"capacity_quotas_enabled": True}

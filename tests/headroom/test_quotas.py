@@ -5,8 +5,8 @@ import pytest
 from tests.builders import GPU, TAG, ZONE, bought, decide, group, node, pods, removed
 from tests.flags.cases import Case, buying, each_of, flags_of, sized
 from tests.headroom.objects import BUFFERS, QUOTAS, WHOLE, buffer, quota, status_of, verdicts
-from trimtab.kube.check_access import needs
-from trimtab.kube.kinds import RESOURCES
+from trimtab.kube.checks.access import needs
+from trimtab.kube.codec.kinds import RESOURCES
 from trimtab.plan.up.chain import SCORES
 from trimtab.report.run.refusals import Refusals
 

@@ -8,9 +8,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import httpx2 as httpx
 import pytest
 
-from trimtab.kube import bulk
-from trimtab.kube.api import Api
-from trimtab.kube.config import load_config
+from trimtab.kube.client import bulk
+from trimtab.kube.client.api import Api
+from trimtab.kube.client.config import load_config
 from trimtab.model.errors import NotFound, Unreachable
 
 ZIPPED = gzip.compress(b'{"a":1}')

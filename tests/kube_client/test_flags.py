@@ -13,7 +13,8 @@ from trimtab.cli.commands import run
 from trimtab.cli.flags.parse import parse
 from trimtab.cli.flags.tables import COMMANDS
 from trimtab.cli.wiring.cluster import connect_cluster, find_cluster
-from trimtab.kube import lease, throttle
+from trimtab.kube import lease
+from trimtab.kube.client import throttle
 from trimtab.model.commands import Elected, Lapsed
 from trimtab.model.errors import TryLater
 

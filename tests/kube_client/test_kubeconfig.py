@@ -5,7 +5,7 @@ import os
 import pytest
 
 from tests.rig.kubeconfigs import write_kubeconfig
-from trimtab.kube.config import load_config
+from trimtab.kube.client.config import load_config
 from trimtab.model.errors import BadInput
 
 

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.builders import GPU, ROOT
-from trimtab.kube.lessons import MOST_BYTES, decode_lessons, encode_lessons
+from trimtab.kube.status_map.lessons import MOST_BYTES, decode_lessons, encode_lessons
 from trimtab.model.dra import Attribute, DeviceSlice, SliceDevice
 from trimtab.model.errors import Refused
 from trimtab.model.frozen import FrozenMap

@@ -3,8 +3,8 @@
 import pytest
 
 from tests.rig.tools import ROOT
-from trimtab.kube.controls import read_controls
-from trimtab.kube.stored import read_state, write_state
+from trimtab.kube.status_map.controls import read_controls
+from trimtab.kube.status_map.stored import read_state, write_state
 from trimtab.model.controls import Controls, Pause, Reset
 from trimtab.model.memory import Booking, Memory, Replacement, Settling
 

@@ -10,9 +10,9 @@ from trimtab.control import runtime as runtime_module
 from trimtab.control.controller import Step
 from trimtab.control.runtime import Runtime
 from trimtab.kube import lease, watch
-from trimtab.kube.api import Page
-from trimtab.kube.kinds import NODE
-from trimtab.kube.nesting import decode_json
+from trimtab.kube.client.api import Page
+from trimtab.kube.codec.kinds import NODE
+from trimtab.kube.codec.nesting import decode_json
 from trimtab.model.commands import Elected, Lapsed, Outcome, Resize, Terminate
 from trimtab.model.errors import CalledOff, NotFound, Unreachable
 

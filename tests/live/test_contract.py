@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from tests.builders import budget, decode, node, pod
 from tests.rig.crds import installed
 from tests.rig.waiting import wait_for
-from trimtab.kube.api import Api
+from trimtab.kube.client.api import Api
+from trimtab.kube.client.config import load_config
 from trimtab.kube.cluster import KubeCluster
-from trimtab.kube.config import load_config
 from trimtab.model.commands import SoftTaint
 from trimtab.model.custom import Condition, Status, StatusUpdate
 from trimtab.model.errors import NotFound, Refused, TryLater

@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 import pytest
 
 from tests.rig.kubeconfigs import Plugin, write_kubeconfig
-from trimtab.kube.api import Api
-from trimtab.kube.config import load_config
+from trimtab.kube.client.api import Api
+from trimtab.kube.client.config import load_config
 from trimtab.model.errors import Refused, TryLater, Unreachable
 
 

@@ -5,7 +5,7 @@ import json
 from tests.headroom.objects import manifest
 from tests.rig import crds, objects
 from tests.rig.waiting import wait_for
-from trimtab.kube.kinds import AUTOSCALING
+from trimtab.kube.codec.kinds import AUTOSCALING
 
 FLAGS = "--capacity-buffer-controller-enabled", "--capacity-buffer-pod-injection-enabled", "--capacity-quotas-enabled"
 THEIRS = {"type": "Audited", "status": "Unknown", "reason": "Soon", "message": ""}

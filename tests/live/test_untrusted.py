@@ -7,8 +7,8 @@ import pytest
 from tests.fuzz.fuzzer import CONTROL
 from tests.rig.rig import STATUS
 from tests.rig.waiting import wait_for
-from trimtab.kube.api import Api
-from trimtab.kube.config import load_config
+from trimtab.kube.client.api import Api
+from trimtab.kube.client.config import load_config
 from trimtab.model.errors import Refused
 
 CANARY = "CANARY"

@@ -5,10 +5,10 @@ import threading
 from contextlib import contextmanager
 
 from tests.rig.waiting import wait_for
-from trimtab.kube import api
-from trimtab.kube.bulk import BulkClient
-from trimtab.kube.config import load_config
-from trimtab.kube.kinds import NODE
+from trimtab.kube.client import api
+from trimtab.kube.client.bulk import BulkClient
+from trimtab.kube.client.config import load_config
+from trimtab.kube.codec.kinds import NODE
 from trimtab.kube.watch import Watcher
 from trimtab.model.commands import WatchState
 from trimtab.model.objects import Drop, Put, Replace

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from tests.builders import GPU, HOUR, NOW, TAG, ZONE, bought, daemon_set, decision, group, node, pod, pods, store_of
 from tests.plan.test_resource_claims import CLASS, DRIVER, KIND, claimants, dra_node
-from trimtab.kube.lessons import decode_lessons, encode_lessons
+from trimtab.kube.status_map.lessons import decode_lessons, encode_lessons
 from trimtab.model.frozen import FrozenMap
 from trimtab.model.group import Instance, Interruption, Listing
 from trimtab.model.memory import Memory

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from tests.builders import GPU, group, pod
 from trimtab.accelerators.vendors import bundled_vendors
 from trimtab.control.controller import Controller
-from trimtab.kube.cel import matches
+from trimtab.kube.cel.evaluate import matches
 from trimtab.model.notices import Planned, Took
 from trimtab.model.policy import Policy
 from trimtab.model.taint import STEERING_TAINT, Taint

@@ -4,9 +4,9 @@ import pytest
 import yaml
 
 from tests.builders import NOW, decision, group, node, pod
-from trimtab.kube.lessons import MOST_BYTES
-from trimtab.kube.status import write_status
-from trimtab.kube.times import format_time
+from trimtab.kube.codec.times import format_time
+from trimtab.kube.status_map.lessons import MOST_BYTES
+from trimtab.kube.status_map.status import write_status
 from trimtab.model.controls import Controls, Pause
 from trimtab.model.memory import Backoff, Memory
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
-from trimtab.kube import stored
+from trimtab.kube.status_map import stored
 from trimtab.model.commands import WatchState
 from trimtab.model.errors import TryLater
 from trimtab.model.objects import KINDS, Put, Replace

@@ -10,7 +10,7 @@ from trimtab.accelerators.vendors import bundled_vendors
 from trimtab.control.clock import SteadyClock
 from trimtab.control.controller import Controller
 from trimtab.control.execute import execute
-from trimtab.kube.cel import matches
+from trimtab.kube.cel.evaluate import matches
 from trimtab.kube.lease import Lease
 from trimtab.model.commands import Evict, Outcome, ReleaseNode, Stopping
 from trimtab.model.errors import CalledOff

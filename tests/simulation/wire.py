@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from tests.simulation.autoscaling import refusal
-from trimtab.kube.api import failure
+from trimtab.kube.client.api import failure
 
 CODES = 409, 429, 500
 _ERRORS = {

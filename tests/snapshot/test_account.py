@@ -3,7 +3,7 @@
 import random
 
 from tests.builders import NOW, ROOT, group
-from trimtab.kube.account import KEY, Account, read_account
+from trimtab.kube.status_map.account import KEY, Account, read_account
 from trimtab.model.group import Listing
 from trimtab.model.memory import Memory, Resizing, Unmovable
 from trimtab.model.policy import Policy

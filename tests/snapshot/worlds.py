@@ -10,7 +10,7 @@ from tests.control.worlds import world_of
 from tests.gangs.objects import gang
 from tests.headroom.objects import buffer
 from tests.plan.test_volumes import IN_B, claim, mounting
-from trimtab.kube.cel import matches
+from trimtab.kube.cel.evaluate import matches
 from trimtab.model.controls import Controls, Pause, Priorities
 from trimtab.model.notices import Planned
 from trimtab.model.profile import Profile

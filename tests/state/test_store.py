@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from tests.builders import GPU, NOW, ZONE, apart, budget, daemon_set, decode, group, node, pod, spread, together
 from trimtab.accelerators.vendors import bundled_vendors
 from trimtab.fit.labels import Label
-from trimtab.kube.cel import matches
+from trimtab.kube.cel.evaluate import matches
 from trimtab.model.group import Listing
 from trimtab.model.memory import Memory
 from trimtab.model.objects import KINDS, Drop, Put, Replace

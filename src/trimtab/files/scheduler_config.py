@@ -3,9 +3,9 @@
 import msgspec
 
 from trimtab.files.documents import read_documents
-from trimtab.kube import wire
-from trimtab.kube.constraints import decode_constraints
-from trimtab.kube.selectors import node_terms
+from trimtab.kube.codec import wire
+from trimtab.kube.codec.constraints import decode_constraints
+from trimtab.kube.codec.selectors import node_terms
 from trimtab.model.errors import BadInput
 from trimtab.model.profile import Profile
 

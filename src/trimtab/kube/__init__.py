@@ -1,1 +1,4 @@
-"""The Kubernetes adapter: a pure codec, and clients for the API server. Kubernetes JSON ends here."""
+"""The Kubernetes adapter. Kubernetes JSON ends here.
+
+The modules at this level do the talking: they watch, write and hold the Lease, through `client` and `codec`.
+"""

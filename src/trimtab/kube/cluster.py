@@ -13,12 +13,14 @@ from typing import TypeVar
 
 import structlog
 
-from trimtab.kube import custom, node_edits, status, steering, stored
-from trimtab.kube.account import Account
-from trimtab.kube.api import Api, Conflict
-from trimtab.kube.kinds import BUDGET, NODE, POD, RESOURCES, Resource
-from trimtab.kube.paths import collection_path
-from trimtab.kube.wire import Json
+from trimtab.kube import node_edits, steering
+from trimtab.kube.client.api import Api, Conflict
+from trimtab.kube.codec import custom
+from trimtab.kube.codec.kinds import BUDGET, NODE, POD, RESOURCES, Resource
+from trimtab.kube.codec.paths import collection_path
+from trimtab.kube.codec.wire import Json
+from trimtab.kube.status_map import status, stored
+from trimtab.kube.status_map.account import Account
 from trimtab.model.commands import Reading, SoftTaint
 from trimtab.model.custom import StatusUpdate
 from trimtab.model.errors import NotFound, Refused, Unreachable

@@ -1,9 +1,9 @@
 """The two ConfigMaps that steer a running controller, each followed as a kind of its own."""
 
-from trimtab.kube import priorities, wire
-from trimtab.kube.api import Api
-from trimtab.kube.controls import decode_controls, read_controls
-from trimtab.kube.kinds import Resource
+from trimtab.kube.client.api import Api
+from trimtab.kube.codec import priorities, wire
+from trimtab.kube.codec.kinds import Resource
+from trimtab.kube.status_map.controls import decode_controls, read_controls
 from trimtab.model.controls import Controls, Priorities
 from trimtab.model.errors import Forbidden, NotFound
 from trimtab.model.objects import Replace

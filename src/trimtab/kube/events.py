@@ -12,10 +12,10 @@ from contextlib import suppress
 import structlog
 from msgspec import Struct
 
-from trimtab.kube.api import Api
-from trimtab.kube.paths import collection_path, object_path
-from trimtab.kube.times import format_time
-from trimtab.kube.wire import Json
+from trimtab.kube.client.api import Api
+from trimtab.kube.codec.paths import collection_path, object_path
+from trimtab.kube.codec.times import format_time
+from trimtab.kube.codec.wire import Json
 from trimtab.model.errors import Refused, TrimtabError
 
 log = structlog.get_logger()

@@ -13,10 +13,10 @@ from contextlib import suppress
 
 import structlog
 
-from trimtab.kube.api import Api
-from trimtab.kube.paths import collection_path
-from trimtab.kube.times import format_time
-from trimtab.kube.wire import Json
+from trimtab.kube.client.api import Api
+from trimtab.kube.codec.paths import collection_path
+from trimtab.kube.codec.times import format_time
+from trimtab.kube.codec.wire import Json
 from trimtab.model.commands import Elected, Input, Lapsed
 from trimtab.model.errors import NotFound, Refused, TrimtabError, TryLater
 

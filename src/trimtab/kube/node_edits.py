@@ -1,7 +1,7 @@
 """The taints and cordons that trimtab puts on a node and takes off again. Each edits a freshly read object."""
 
-from trimtab.kube import annotations
-from trimtab.kube.wire import Json
+from trimtab.kube.codec import annotations
+from trimtab.kube.codec.wire import Json
 from trimtab.model.taint import CANDIDATE_TAINT, REMOVAL_TAINT, STEERING_TAINT, Effect
 
 

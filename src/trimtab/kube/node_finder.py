@@ -2,11 +2,11 @@
 
 import threading
 
-from trimtab.kube import wire
-from trimtab.kube.api import Api
+from trimtab.kube.client.api import Api
 from trimtab.kube.cluster import list_objects
-from trimtab.kube.kinds import NODE
-from trimtab.kube.nesting import decode_json
+from trimtab.kube.codec import wire
+from trimtab.kube.codec.kinds import NODE
+from trimtab.kube.codec.nesting import decode_json
 from trimtab.model.errors import NotFound
 from trimtab.model.frozen import FrozenMap, Labels
 from trimtab.model.node import Node

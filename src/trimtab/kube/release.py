@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from trimtab.kube.api import Api
+from trimtab.kube.client.api import Api
 from trimtab.model.commands import Input
 from trimtab.model.errors import TrimtabError
 from trimtab.model.objects import Release

@@ -10,9 +10,9 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 from trimtab.kube import node_edits
-from trimtab.kube.api import Api, Conflict
-from trimtab.kube.kinds import POD
-from trimtab.kube.wire import Json
+from trimtab.kube.client.api import Api, Conflict
+from trimtab.kube.codec.kinds import POD
+from trimtab.kube.codec.wire import Json
 from trimtab.model.errors import NotFound, Refused, TrimtabError
 from trimtab.model.plan import Steer
 from trimtab.model.taint import STEERING_TAINT

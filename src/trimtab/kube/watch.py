@@ -10,10 +10,10 @@ from typing import Any, Generic, TypeVar
 import msgspec
 import structlog
 
-from trimtab.kube.api import Api, Expired, Status, failure
+from trimtab.kube.client.api import Api, Expired, Status, failure
+from trimtab.kube.codec.kinds import Resource, Stub
+from trimtab.kube.codec.nesting import decode_json
 from trimtab.kube.config_maps import fetch
-from trimtab.kube.kinds import Resource, Stub
-from trimtab.kube.nesting import decode_json
 from trimtab.model.commands import Input, WatchState
 from trimtab.model.errors import TryLater, Unreachable
 from trimtab.model.objects import Drop, Object, Put, Replace

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from trimtab.fit.trial import node_refusal
-from trimtab.kube import stored
+from trimtab.kube.status_map import stored
 from trimtab.model.commands import Reading, SoftTaint
 from trimtab.model.custom import StatusUpdate
 from trimtab.model.errors import NotFound, Refused, TryLater

@@ -8,7 +8,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from trimtab.accelerators.vendors import Vendors
-from trimtab.kube.cel import matches
+from trimtab.kube.cel.evaluate import matches
 from trimtab.model.errors import TrimtabError
 from trimtab.model.group import NodeGroup
 from trimtab.model.notices import Holding, Notice, Planned

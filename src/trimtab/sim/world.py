@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from trimtab.accelerators.vendors import Vendors, bundled_vendors
 from trimtab.control.controller import Controller
 from trimtab.control.execute import execute
-from trimtab.kube.cel import matches
+from trimtab.kube.cel.evaluate import matches
 from trimtab.model.commands import Command, Elected, Input, Outcome, WatchState
 from trimtab.model.group import NodeGroup
 from trimtab.model.notices import Notice

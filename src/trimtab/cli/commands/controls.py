@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from trimtab.cli.flags.flag import Options
 from trimtab.cli.flags.parse import suggestion
 from trimtab.cli.wiring.cluster import connect_cluster, find_cluster
-from trimtab.kube import controls, stored
-from trimtab.kube.times import format_time
+from trimtab.kube.codec.times import format_time
+from trimtab.kube.status_map import controls, stored
 from trimtab.model.controls import Controls, Direction
 from trimtab.model.duration import format_duration
 from trimtab.model.errors import BadInput

@@ -19,10 +19,10 @@ from trimtab.cloud.aws.checks.way_back import way_back
 from trimtab.cloud.aws.discovery import parse_discovery
 from trimtab.cloud.aws.session import Session
 from trimtab.files.vendors import read_vendors
-from trimtab.kube import check_access as kube
-from trimtab.kube.api import Api
-from trimtab.kube.cel import matches
-from trimtab.kube.check_controls import check_pauses, check_priorities
+from trimtab.kube.cel.evaluate import matches
+from trimtab.kube.checks import access as kube
+from trimtab.kube.checks.controls import check_pauses, check_priorities
+from trimtab.kube.client.api import Api
 from trimtab.model.advice import ADVISED
 from trimtab.model.controls import Controls, Priorities
 from trimtab.model.errors import Forbidden, NotFound, Refused, TrimtabError

@@ -21,12 +21,12 @@ from trimtab.control.clock import SteadyClock
 from trimtab.control.controller import Controller
 from trimtab.control.runtime import Runtime
 from trimtab.files.vendors import read_vendors
-from trimtab.kube.account import Account
-from trimtab.kube.api import Api
-from trimtab.kube.bulk import BulkClient
-from trimtab.kube.cel import matches
+from trimtab.kube.cel.evaluate import matches
+from trimtab.kube.client.api import Api
+from trimtab.kube.client.bulk import BulkClient
 from trimtab.kube.lease import Lease
 from trimtab.kube.release import follow_release
+from trimtab.kube.status_map.account import Account
 from trimtab.kube.watch import Watcher
 from trimtab.model.commands import CloudChanged, Elected, WatchState
 from trimtab.model.errors import BadInput, TryLater

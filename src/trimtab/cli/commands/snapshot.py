@@ -6,7 +6,7 @@ from collections import Counter
 
 from trimtab.cli.flags.flag import Options
 from trimtab.cli.inputs.load import load_inputs
-from trimtab.kube.cel import matches
+from trimtab.kube.cel.evaluate import matches
 from trimtab.plan.planner import plan
 from trimtab.report.words import counted, printable
 from trimtab.snapshot.anonymous import anonymised

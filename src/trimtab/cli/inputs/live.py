@@ -10,13 +10,13 @@ from trimtab.cli.inputs.origin import from_flags, with_flags
 from trimtab.cli.wiring.cloud import connect_cloud
 from trimtab.cli.wiring.cluster import connect_cluster, find_cluster, followed
 from trimtab.cloud.prices import PriceList
-from trimtab.kube.account import read_account
-from trimtab.kube.api import Api
+from trimtab.kube.client.api import Api
 from trimtab.kube.cluster import list_objects
+from trimtab.kube.codec.kinds import Resource
 from trimtab.kube.config_maps import fetch
-from trimtab.kube.kinds import Resource
 from trimtab.kube.release import read_release
-from trimtab.kube.stored import read_state
+from trimtab.kube.status_map.account import read_account
+from trimtab.kube.status_map.stored import read_state
 from trimtab.model.duration import format_duration
 from trimtab.model.errors import Forbidden, Refused
 from trimtab.model.group import Listing

@@ -16,7 +16,7 @@ from trimtab.files.groups.whole_catalog import catalog_groups
 from trimtab.files.prices import read_prices
 from trimtab.files.scene import Scene
 from trimtab.files.text import name_of
-from trimtab.kube.cel import matches
+from trimtab.kube.cel.evaluate import matches
 from trimtab.model.custom import PodTemplate
 from trimtab.model.group import Listing, NodeGroup
 from trimtab.model.headroom import Buffer

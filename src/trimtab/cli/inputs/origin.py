@@ -10,7 +10,7 @@ from trimtab.cloud.aws.discovery import Discovery, parse_discovery
 from trimtab.cloud.prices import PriceList
 from trimtab.files.documents import Document
 from trimtab.files.vendors import read_vendors
-from trimtab.kube.times import format_time
+from trimtab.kube.codec.times import format_time
 from trimtab.model.errors import BadInput
 from trimtab.model.group import Listing, NodeGroup
 from trimtab.model.memory import Memory

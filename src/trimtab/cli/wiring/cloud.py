@@ -43,7 +43,7 @@ def connect_cloud(
 
 def _recall(notebook: Notebook | None) -> Listing:
     """The groups as the last controller saw them."""
-    from trimtab.kube.account import KEY, read_account
+    from trimtab.kube.status_map.account import KEY, read_account
 
     with suppress(Refused):  # The controller says so, if it may not read its state.
         if notebook and (account := read_account({KEY: notebook.read_note(KEY)})[0]):

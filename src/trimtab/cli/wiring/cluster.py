@@ -5,13 +5,13 @@ from collections.abc import Callable
 from lightkube import SingleConfig
 
 from trimtab.cli.flags.flag import Options, policy_from
-from trimtab.kube.account import Account
-from trimtab.kube.api import Api
+from trimtab.kube.client.api import Api
+from trimtab.kube.client.config import load_config
+from trimtab.kube.client.throttle import Throttle
 from trimtab.kube.cluster import KubeCluster
-from trimtab.kube.config import load_config
+from trimtab.kube.codec.kinds import RESOURCES, Resource, with_template
 from trimtab.kube.config_maps import controls_map, priorities_map
-from trimtab.kube.kinds import RESOURCES, Resource, with_template
-from trimtab.kube.throttle import Throttle
+from trimtab.kube.status_map.account import Account
 from trimtab.model.objects import DEVICES, FEATURES
 
 

@@ -12,9 +12,9 @@ from trimtab.cloud.clusterapi.discovery import parse_discovery
 from trimtab.cloud.clusterapi.provider import ClusterApiProvider
 from trimtab.cloud.clusterapi.server import Server
 from trimtab.cloud.clusterapi.wire import MACHINE, SET
-from trimtab.kube.api import Api
-from trimtab.kube.check_access import Need, check_access
-from trimtab.kube.config import load_config
+from trimtab.kube.checks.access import Need, check_access
+from trimtab.kube.client.api import Api
+from trimtab.kube.client.config import load_config
 from trimtab.model.errors import BadInput
 from trimtab.model.finding import Finding
 from trimtab.model.group import Listing

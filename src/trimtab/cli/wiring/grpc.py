@@ -13,7 +13,7 @@ from trimtab.model.protocols import Provider, Settings
 
 def connect_provider(options: Options, settings: Settings) -> Provider:
     from trimtab.cli.wiring.cluster import find_cluster
-    from trimtab.kube.api import Api
+    from trimtab.kube.client.api import Api
     from trimtab.kube.node_finder import NodeFinder
 
     with _importing("--cloud-provider=externalgrpc"):

@@ -17,9 +17,9 @@ from trimtab.cloud.aws.catalog import load_catalog
 from trimtab.control.controller import Controller, Step
 from trimtab.files.prices import read_prices
 from trimtab.files.traces.recorder import Recorder
-from trimtab.kube.api import Api
+from trimtab.kube.client.api import Api
+from trimtab.kube.client.throttle import Throttle
 from trimtab.kube.events import EventQueue, write_events
-from trimtab.kube.throttle import Throttle
 from trimtab.model.notices import Planned
 from trimtab.report.explain.market import Market
 from trimtab.report.metrics.page import Metrics

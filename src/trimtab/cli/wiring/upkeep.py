@@ -9,7 +9,7 @@ import time
 
 from trimtab.control.controller import Step
 from trimtab.fit.device_pools import gather
-from trimtab.kube.recent import age_all
+from trimtab.kube.codec.recent import age_all
 from trimtab.model.frozen import forget_unused
 
 _EVERY = 60

@@ -12,8 +12,8 @@ from functools import cached_property
 from trimtab.cloud.clusterapi.discovery import Discovery
 from trimtab.cloud.clusterapi.nodes import NodeIndex
 from trimtab.cloud.clusterapi.wire import DEPLOYMENT, POOL, Failure, Machine, Scalable
-from trimtab.kube.selectors import label_selector
-from trimtab.kube.wire import Node
+from trimtab.kube.codec.selectors import label_selector
+from trimtab.kube.codec.wire import Node
 from trimtab.model.group import Instance
 from trimtab.model.selector import selects, whole_number
 

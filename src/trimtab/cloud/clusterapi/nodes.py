@@ -13,9 +13,9 @@ import msgspec
 
 from trimtab.cloud.clusterapi.discovery import USUAL_GROUP, Discovery
 from trimtab.cloud.clusterapi.wire import Machine
-from trimtab.kube.api import Api
-from trimtab.kube.nesting import decode_json
-from trimtab.kube.wire import Node
+from trimtab.kube.client.api import Api
+from trimtab.kube.codec.nesting import decode_json
+from trimtab.kube.codec.wire import Node
 
 _NODES_A_SECOND = 100
 """The pause between listings grows with their size."""

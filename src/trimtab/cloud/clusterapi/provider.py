@@ -22,7 +22,7 @@ from trimtab.cloud.clusterapi.wire import (
     Reference,
     Scalable,
 )
-from trimtab.kube.api import Api
+from trimtab.kube.client.api import Api
 from trimtab.model.errors import BadInput, Forbidden, NotFound, TrimtabError
 from trimtab.model.frozen import NO_RESOURCES, FrozenMap, Resources
 from trimtab.model.group import LaunchFailure, Listing, NodeGroup, Oddity

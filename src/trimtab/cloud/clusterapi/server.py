@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from trimtab.cloud.clusterapi.discovery import Discovery
 from trimtab.cloud.clusterapi.wire import MACHINE, Infrastructure, Reference, T, decode
-from trimtab.kube.api import Api
+from trimtab.kube.client.api import Api
 from trimtab.model.errors import NotFound
 
 

@@ -13,7 +13,7 @@ from trimtab.cloud.clusterapi.nodes import WorkloadNodes
 from trimtab.cloud.clusterapi.server import Server
 from trimtab.cloud.clusterapi.wire import DEPLOYMENT, GROUP_KINDS, MACHINE, SET, Machine, Scalable, decode
 from trimtab.cloud.writes import nothing_written
-from trimtab.kube.api import Conflict
+from trimtab.kube.client.api import Conflict
 from trimtab.model.errors import BadInput, Forbidden, NotFound, Refused, TrimtabError, TryLater
 
 Json = dict[str, Any]

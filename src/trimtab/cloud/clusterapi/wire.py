@@ -5,8 +5,8 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct, field
 
-from trimtab.kube.nesting import decode_json
-from trimtab.kube.wire import Described, LabelSelector, Metadata, Wire
+from trimtab.kube.codec.nesting import decode_json
+from trimtab.kube.codec.wire import Described, LabelSelector, Metadata, Wire
 from trimtab.model.quantity import Quantity
 from trimtab.model.taint import Taint
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, field
 
 from trimtab.files.groups.context import Name, Size
-from trimtab.kube import wire
+from trimtab.kube.codec import wire
 from trimtab.model.taint import Taint
 
 

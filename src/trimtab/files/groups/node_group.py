@@ -11,7 +11,7 @@ from trimtab.files.documents import Document
 from trimtab.files.groups.context import Context, FoundGroup, Size
 from trimtab.files.mistakes import Mistake
 from trimtab.files.prices import MOST_PRICE
-from trimtab.kube import wire
+from trimtab.kube.codec import wire
 from trimtab.model.frozen import FrozenMap
 from trimtab.model.group import CapacityType, NodeGroup, Oddity, Price
 from trimtab.model.quantity import Quantity, parse_resources

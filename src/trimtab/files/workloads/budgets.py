@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from trimtab.kube import wire
-from trimtab.kube.kinds import decode_budget
+from trimtab.kube.codec import wire
+from trimtab.kube.codec.kinds import decode_budget
 from trimtab.model.errors import BadInput
 from trimtab.model.objects import Budget
 from trimtab.model.pod import Pod

@@ -4,8 +4,8 @@ from msgspec.structs import replace
 
 from trimtab.files.documents import Document
 from trimtab.files.workloads.workload import Ceiling, Count, Manifest, PodSet, Workload, labelled
-from trimtab.kube import wire
-from trimtab.kube.storage import decode_claim
+from trimtab.kube.codec import wire
+from trimtab.kube.codec.storage import decode_claim
 from trimtab.model.pod import Owner
 from trimtab.model.storage import VolumeClaim
 

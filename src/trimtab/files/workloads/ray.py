@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from trimtab.files.documents import Document
 from trimtab.files.workloads.workload import MOST_PODS, Ceiling, Count, Manifest, PodSet, Workload
-from trimtab.kube import wire
+from trimtab.kube.codec import wire
 from trimtab.model.pod import Owner
 
 _AUTOSCALER = wire.Requirements({"cpu": "500m", "memory": "512Mi"})

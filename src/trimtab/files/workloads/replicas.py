@@ -11,7 +11,7 @@ from trimtab.files.mistakes import Mistake
 from trimtab.files.workloads import built_in
 from trimtab.files.workloads.readers import READERS
 from trimtab.files.workloads.workload import MOST_PODS, Ceiling, Count, Manifest, PodSet, Workload, labelled
-from trimtab.kube import wire
+from trimtab.kube.codec import wire
 from trimtab.model.frozen import FrozenMap
 from trimtab.model.pod import Membership, Pod
 from trimtab.model.storage import VolumeRef

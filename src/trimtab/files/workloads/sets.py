@@ -8,7 +8,7 @@ from trimtab.files.documents import Document
 from trimtab.files.mistakes import Mistake
 from trimtab.files.workloads.built_in import Job, claim_templates
 from trimtab.files.workloads.workload import MOST_COPIES, Copies, Count, Manifest, PodSet, Workload, labelled
-from trimtab.kube import wire
+from trimtab.kube.codec import wire
 from trimtab.model.pod import Owner
 
 _JOBS, _LEADERS = "jobset.sigs.k8s.io/", "leaderworkerset.sigs.k8s.io/"

@@ -5,8 +5,8 @@ from msgspec import field
 from trimtab.files.documents import Document
 from trimtab.files.mistakes import Mistake
 from trimtab.files.workloads.workload import Count, Manifest, PodSet, Workload
-from trimtab.kube import wire
-from trimtab.kube.gangs import PodGroupWire, decode_volcano_group
+from trimtab.kube.codec import wire
+from trimtab.kube.codec.gangs import PodGroupWire, decode_volcano_group
 from trimtab.model.pod import Owner
 
 KUBEFLOW_FIELDS = {

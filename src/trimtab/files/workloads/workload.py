@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
-from trimtab.kube import wire
+from trimtab.kube.codec import wire
 from trimtab.model.pod import Owner
 from trimtab.model.storage import VolumeClaim
 

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from trimtab.control.controller import Controller, Step
+from trimtab.kube.codec.kinds import AUTOSCALING
 from trimtab.kube.events import Event, Subject
-from trimtab.kube.kinds import AUTOSCALING
 from trimtab.model import notices
 from trimtab.model.commands import ReleaseNode, Resize
 from trimtab.model.duration import format_duration

@@ -2,7 +2,7 @@
 
 import structlog
 
-from trimtab.kube.times import format_time
+from trimtab.kube.codec.times import format_time
 from trimtab.model import notices
 from trimtab.model.controls import Pause
 from trimtab.model.duration import format_duration

@@ -13,7 +13,7 @@ from itertools import chain
 import msgspec
 
 from trimtab.control.controller import Controller
-from trimtab.kube.times import format_time
+from trimtab.kube.codec.times import format_time
 from trimtab.model.frozen import Resources
 from trimtab.model.node import Node
 from trimtab.model.notices import Planned

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from trimtab.control.controller import Controller
-from trimtab.kube.times import format_time
+from trimtab.kube.codec.times import format_time
 from trimtab.model.duration import format_duration
 from trimtab.model.group import LEFT_ALONE
 from trimtab.model.notices import Holding, Notice, Planned

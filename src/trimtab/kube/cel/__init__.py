@@ -1,0 +1,1 @@
+"""CEL, in which the device selectors of Dynamic Resource Allocation are written."""
