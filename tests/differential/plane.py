@@ -44,7 +44,7 @@ class Plane(ControlPlane):
         # Without the watch cache, the lists that a starting scheduler makes cannot be stale.
         flags = [*self._gates, "--watch-cache=false", "--enable-priority-and-fairness=false"]
         super().__init__(directory, components=(), api_server_flags=flags, scheduler_config=config_file)
-        self._etcd = httpx2.Client(base_url=self._etcd_url, trust_env=False, timeout=30)
+        self._etcd = httpx2.Client(base_url=self.etcd_url, trust_env=False, timeout=30)
 
     def __exit__(self, *_: object) -> None:
         super().__exit__()
