@@ -16,10 +16,10 @@ from tests.rig.objects import timestamp
 NAMESPACES = Resource("Namespace", "v1", "namespaces")
 PODS_PER_NODE = 30
 
-_NODES_PER_GROUP = 250
+_NODES_PER_GROUP = 25
 _DAEMONS = ("network", "proxy-rules", "logs")
 _UNDER_USED = 9
-"""Pods, beside the daemons, on one node in ten."""
+"""Pods, beside the daemons, on one node in twenty."""
 _REPLICAS = (3, 3, 6, 6, 12, 12, 24, 48, 96, 240)
 _MILLICORES = (50, 100, 100, 150, 200, 250, 300, 500)
 _STYLES = {Style.PLAIN: 77, Style.APART: 10, Style.SPREAD: 10, Style.STATEFUL: 3}
@@ -99,7 +99,7 @@ class Population:
     def _fill(self) -> None:
         """A layer at a time, each with one pod on a node and the zones in turn, so that every pod's rules hold."""
         trios = [self.nodes[start : start + len(ZONES)] for start in range(0, len(self.nodes), len(ZONES))]
-        busy = [trio for number, trio in enumerate(trios) if number % 10 != 1]
+        busy = [trio for number, trio in enumerate(trios) if number % 20 != 1]
         missing = PODS_PER_NODE * len(self.nodes) - len(self.pods)
         for layer in itertools.count():
             chosen = trios if layer < _UNDER_USED else busy
