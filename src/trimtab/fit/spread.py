@@ -85,8 +85,7 @@ class _Skew:
         if self._too_few or not self._exists[domain]:
             return
         if self._levels is None:
-            sizes, often = np.unique(self._sizes, return_counts=True)
-            self._levels = Counter(dict(zip(sizes.tolist(), often.tolist(), strict=True)))
+            self._levels = Counter(self._sizes.tolist())
         self._levels[size] -= 1
         self._levels[size + count] += 1
         while not self._levels[self._least]:

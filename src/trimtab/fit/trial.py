@@ -92,21 +92,23 @@ class Trial(Board):
     def place(self, shape: Shape, count: int, rows: Ints, *, each: Ints | int | None = None) -> Placement:
         """Fill `rows` in the order given, with at most `each` pods on any one."""
         counts = np.zeros(len(rows), np.int64)
-        most = np.minimum(np.broadcast_to(count if each is None else each, len(rows)), count)
+        most = count if each is None else np.minimum(each, count)
         while count and len(rows):
             singly = self.singly(shape)
             room = self._room(shape, rows, np.minimum(most - counts, 1 if singly else count), standing=True)
-            able = np.flatnonzero(room)
+            able = room.nonzero()[0]
             if not len(able):
                 break
             dealt = deal(1 if singly else count, rows[able], room[able], self.gates(shape))
-            able, dealt = able[dealt > 0], dealt[dealt > 0]
+            taken = dealt.nonzero()[0]
+            able, dealt = able[taken], dealt[taken]
             if not len(able):
                 break
             self._take(shape, Placement(rows[able], dealt))
             counts[able] += dealt
             count = count - 1 if singly else 0
-        return Placement(rows[counts > 0], counts[counts > 0])
+        used = counts.nonzero()[0]
+        return Placement(rows[used], counts[used])
 
     def screens(self, shape: Shape) -> list[Screen] | None:
         """What a row must pass to take the next pod, once `allows` and its free resources do. None if only `place` can
@@ -201,7 +203,7 @@ class Trial(Board):
 
 def _by_rules(rules: Sequence[Rule], shape: Shape, rows: Ints, room: Ints, *, standing: bool) -> Ints:
     for rule in rules:
-        able = np.flatnonzero(room)
+        able = room.nonzero()[0]
         if not len(able):
             break
         most = room[able]

@@ -48,6 +48,7 @@ class KubeCluster:
         self._api, self._status_name, self._account = api, status_name, account
         self._config_maps = collection_path("v1", "configmaps", namespace)
         self._status_path = f"{self._config_maps}/{status_name}"
+        self._summary: status.Summary | None = None
 
     def mark_node(self, node: str, uid: str, cordon: bool, at: float) -> None:
         self._edit_node(node, uid, lambda raw: node_edits.mark(raw, cordon, at))
@@ -108,7 +109,7 @@ class KubeCluster:
             stored.write_state(raw, memory)
             if plan and self._account:
                 self._account.write(raw["data"], plan.cloud, memory, at)
-            status.write_status(raw, plan, memory, at)  # In the room that is left.
+            self._summary = status.write_status(raw, plan, memory, at, self._summary)  # In the room that is left.
 
         self.edit_status(write)
 

@@ -35,6 +35,9 @@ class _Event(msgspec.Struct, Generic[T], gc=False):
     object: T
 
 
+_STUB: Any = _Event[Stub]
+
+
 class Watcher:
     def __init__(
         self, api: Api, resource: Resource, submit: Callable[[Sequence[Input]], None], poll: float = 10
@@ -116,7 +119,8 @@ class Watcher:
 
     def _handle(self, line: bytes, news: list[Input]) -> None:
         try:
-            event = decode_json(line, self._event)
+            # Of an object that has gone only the name is wanted.
+            event = decode_json(line, _STUB if line.startswith(b'{"type":"DELETED"') else self._event)
         except msgspec.ValidationError:
             event = decode_json(line, _Event[msgspec.Raw])
         if event.type in ("ADDED", "MODIFIED"):
@@ -126,7 +130,7 @@ class Watcher:
         if event.type == "ERROR":
             status = decode_json(line, _Event[Status]).object
             raise failure(status.code, status.message)
-        stub = decode_json(line, _Event[Stub]).object
+        stub = event.object if isinstance(event.object, Stub) else decode_json(line, _STUB).object
         self._version = stub.metadata.resource_version
         if event.type == "DELETED":
             self._odd.discard(stub.key)

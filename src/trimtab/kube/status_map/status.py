@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import yaml
 
@@ -18,19 +19,29 @@ _MOST_BYTES = 1000 << 10
 """Of all the data. A ConfigMap over 1 MiB is refused, and the state that is stored beside the status with it."""
 
 
-def write_status(config_map: Json, plan: Plan | None, memory: Memory, at: float) -> None:
-    """`config_map` is as it was just read, which is how each condition's last change is known."""
+class Summary(NamedTuple):
+    text: str
+    fields: Json
+
+
+def write_status(
+    config_map: Json, plan: Plan | None, memory: Memory, at: float, last: Summary | None = None
+) -> Summary:
+    """`config_map` is as it was just read, which is how each condition's last change is known.
+
+    `last` is what an earlier call returned. If it is still there, a slow parse is spared."""
     data, time = config_map.get("data") or {}, format_time(at, "%Y-%m-%d %H:%M:%S.%f +0000 UTC")
     summary: Json = {"time": time, "autoscalerStatus": "Running" if plan else "Initializing"}
     if plan:
         summary |= _running(plan, memory, at)
-        before, now = _transitions(data.get("status", "")), format_time(at)
+        before, now = _transitions(data.get("status", ""), last), format_time(at)
         for scope, name, condition in _conditions(summary):
             changed = before.get((scope, name, condition["status"]), now)
             condition |= {"lastProbeTime": now, "lastTransitionTime": changed}
     config_map["metadata"].setdefault("annotations", {})[LAST_UPDATED] = time
     room = _MOST_BYTES - sum(len(text.encode()) for key, text in data.items() if key != "status")
     config_map["data"] = data | {"status": _within(room, summary)}
+    return Summary(config_map["data"]["status"], summary)
 
 
 def _within(room: int, summary: Json) -> str:
@@ -122,10 +133,11 @@ def _conditions(summary: Json) -> list[tuple[str, str, Json]]:
     return [(scope, name, each[name]) for scope, each in scopes.items() for name in _CONDITIONS]
 
 
-def _transitions(text: str) -> dict[tuple[str, str, str], str]:
+def _transitions(text: str, last: Summary | None) -> dict[tuple[str, str, str], str]:
     """When each condition took its status. The text may be Cluster Autoscaler's, of any release, or anything else."""
     try:
-        summary = yaml.load(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+        summary = last.fields if last and last.text == text else yaml.load(text, loader)
         return {
             (scope, name, condition["status"]): format_time(parse_time(condition["lastTransitionTime"]))
             for scope, name, condition in _conditions(summary)

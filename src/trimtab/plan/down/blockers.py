@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from operator import attrgetter
 
 from trimtab.model.node import Node
 from trimtab.model.objects import Budget
@@ -46,7 +45,7 @@ class Evictions:
 
     def blocker(self, pods: Sequence[Pod]) -> Reason | None:
         """Why these pods cannot all be evicted now, on top of those promised."""
-        wanted: Counter[str] = Counter()
+        wanted: dict[str, int] = {}
         for pod in pods:
             budgets = self._covering(pod)
             if reason := self._protection(pod, has_budget=bool(budgets)):
@@ -59,18 +58,18 @@ class Evictions:
             budget = budgets[0]
             if budget.allowed < 1:
                 return Why.BUDGET(budget.key, 0)
-            wanted[budget.key] = 1 if self._policy.evict_in_turn else wanted[budget.key] + 1
+            wanted[budget.key] = 1 if self._policy.evict_in_turn else wanted.get(budget.key, 0) + 1
             if (total := wanted[budget.key] + self._promised[budget.key]) > budget.allowed:
                 allowed = f"{budget.allowed} disruption{'s' * (budget.allowed > 1)}"
                 return Why.BUDGET_SPENT(budget.key, allowed, total)
         return None
 
-    def orphan(self, pods: Iterable[Pod]) -> Reason | None:
-        """A pod that nothing would recreate, or that has too few siblings. No annotation excuses that."""
+    def orphan(self, pods: Sequence[Pod]) -> Reason | None:
+        """The first pod that nothing would recreate, or that has too few siblings. No annotation excuses that."""
         if not self._policy.skip_nodes_with_custom_controller_pods:
             return None
         least, cutoff = self._policy.min_replica_count, self._policy.expendable_pods_priority_cutoff
-        for pod in sorted(pods, key=attrgetter("key")):
+        for pod in pods:
             if pod.owner is None or pod.deleted is not None or pod.priority < cutoff or pod.role is Role.MIRROR:
                 continue
             owner = self._owners.of(pod)

@@ -3,24 +3,31 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from operator import attrgetter
 
+from trimtab.model.frozen import Labels
 from trimtab.model.objects import Budget
 from trimtab.model.pod import Pod
-from trimtab.model.selector import Anchor, anchors
+from trimtab.model.selector import Anchor, anchors, selects
+
+_KEY = attrgetter("key")
 
 
 class Coverage:
     def __init__(self, budgets: Sequence[Budget]) -> None:
         self._budgets = budgets
-        self._found: dict[str, list[Budget]] = {}
+        self._found: dict[tuple[str, Labels], list[Budget]] = {}
 
-    def of(self, pod: Pod) -> list[Budget]:
-        if (found := self._found.get(pod.key)) is None:
-            found = self._found[pod.key] = []
-            if index := self._by_namespace.get(pod.namespace):
-                for anchor in index.keys() & {None, *pod.labels.items()}:
-                    found += [budget for budget in index[anchor] if budget.covers(pod)]
-                found.sort(key=lambda budget: budget.key)
+    def of(self, pod: Pod) -> Sequence[Budget]:
+        namespace, labels = pod.namespace, pod.labels
+        if not (index := self._by_namespace.get(namespace)):
+            return ()
+        if (found := self._found.get((namespace, labels))) is None:
+            found = self._found[namespace, labels] = []
+            for anchor in (None, *labels.items()):
+                if anchor in index:
+                    found += [budget for budget in index[anchor] if selects(budget.selector, labels)]
+            found.sort(key=_KEY)
         return found
 
     @cached_property

@@ -149,7 +149,7 @@ class Consolidation:
             return False
         waits = shrink.timers.own_cooldown(member, each.group) or shrink.timers.before_evacuating(member, each.group)
         return not (
-            waits or self._is_barred(each) or evictions.orphan(host.pods.values()) or evictions.blocker(each.pods)
+            waits or self._is_barred(each) or evictions.orphan(host.sorted_pods()) or evictions.blocker(each.pods)
         )
 
     def _offer(

@@ -55,7 +55,7 @@ def evacuations(
             held = is_held(node, group, brakes, policy) or not policy.max_drain_parallelism
             if held or member.health is Health.LEAVING or now < failed:
                 continue
-            if evictions.blocker(pods) or evictions.orphan(member.host.pods.values()):
+            if evictions.blocker(pods) or evictions.orphan(member.host.sorted_pods()):
                 continue
             evictions.promise(pods)
             allowance -= grounds == "broken"

@@ -77,7 +77,8 @@ class Mover:
 
     def _rehouse(self, waiting: Mapping[Shape, list[Pod]]) -> tuple[list[Move], Pod | None]:
         """The moves, and the first pod that is left without a place."""
-        moves, members = list[Move](), self._fleet.members
+        moves: list[Move] = []
+        members = self._fleet.members
         while waiting:
             left, before = {}, len(moves)
             for shape, pods in waiting.items():

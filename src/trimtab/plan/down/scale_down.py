@@ -102,7 +102,7 @@ class Shrink:
             (None if replaceable else self._at_minimum(group))
             or self.needed.get(member.name)
             or self._outlook.totals.objection(member)
-            or self._evictions.orphan(member.host.pods.values())
+            or self._evictions.orphan(member.host.sorted_pods())
             or self._evictions.blocker(pods)
             or self._mover.tie(pods)
         )

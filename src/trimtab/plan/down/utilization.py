@@ -41,7 +41,8 @@ def utilization(host: Host, snapshot: Snapshot, policy: Policy, now: float) -> U
 
 def _claimed(host: Host, snapshot: Snapshot) -> tuple[list[_Share], list[_Share]]:
     """Of what DRA drivers publish: the accelerators, and the other devices."""
-    accelerators, others = list[_Share](), list[_Share]()
+    accelerators: list[_Share] = []
+    others: list[_Share] = []
     if slices := snapshot.devices.by_node.get(host.node.key):
         for shares, wanted in ((accelerators, True), (others, False)):
             chosen = [each for each in slices if bool(snapshot.vendors.driver_owner(each.driver)) == wanted]
