@@ -7,7 +7,7 @@ from bench import speed
 from bench.blackbox import OURS, compare
 from bench.blackbox.servers.real import real
 from bench.blackbox.suite import Settings, Setup
-from bench.measure import Figure
+from bench.measure import Figure, steadiness
 
 TITLE = "At full size: 5,000 nodes and 150,000 pods, unless a line says otherwise"
 
@@ -15,6 +15,7 @@ _Measured = list[tuple[Setup, dict[str, Figure]]]
 
 
 def run() -> list[Figure]:
+    machine = steadiness()
     outside = [(setup, ours) for setup, [ours] in compare([OURS], Settings())]
     return [
         *_lines(outside, "loop_ms", "interval_cpu_ms", "peak", "start_cpu", "event_rate"),
@@ -22,6 +23,7 @@ def run() -> list[Figure]:
         *_lines(outside, "reaction_median", "reaction_worst", "flood", "flood_peak", "lease_gap", "health"),
         # These show only if they are amiss, since the figures above then mean little.
         *(each for each in _lines(outside, "unneeded", "quiet_bought", "failed") if not each.met),
+        machine,
     ]
 
 

@@ -43,6 +43,17 @@ class Run(NamedTuple):
     peak_mib: float
 
 
+def steadiness() -> Figure:
+    """A shared machine's cores are not always as fast, even in CPU time. Every other figure varies with this one."""
+    text, times = json.dumps([{"name": f"pod-{number}", "cpu": number} for number in range(20_000)]), []
+    for _ in range(1000):
+        began = time.process_time()
+        json.loads(text)
+        times.append(1000 * (time.process_time() - began))
+    measured = f"{min(times):.1f} ms, {statistics.median(times):.1f} ms"
+    return Figure("This machine: one fixed parse at best, and as a rule", measured)
+
+
 def run_trimtab(command: str, *flags: str | Path) -> Run:
     with tempfile.TemporaryFile() as output:
         began = time.perf_counter()

@@ -57,6 +57,22 @@ def test_only_a_condition_that_changes_gets_a_new_transition_time():
         assert changed == [format_time(NOW), format_time(NOW), format_time(NOW + 60)]
 
 
+def test_what_was_last_written_stands_in_for_the_text_only_while_that_is_the_same():
+    def write(config_map, now, *objects, last=None):
+        decided = decision([CPU], node("idle"), *objects, now=now, memory=Memory())
+        return write_status(config_map, decided.plan, decided.memory, now, last)
+
+    ours, parsed, busy = {"metadata": {}}, {"metadata": {}}, pod("busy", {"cpu": 3}, on="idle")
+    last = write(ours, NOW)
+    write(parsed, NOW)
+    last = write(ours, NOW + 60, busy, last=last)
+    assert last.text == write(parsed, NOW + 60, busy).text
+
+    for config_map in (ours, parsed):  # By another replica, while it led.
+        write(config_map, NOW + 120)
+    assert write(ours, NOW + 180, busy, last=last).text == write(parsed, NOW + 180, busy).text
+
+
 @pytest.mark.parametrize("old", ["Cluster-autoscaler status at 2020:\n  Health: Healthy", "{", "", "clusterWide: [1]"])
 def test_a_status_that_cannot_be_read_is_replaced(old):
     status = written({"metadata": {}, "data": {"status": old}}, node("idle"))

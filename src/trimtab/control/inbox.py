@@ -1,7 +1,7 @@
 """What the other threads have for the stepping thread."""
 
 import threading
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from queue import Empty, SimpleQueue
 
@@ -14,8 +14,9 @@ _MOST_OBJECTS = 50_000
 class Inbox:
     def __init__(self) -> None:
         self._queue: SimpleQueue[Sequence[Input]] = SimpleQueue()
-        self._room = threading.Condition(threading.Lock())
-        self._untaken: Counter[int] = Counter()
+        self._lock = threading.Lock()
+        self._room = threading.Condition(self._lock)
+        self._untaken: dict[int, int] = defaultdict(int)
         """Objects, by the thread that sent them."""
 
     def put(self, inputs: Sequence[Input]) -> None:
@@ -28,9 +29,9 @@ class Inbox:
         Each waits only for its own, and what it has read goes in first. Otherwise a flood of pods would let a step act
         without a pause that had already come, or without word that a watch is down."""
         sender = threading.get_ident()
-        with self._room:
+        with self._lock:  # Quicker than entering the condition, and this runs for each event.
             for each in inputs:
-                self._untaken[sender] += len(each.objects) if isinstance(each, Replace) else 1
+                self._untaken[sender] += len(each.objects) if type(each) is Replace else 1
             self._queue.put(inputs)
             while self._untaken[sender] >= _MOST_OBJECTS:
                 self._room.wait()

@@ -5,14 +5,14 @@ import random
 import threading
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import msgspec
 import structlog
 
 from trimtab.kube.client.api import Api, Expired, Status, failure
 from trimtab.kube.codec.kinds import Resource, Stub
-from trimtab.kube.codec.nesting import decode_json
+from trimtab.kube.codec.nesting import decode_json, decoder_of
 from trimtab.kube.config_maps import fetch
 from trimtab.model.commands import Input, WatchState
 from trimtab.model.errors import TryLater, Unreachable
@@ -35,7 +35,7 @@ class _Event(msgspec.Struct, Generic[T], gc=False):
     object: T
 
 
-_STUB: Any = _Event[Stub]
+_decode_stub = decoder_of(_Event[Stub])
 
 
 class Watcher:
@@ -43,7 +43,7 @@ class Watcher:
         self, api: Api, resource: Resource, submit: Callable[[Sequence[Input]], None], poll: float = 10
     ) -> None:
         self._api, self._resource, self._submit, self._poll = api, resource, submit, poll
-        self._event: Any = _Event[resource.wire]  # type: ignore[name-defined]
+        self._decode = decoder_of(_Event[resource.wire])  # type: ignore[name-defined]
         self._version = ""
         self._odd: set[str] = set()
         self._failures = 0
@@ -120,7 +120,7 @@ class Watcher:
     def _handle(self, line: bytes, news: list[Input]) -> None:
         try:
             # Of an object that has gone only the name is wanted.
-            event = decode_json(line, _STUB if line.startswith(b'{"type":"DELETED"') else self._event)
+            event = _decode_stub(line) if line.startswith(b'{"type":"DELETED"') else self._decode(line)
         except msgspec.ValidationError:
             event = decode_json(line, _Event[msgspec.Raw])
         if event.type in ("ADDED", "MODIFIED"):
@@ -130,7 +130,7 @@ class Watcher:
         if event.type == "ERROR":
             status = decode_json(line, _Event[Status]).object
             raise failure(status.code, status.message)
-        stub = event.object if isinstance(event.object, Stub) else decode_json(line, _STUB).object
+        stub = event.object if isinstance(event.object, Stub) else _decode_stub(line).object
         self._version = stub.metadata.resource_version
         if event.type == "DELETED":
             self._odd.discard(stub.key)

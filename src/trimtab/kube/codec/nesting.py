@@ -7,23 +7,34 @@ Nothing that trimtab reads lies deep, so what does is dropped.
 import re
 from collections.abc import Callable
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
 T = TypeVar("T")
 
-_decoder = cache(msgspec.json.Decoder)
+_Text = bytes | msgspec.Raw | str
 _DEEPEST = 100
 _UP_TO_A_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+")*+(?:([\[{])|[\]}])', re.DOTALL)
 
 
-def decode_json(text: bytes | msgspec.Raw | str, kind: type[T]) -> T:
-    decode: Callable[[bytes | msgspec.Raw | str], T] = _decoder(kind).decode  # type: ignore[arg-type]
-    try:
-        return decode(text)
-    except RecursionError:
-        return decode(pruned(text.encode() if isinstance(text, str) else bytes(text)))
+def decode_json(text: _Text, kind: type[T]) -> T:
+    decode: Callable[[_Text], T] = decoder_of(kind)  # type: ignore[arg-type]
+    return decode(text)
+
+
+@cache
+def decoder_of(kind: Any) -> Callable[[_Text], Any]:
+    """To be kept by whoever decodes much, since a generic type is slow to look up."""
+    decoder = msgspec.json.Decoder(kind)
+
+    def decode(text: _Text) -> Any:
+        try:
+            return decoder.decode(text)
+        except RecursionError:
+            return decoder.decode(pruned(text.encode() if isinstance(text, str) else bytes(text)))
+
+    return decode
 
 
 def pruned(text: bytes) -> bytes:
