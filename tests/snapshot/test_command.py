@@ -8,7 +8,7 @@ import yaml
 
 from tests.builders import ROOT, pod_json
 from tests.cli.conftest import planned, saved, trimtab  # noqa: F401
-from tests.cli.manifests import added
+from tests.cli.manifests import added, node_group, pending, template, workload
 from tests.snapshot.test_format import FIXTURE
 
 # ruff: noqa: F811
@@ -32,6 +32,14 @@ def test_files_can_be_saved_as_one_with_their_flags_prices_and_vendors(trimtab, 
     direct = planned(*flags)
     assert any("a/b" in each["allocatable"] for each in direct["groups"])
     assert decision(planned("-f", snapshot)) == decision(direct)
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "ReplicaSet", "StatefulSet", "Job", "CronJob"])
+def test_manifests_given_again_on_their_own_snapshot_add_no_pods(trimtab, planned, saved, kind):
+    spec = {"jobTemplate": {"spec": {"template": template()}}} if kind == "CronJob" else {}
+    manifests = saved(node_group("cpu"), workload(kind, "web", **spec), workload(kind, "web-api", **spec))
+    snapshot = saved(trimtab("snapshot", "-f", manifests).out)
+    assert pending(planned("-f", snapshot, "-f", manifests)) == ["web-0", "web-api-0"]
 
 
 def test_no_environment_argument_image_annotation_or_secret_is_saved(trimtab, saved):

@@ -32,12 +32,10 @@ class Owners:
         """A Deployment's pods are known by their ReplicaSet's name, and by its labels."""
         namespace, _, name = workload.key.partition("/")
         deployed = isinstance(workload, Deployment)
-        own = Owner("ReplicaSet" if deployed else type(workload).__name__, name)
-        keys = [(namespace, own)]
+        keys = [(namespace, Owner(type(workload).__name__, name))]
         if deployed:
-            keys += [
-                (n, o) for n, o in self.pods if (n, o.kind, o.name.rpartition("-")[0]) == (namespace, own.kind, name)
-            ]
+            own = namespace, "ReplicaSet", name
+            keys = [(n, o) for n, o in self.pods if (n, o.kind, o.name.rpartition("-")[0]) == own]
         labels = workload.template.labels.items() if workload.template and deployed else {}.items()
         pods = (pod for key in keys for pod in self.pods.get(key, {}).values() if labels <= pod.labels.items())
         return max(pods, key=lambda pod: (pod.created, pod.key), default=None)

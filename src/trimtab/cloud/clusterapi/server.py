@@ -8,6 +8,7 @@ from urllib.parse import quote
 from trimtab.cloud.clusterapi.discovery import Discovery
 from trimtab.cloud.clusterapi.wire import MACHINE, Infrastructure, Reference, T, decode
 from trimtab.kube.client.api import Api
+from trimtab.kube.codec.paths import collection_path
 from trimtab.model.errors import NotFound
 
 
@@ -17,8 +18,7 @@ class Served:
     plural: str
 
     def path(self, namespace: str, name: str = "") -> str:
-        where = f"/namespaces/{quote(namespace, safe='')}" if namespace else ""
-        return f"/apis/{self.api_version}{where}/{self.plural}" + (f"/{name}" if name else "")
+        return collection_path(self.api_version, self.plural, quote(namespace, safe="")) + (name and f"/{name}")
 
 
 class Server:

@@ -11,6 +11,8 @@ from trimtab.model.storage import VolumeClaim
 
 POD_INDEX = "apps.kubernetes.io/pod-index"
 
+NEW = "(new)"
+"""Where a controller would put a hash or a time."""
 _REVISION_LABELS = {"Deployment": "pod-template-hash", "StatefulSet": "controller-revision-hash"}
 
 
@@ -60,12 +62,12 @@ def read_replicated(document: Document) -> Workload:
     spec, revision = manifest.spec, _REVISION_LABELS.get(kind)
     pod_set = PodSet(
         manifest.name,
-        labelled(spec.template, {revision: "(new)"} if revision else {}),
+        labelled(spec.template, {revision: NEW} if revision else {}),
         1 if spec.replicas is None else spec.replicas,
         index_label=POD_INDEX if kind == "StatefulSet" else "",
         claims=claim_templates(spec.volume_claim_templates),
     )
-    owner = Owner("ReplicaSet" if kind == "Deployment" else kind, manifest.name)
+    owner = Owner("ReplicaSet", f"{manifest.name}-{NEW}") if kind == "Deployment" else Owner(kind, manifest.name)
     return Workload([pod_set], owner, autoscaled=spec.replicas is None)
 
 
@@ -84,7 +86,7 @@ def read_cron_job(document: Document) -> Workload:
     note = "CronJobs count as running, once each." if pod_sets and not cron.spec.suspend else ""
     return Workload(
         pod_sets,
-        Owner("Job", cron.name),
+        Owner("Job", f"{cron.name}-{NEW}"),
         runs_to_completion=True,
         suspended=cron.spec.suspend or job.suspend,
         note=note,

@@ -184,5 +184,5 @@ def _workloads_of(pod: Pod, name_labels: Iterable[str]) -> Iterator[_Key]:
         yield pod.namespace, kind, name
         if kind == "ReplicaSet":
             yield pod.namespace, "Deployment", name.rpartition("-")[0]
-        elif kind == "Job" and re.search(r"-\d{8,}$", name):
+        elif kind == "Job" and (name.endswith(built_in.NEW) or re.search(r"-\d{8,}$", name)):
             yield pod.namespace, "CronJob", name.rpartition("-")[0]
