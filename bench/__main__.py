@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-from trimtab.report.terminal import columns
+from trimtab.report.terminal import Terminal
 
 DEFAULT = "full_size"
 OTHERS = ("start", "trace", "fallback", "packing", "binding", "replay", "refresh", "refresh_aws")
@@ -18,7 +18,7 @@ def main(names: list[str]) -> int:
         benchmark = importlib.import_module(f"bench.{name}")
         figures = benchmark.run()
         rows = [[each.name, each.measured, each.target, "" if each.met else "MISSED"] for each in figures]
-        print("\n".join([benchmark.TITLE, *columns(rows, "  "), ""]), flush=True)
+        print("\n".join([benchmark.TITLE, *Terminal().table(rows, "  "), ""]), flush=True)
         missed |= not all(each.met for each in figures)
     return int(missed)
 

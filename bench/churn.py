@@ -17,7 +17,7 @@ from tests.builders import GPU, apart
 from tests.rig import objects
 from tests.rig.rig import EAGER_SCALE_DOWN, Rig, Trimtab
 from tests.rig.servers import start_servers
-from trimtab.report.terminal import columns
+from trimtab.report.terminal import Terminal
 
 MINUTES = 30
 _TICK = 2
@@ -113,7 +113,7 @@ def main(minutes: float) -> bool:
     course = enumerate(_medians(samples, _ROWS), 1)
     rows = [[f"{minutes * row / _ROWS:.1f}", *(f"{value:.1f}" for value in each)] for row, each in course]
     verdicts = [[each.name, each.measured, each.target, "" if each.met else "MISSED"] for each in figures]
-    print("\n".join([*columns([["minute", *Sample._fields], *rows]), "", *columns(verdicts)]))
+    print("\n".join([*Terminal().table([["minute", *Sample._fields], *rows]), "", *Terminal().table(verdicts)]))
     return all(each.met for each in figures)
 
 

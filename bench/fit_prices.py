@@ -11,7 +11,7 @@ from trimtab.cloud.aws.estimate import FACTORS, RATES, estimate_machine, parts, 
 from trimtab.cloud.aws.instance_types import machine
 from trimtab.files.prices import read_prices
 from trimtab.model.group import Machine
-from trimtab.report.terminal import columns
+from trimtab.report.terminal import Terminal
 
 Priced = list[tuple[Machine, float]]
 Table = Mapping[str, float]
@@ -75,7 +75,7 @@ def main(path: str) -> None:
     for title, found in (("as committed", errors(priced)), ("family held out", held_out(priced))):
         rows.append(_summary(f"All, {title}", list(found.values())))
         rows.append(_summary(f"With accelerators, {title}", [error for kind, error in found.items() if kind.devices]))
-    print("\n".join(columns(rows, "")))
+    print("\n".join(Terminal().table(rows, "")))
 
 
 if __name__ == "__main__":

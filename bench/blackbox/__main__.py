@@ -10,7 +10,7 @@ from pathlib import Path
 from bench.blackbox import OURS, compare
 from bench.blackbox.suite import CHOICES, FULL_SIZE, Settings
 from tests.rig.tools import NotInstalled
-from trimtab.report.terminal import columns
+from trimtab.report.terminal import Terminal
 
 _FEWEST_NODES = 12
 
@@ -52,7 +52,7 @@ def main(arguments: list[str]) -> int:
             cells = [each[name].measured if name in each else "-" for each in found]
             rows.append([f"  {figure.name}", *cells, *[figure.target] * targets])
             failed |= name == "failed"
-    print("\n".join(columns(rows)))
+    print("\n".join(Terminal().table(rows)))
     return int(failed)
 
 

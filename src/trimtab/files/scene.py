@@ -22,8 +22,9 @@ from trimtab.files.workloads.readers import READERS
 from trimtab.files.workloads.replicas import AUTOSCALER, Replicas
 from trimtab.kube.codec import dra_wire, priorities, wire
 from trimtab.kube.codec.dra import decode_claim_template
-from trimtab.kube.codec.kinds import BUDGET, NODE, POD, RESOURCES, Resource, with_template
+from trimtab.kube.codec.kinds import BUDGET, NODE, POD, RESOURCES, with_template
 from trimtab.kube.codec.pods import decode_pod
+from trimtab.kube.codec.resource import Resource
 from trimtab.model.controls import Priorities
 from trimtab.model.dra import ClaimTemplate
 from trimtab.model.errors import BadInput

@@ -12,7 +12,8 @@ from trimtab.files.groups.answers import answers_in
 from trimtab.files.workloads.misplaced import misplaced_fields
 from trimtab.files.workloads.readers import READERS
 from trimtab.files.workloads.replicas import AUTOSCALER
-from trimtab.kube.codec.kinds import RESOURCES, Resource
+from trimtab.kube.codec.kinds import RESOURCES
+from trimtab.kube.codec.resource import Resource
 from trimtab.model.group import Oddity
 from trimtab.model.wording import closest, first_few
 

@@ -16,8 +16,9 @@ import structlog
 from trimtab.kube import node_edits, steering
 from trimtab.kube.client.api import Api, Conflict
 from trimtab.kube.codec import custom
-from trimtab.kube.codec.kinds import BUDGET, NODE, POD, RESOURCES, Resource
+from trimtab.kube.codec.kinds import BUDGET, NODE, POD, RESOURCES
 from trimtab.kube.codec.paths import collection_path
+from trimtab.kube.codec.resource import Resource
 from trimtab.kube.codec.wire import Json
 from trimtab.kube.status_map import status, stored
 from trimtab.kube.status_map.account import Account

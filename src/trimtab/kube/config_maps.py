@@ -2,7 +2,7 @@
 
 from trimtab.kube.client.api import Api
 from trimtab.kube.codec import priorities, wire
-from trimtab.kube.codec.kinds import Resource
+from trimtab.kube.codec.resource import Resource
 from trimtab.kube.status_map.controls import decode_controls, read_controls
 from trimtab.model.controls import Controls, Priorities
 from trimtab.model.errors import Forbidden, NotFound

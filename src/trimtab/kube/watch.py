@@ -11,8 +11,8 @@ import msgspec
 import structlog
 
 from trimtab.kube.client.api import Api, Expired, Status, failure
-from trimtab.kube.codec.kinds import Resource, Stub
 from trimtab.kube.codec.nesting import decode_json, decoder_of
+from trimtab.kube.codec.resource import Resource, Stub
 from trimtab.kube.config_maps import fetch
 from trimtab.model.commands import Input, WatchState
 from trimtab.model.errors import TryLater, Unreachable

@@ -16,10 +16,6 @@ _LEAST_ROOM = 24
 """The narrowest that a table's last column is wrapped to."""
 
 
-def columns(rows: Iterable[Sequence[str]], indent: str = "") -> list[str]:
-    return Terminal().table(rows, indent)
-
-
 @dataclass(frozen=True)
 class Terminal:
     """Every method takes plain text and escapes it, so what one returns cannot be passed to another."""

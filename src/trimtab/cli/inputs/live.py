@@ -12,7 +12,7 @@ from trimtab.cli.wiring.cluster import connect_cluster, find_cluster, followed
 from trimtab.cloud.prices import PriceList
 from trimtab.kube.client.api import Api
 from trimtab.kube.cluster import list_objects
-from trimtab.kube.codec.kinds import Resource
+from trimtab.kube.codec.resource import Resource
 from trimtab.kube.config_maps import fetch
 from trimtab.kube.release import read_release
 from trimtab.kube.status_map.account import read_account

@@ -9,7 +9,8 @@ from trimtab.kube.client.api import Api
 from trimtab.kube.client.config import load_config
 from trimtab.kube.client.throttle import Throttle
 from trimtab.kube.cluster import KubeCluster
-from trimtab.kube.codec.kinds import RESOURCES, Resource, with_template
+from trimtab.kube.codec.kinds import RESOURCES, with_template
+from trimtab.kube.codec.resource import Resource
 from trimtab.kube.config_maps import controls_map, priorities_map
 from trimtab.kube.status_map.account import Account
 from trimtab.model.objects import DEVICES, FEATURES

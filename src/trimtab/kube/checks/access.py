@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from trimtab.kube.client.api import Api
-from trimtab.kube.codec.kinds import Resource
 from trimtab.kube.codec.paths import collection_path
+from trimtab.kube.codec.resource import Resource
 from trimtab.model.custom import Custom
 from trimtab.model.errors import Forbidden, NotFound
 from trimtab.model.finding import Code, Finding
