@@ -22,16 +22,20 @@ def run() -> list[Figure]:
         *(figure for case in speed.PLANNING for figure in speed.measure(case)),
         *_lines(outside, "reaction_median", "reaction_worst", "flood", "flood_peak", "lease_gap", "health"),
         # These show only if they are amiss, since the figures above then mean little.
-        *(each for each in _lines(outside, "unneeded", "quiet_bought", "failed") if not each.met),
+        *_lines(outside, *(name for name in ("unneeded", "quiet_bought", "failed") if _is_missed(outside, name))),
         machine,
     ]
+
+
+def _is_missed(outside: _Measured, name: str) -> bool:
+    return any(not figures[name].met for _, figures in outside if name in figures)
 
 
 def _lines(outside: _Measured, *names: str) -> Iterator[Figure]:
     """For each figure, a line for each cluster that it was measured on."""
     for name in names:
         found = [(setup, figures[name]) for setup, figures in outside if name in figures]
-        yield from (Figure(figure.name.strip().capitalize(), "") for _, figure in found[:1])
+        yield from (Figure(figure.name.strip(), "") for _, figure in found[:1])
         for setup, figure in found:
             server = "real API server" if setup.server is real else "replayed stream"
             yield replace(figure, name=f"  {server}, {setup.nodes:,} nodes")

@@ -43,6 +43,11 @@ class Run(NamedTuple):
     peak_mib: float
 
 
+def high_water_kib(process: Path) -> int:
+    """Of a folder in /proc. getrusage would count what the parent held when it started the process."""
+    return int((process / "status").read_text().partition("VmHWM:")[2].split()[0])
+
+
 def steadiness() -> Figure:
     """A shared machine's cores are not always as fast, even in CPU time. Every other figure varies with this one."""
     text, times = json.dumps([{"name": f"pod-{number}", "cpu": number} for number in range(20_000)]), []

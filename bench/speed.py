@@ -1,19 +1,18 @@
 """The planner alone, in memory and in CPU time: at full size, and at ten times that."""
 
 import gc
-import resource
 import statistics
-import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from bench import pending, running
-from bench.measure import MEMORY_GROWTH, TIME_GROWTH, Figure
+from bench.measure import MEMORY_GROWTH, TIME_GROWTH, Figure, high_water_kib
 from bench.scene import Scene
 from tests.builders import NOW
 from trimtab.plan.planner import plan
@@ -63,8 +62,7 @@ def cost(scene_of: Callable[[int], Scene], size: int) -> Cost:
         times.append(time.process_time() - began)
         assert scene.done(decision.plan), "the plan did not do the work that is being timed"
         memory = replace(decision.memory, bookings=(), promises={})
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
-    return Cost(statistics.median(times[1:] or times), peak)
+    return Cost(statistics.median(times[1:] or times), high_water_kib(Path("/proc/self")) / 1024)
 
 
 def measure(case: Case) -> list[Figure]:

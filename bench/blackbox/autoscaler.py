@@ -12,6 +12,7 @@ import httpx2
 
 from bench.blackbox.servers.cloud import Cloud
 from bench.blackbox.servers.cluster import Cluster
+from bench.measure import high_water_kib
 from tests.rig.environment import isolated
 from tests.rig.ports import LOOPBACK, NO_TLS, closed_port, free_port
 from tests.rig.processes import Child
@@ -43,7 +44,7 @@ class Autoscaler:
         total = 0
         for process, _ in self._processes():
             with suppress(OSError, IndexError):
-                total += int((process / "status").read_text().partition("VmHWM:")[2].split()[0])
+                total += high_water_kib(process)
         self._peak_kib = max(self._peak_kib, total)
         return self._peak_kib / 1024
 

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from bench.blackbox.servers.real import real
-from bench.blackbox.suite import Result, Setup
+from bench.blackbox.suite import FULL_SIZE, REACTION_SIZE, Result, Setup
 from bench.measure import MEMORY_GROWTH, TIME_GROWTH, Figure
 
 
@@ -15,6 +15,8 @@ class _Row(NamedTuple):
     least: float = -math.inf
     growth: float | None = None
     """The most that ten times the size may multiply it by."""
+    nodes: int | None = None
+    """The size that the target is set for, if it does not hold at all of them."""
 
     @property
     def target(self) -> str:
@@ -24,21 +26,23 @@ class _Row(NamedTuple):
 
 
 _ROWS = {
-    "start_cpu": _Row("Start to first decision, CPU", "{:.1f} s", most=10, growth=TIME_GROWTH),
+    "start_cpu": _Row("Start to first decision, CPU", "{:.1f} s", most=10, growth=TIME_GROWTH, nodes=FULL_SIZE),
     "start_wall": _Row("  by the clock, with the server's time", "{:.1f} s"),
     "loop_ms": _Row("Quiet loop, 1% of pods changing", "{:,.0f} ms", most=100, growth=TIME_GROWTH),
     "loops": _Row("  loops in 10 s", "{:.1f}"),
-    "interval_cpu_ms": _Row("  the whole process's CPU in 10 s", "{:,.0f} ms", growth=TIME_GROWTH),
+    "interval_cpu_ms": _Row("The whole process's CPU in 10 s", "{:,.0f} ms", growth=TIME_GROWTH),
     "unneeded": _Row("  nodes found unneeded", "{:,.0f}", least=1),
     "quiet_bought": _Row("  nodes bought", "{:,.0f}", most=0),
     "event_rate": _Row("Watch events absorbed a second", "{:,.0f}", least=10_000),
-    "events_per_cpu": _Row("  for each second of CPU", "{:,.0f}"),
+    "events_per_cpu": _Row("Watch events for each second of CPU", "{:,.0f}"),
     "peak": _Row("Peak resident memory, with a relist", "{:,.0f} MiB", most=600, growth=MEMORY_GROWTH),
-    "reaction_median": _Row("Unschedulable pod to cloud call, median", "{:.2f} s", most=1, growth=TIME_GROWTH),
-    "reaction_worst": _Row("  worst", "{:.2f} s", most=3, growth=TIME_GROWTH),
-    "flood": _Row("Nodes bought for 8 pending pods a node", "{:.1f} s", most=10),
+    "reaction_median": _Row(
+        "Unschedulable pod to cloud call, median", "{:.2f} s", most=1, growth=TIME_GROWTH, nodes=REACTION_SIZE
+    ),
+    "reaction_worst": _Row("The same, worst", "{:.2f} s", most=3, growth=TIME_GROWTH, nodes=REACTION_SIZE),
+    "flood": _Row("Last of 8 pending pods a node, to last call", "{:.1f} s", most=10),
     "flood_excess": _Row("  nodes beyond the fewest possible", "{:,.0f}"),
-    "flood_peak": _Row("  peak resident memory", "{:,.0f} MiB", most=1024),
+    "flood_peak": _Row("Peak resident memory after that", "{:,.0f} MiB", most=1024),
     "lease_gap": _Row("Longest gap between Lease renewals", "{:.1f} s", most=10),
     "health": _Row("Slowest answer of /health-check", "{:.2f} s", most=1),
 }
@@ -60,5 +64,7 @@ def _figure(setup: Setup, name: str, value: float, smaller: float | None) -> Fig
         ratio = value / smaller
         return Figure(row.words, f"{measured} ({ratio:.1f} times)", f"at most {row.growth} times", ratio <= row.growth)
     if name == "event_rate" and setup.server is real:
-        return Figure(f"{row.words}, as the server sends them", measured)
+        return Figure(row.words, measured, "none: the server's pace")
+    if row.nodes not in (None, setup.nodes):
+        return Figure(row.words, measured)
     return Figure(row.words, measured, row.target, row.least <= value <= row.most)

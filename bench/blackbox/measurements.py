@@ -86,7 +86,7 @@ def reaction(stage: Stage, samples: int) -> Numbers:
 
 
 def flood(stage: Stage) -> Numbers:
-    """For each 1,000 nodes, 8,000 pods at once, of which 300 keep apart. The time includes the writing of them."""
+    """For each 1,000 nodes, 8,000 pods at once, of which 300 keep apart. Timed from the write of the last."""
     population, had = stage.population, stage.cloud.instances
     replicas = math.ceil(len(population.nodes) / 10)
     sizes = [(Style.APART, 3 * replicas), *[(Style.PLAIN, replicas)] * 77]
@@ -95,8 +95,9 @@ def flood(stage: Stage) -> Numbers:
         for number, (style, count) in enumerate(sizes)
     ]
     needed = population.nodes_needed(80 * replicas, _FLOOD_MILLICORES)
-    began = stage.cluster.apply([change for workload in workloads for change in population.pending(workload)])
-    seconds = stage.await_instances(had + needed) - began
+    stage.cluster.apply([change for workload in workloads for change in population.pending(workload)])
+    written = time.monotonic()
+    seconds = max(stage.await_instances(had + needed) - written, 0)
     _next_loop(stage)
     excess = stage.cloud.instances - had - needed
     return {"flood": seconds, "flood_excess": excess, "flood_peak": stage.autoscaler.peak_mib()}

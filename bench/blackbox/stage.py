@@ -14,6 +14,7 @@ from typing import TypeVar
 from bench.blackbox.autoscaler import Autoscaler, started
 from bench.blackbox.deadlines import Deadlines
 from bench.blackbox.objects.item import Item
+from bench.blackbox.objects.nodes import SIZE
 from bench.blackbox.objects.population import Population
 from bench.blackbox.servers.cloud import Cloud, stand_in
 from bench.blackbox.servers.cluster import Cluster
@@ -23,6 +24,8 @@ T = TypeVar("T")
 
 _PATIENCE = 900
 _LOOK_EVERY = 0.5
+_MOST_CORES = 320_000
+"""The default of --cores-total, above which no node is bought."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,8 @@ class Stage:
 @contextmanager
 def staged(command: Sequence[str], server: Server, nodes: int) -> Iterator[Stage]:
     population = Population(nodes)
+    if (cores := 2 * nodes * SIZE.cores) > _MOST_CORES:
+        command = [*command, f"--cores-total=0:{cores}"]
     with (
         tempfile.TemporaryDirectory(prefix="blackbox-") as folder,
         server(Path(folder), population.items()) as cluster,

@@ -14,12 +14,11 @@ from bench.blackbox.servers.real import real
 from bench.blackbox.servers.replay import replayed
 from bench.blackbox.stage import Server, Stage, staged
 
-FULL_SIZE = 5000
+FULL_SIZE, REACTION_SIZE = 5000, 1000
 CHOICES = ("start", "quiet", "events", "memory", "reaction", "flood", "tenfold")
 
 Step = Callable[[Stage], Numbers]
 
-_REACTION_SIZE = 1000
 _FEW_SAMPLES = 5
 
 
@@ -68,7 +67,7 @@ def setups(settings: Settings) -> Iterator[Setup]:
     if sized and not settings.replay:
         yield Setup(real, nodes, at_size(settings.seconds, burst=nodes))
     if steps := pick(reaction=partial(measurements.reaction, samples=settings.samples), flood=measurements.flood):
-        yield Setup(replayed if settings.replay else real, min(nodes, _REACTION_SIZE), steps)
+        yield Setup(replayed if settings.replay else real, min(nodes, REACTION_SIZE), steps)
     steps = at_size(settings.seconds if settings.replay else settings.seconds / 3, burst=7 * nodes)
     if "tenfold" in chosen:
         steps += pick(reaction=partial(measurements.reaction, samples=min(settings.samples, _FEW_SAMPLES)))

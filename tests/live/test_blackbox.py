@@ -132,7 +132,7 @@ def test_every_measurement_runs_to_its_end(capsys):
     rows = table(capsys)
     assert rows["nodes bought"] == ["0"]
     assert rows["nodes found unneeded"] != ["0"]
-    assert {"Peak resident memory, with a relist", "worst", "nodes beyond the fewest possible"} <= rows.keys()
+    assert {"Peak resident memory, with a relist", "The same, worst", "nodes beyond the fewest possible"} <= rows.keys()
     assert "none came" not in str(rows)
 
 

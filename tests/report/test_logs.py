@@ -1,6 +1,6 @@
 """The log tells of each change once, and a fault in a report stays there."""
 
-from tests.builders import pod
+from tests.builders import group, pod
 from tests.control.worlds import failing, intercept, pending
 from tests.report.stories import set_ready, with_a_pod_too_large
 from trimtab.model.commands import Resize
@@ -59,3 +59,11 @@ def test_a_flood_of_unplaced_workloads_is_logged_over_several_plans_and_each_onc
     assert len(watched.logged("cannot place pods")) == 2
     watched.run(60)
     assert sorted(line["pods"] for line in watched.logged("cannot place pods")) == [f"ns/job{n}-0" for n in range(5)]
+
+
+def test_many_groups_that_a_pod_does_not_select_do_not_hide_the_one_that_it_does(watch):
+    others = [group(f"general-{number}", "m5.xlarge") for number in range(8)]
+    watched = watch(groups=[*others, group("wanted", "m5.xlarge", max_size=0, zones="b")])
+    watched.cluster.put(pod("web", nodeSelector={"topology.kubernetes.io/zone": "us-east-1b"}))
+    watched.run(5)
+    assert watched.logged("cannot place pods")[0]["why"].startswith("wanted: ")

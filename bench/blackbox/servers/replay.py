@@ -17,7 +17,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl
 
-from bench.blackbox.objects.item import Change, Item, Plain, Resource
+from bench.blackbox.objects.item import Change, Item, Plain, Resource, uid
 from bench.blackbox.objects.pods import PODS
 from bench.blackbox.servers.history import Expired, History
 from tests.rig.certificates import write_certificates
@@ -124,6 +124,7 @@ class _Handler(BaseHTTPRequestHandler):
         body.pop("apiVersion", None)
         about = body["metadata"]
         about |= {"name": about.get("name") or about["generateName"]} | ({"namespace": namespace} if namespace else {})
+        about.setdefault("uid", uid(about["name"]))
         item = Plain(resource._replace(kind=body.pop("kind", resource.kind)), body)
         history.record([Change(item)])
         self._get(history, item.key, 201 if self.command == "POST" else 200)

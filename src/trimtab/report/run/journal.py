@@ -1,5 +1,8 @@
 """What the log says of each notice. A state is logged when it begins and ends, and not in every loop between."""
 
+from collections import Counter
+from collections.abc import Sequence
+
 import structlog
 
 from trimtab.kube.codec.times import format_time
@@ -10,7 +13,7 @@ from trimtab.model.group import Oddity
 from trimtab.model.memory import Replacement
 from trimtab.model.notices import Notice
 from trimtab.model.plan import Plan, ScaleUp
-from trimtab.model.reasons import Why
+from trimtab.model.reasons import Reason, Why
 from trimtab.report.words import some
 
 log = structlog.get_logger()
@@ -111,8 +114,14 @@ class Journal:
         for key in [key for key in unplaced if key not in self._unplaced][:_MOST_UNPLACED]:
             self._unplaced.add(key)
             stuck = unplaced[key]
-            reasons = [f"{group}: {why}" if group else str(why) for group, why in stuck.reasons[:_MOST_REASONS]]
+            reasons = [f"{group}: {why}" if group else str(why) for group, why in _most_telling(stuck.reasons)]
             log.warning("cannot place pods", pods=some(stuck.pods), why="; ".join(reasons))
+
+
+def _most_telling(reasons: Sequence[tuple[str, Reason]]) -> list[tuple[str, Reason]]:
+    """The rarest kinds, or the many groups that a pod does not select would hide why the one that it does is no use."""
+    often = Counter(reason.why for _, reason in reasons)
+    return sorted(reasons, key=lambda each: often[each[1].why])[:_MOST_REASONS]
 
 
 def _workload(pod: str) -> str:
