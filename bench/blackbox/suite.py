@@ -19,7 +19,7 @@ CHOICES = ("start", "quiet", "events", "memory", "reaction", "flood", "tenfold")
 
 Step = Callable[[Stage], Numbers]
 
-_FEW_SAMPLES = 5
+_FEW_SAMPLES = 10
 
 
 @dataclass(frozen=True)
@@ -69,11 +69,18 @@ def setups(settings: Settings) -> Iterator[Setup]:
     if steps := pick(reaction=partial(measurements.reaction, samples=settings.samples), flood=measurements.flood):
         yield Setup(replayed if settings.replay else real, min(nodes, REACTION_SIZE), steps)
     steps = at_size(settings.seconds if settings.replay else settings.seconds / 3, burst=7 * nodes)
-    if "tenfold" in chosen:
-        steps += pick(reaction=partial(measurements.reaction, samples=min(settings.samples, _FEW_SAMPLES)))
-        yield from (Setup(replayed, nodes, steps), Setup(replayed, 10 * nodes, steps, tenfold=True))
-    elif "events" in chosen or (sized and settings.replay):
-        yield Setup(replayed, nodes, steps)
+    if "tenfold" not in chosen:
+        if "events" in chosen or (sized and settings.replay):
+            yield Setup(replayed, nodes, steps)
+        return
+    if sized:
+        yield from _growing(nodes, steps)
+    if steps := pick(reaction=partial(measurements.reaction, samples=min(settings.samples, _FEW_SAMPLES))):
+        yield from _growing(min(nodes, REACTION_SIZE), steps)
+
+
+def _growing(nodes: int, steps: Sequence[Step]) -> tuple[Setup, Setup]:
+    return Setup(replayed, nodes, steps), Setup(replayed, 10 * nodes, steps, tenfold=True)
 
 
 def measure(command: Sequence[str], setup: Setup) -> Result:
