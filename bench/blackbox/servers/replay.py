@@ -79,7 +79,7 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def handle(self) -> None:
-        with suppress(OSError):  # The client has gone.
+        with suppress(OSError, json.JSONDecodeError):  # The client has gone, perhaps before sending its body.
             super().handle()
 
     def log_message(self, *_: object) -> None:
