@@ -75,7 +75,7 @@ def main(path: str) -> None:
     for title, found in (("as committed", errors(priced)), ("family held out", held_out(priced))):
         rows.append(_summary(f"All, {title}", list(found.values())))
         rows.append(_summary(f"With accelerators, {title}", [error for kind, error in found.items() if kind.devices]))
-    print("\n".join(Terminal().table(rows, "")))
+    print("\n".join(Terminal().table(rows)))
 
 
 if __name__ == "__main__":

@@ -18,14 +18,13 @@ from bench.blackbox.objects.nodes import SIZE
 from bench.blackbox.objects.population import Population
 from bench.blackbox.servers.cloud import Cloud, stand_in
 from bench.blackbox.servers.cluster import Cluster
+from trimtab.model.policy import Policy
 
 Server = Callable[[Path, Iterable[Item]], AbstractContextManager[Cluster]]
 T = TypeVar("T")
 
 _PATIENCE = 900
 _LOOK_EVERY = 0.5
-_MOST_CORES = 320_000
-"""The default of --cores-total, above which no node is bought."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ class Stage:
 @contextmanager
 def staged(command: Sequence[str], server: Server, nodes: int) -> Iterator[Stage]:
     population = Population(nodes)
-    if (cores := 2 * nodes * SIZE.cores) > _MOST_CORES:
+    if (cores := 2 * nodes * SIZE.cores) > Policy().cores_total.most:  # Or no node could be bought.
         command = [*command, f"--cores-total=0:{cores}"]
     with (
         tempfile.TemporaryDirectory(prefix="blackbox-") as folder,

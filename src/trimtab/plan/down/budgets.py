@@ -8,7 +8,7 @@ from operator import attrgetter
 from trimtab.model.frozen import Labels
 from trimtab.model.objects import Budget
 from trimtab.model.pod import Pod
-from trimtab.model.selector import Anchor, anchors, selects
+from trimtab.model.selector import Anchor, anchors
 
 _KEY = attrgetter("key")
 
@@ -26,7 +26,7 @@ class Coverage:
             found = self._found[namespace, labels] = []
             for anchor in (None, *labels.items()):
                 if anchor in index:
-                    found += [budget for budget in index[anchor] if selects(budget.selector, labels)]
+                    found += [budget for budget in index[anchor] if budget.covers(pod)]
             found.sort(key=_KEY)
         return found
 
